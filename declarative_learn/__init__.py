@@ -1,0 +1,39 @@
+"""Classifiers as declarative programs: your constraints, any solver, every answer checked.
+
+The names below, and those that `solvers` exports, are the public interface. Every module path is private.
+"""
+
+from importlib.metadata import version
+
+from . import solvers
+from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
+from .core.losses import Loss
+from .core.solution import Solution, Status
+from .models.custom import ProgramClassifier
+from .models.linear import LinearClassifier
+from .models.logistic import LogisticRegression
+from .models.perceptron import Perceptron
+from .models.separator import LinearSeparator
+from .models.svm import HardMarginSVM, SoftMarginSVM
+from .program.builder import Program
+
+__version__ = version("declarative-learn")
+
+__all__ = [
+    "HardMarginSVM",
+    "InfeasibleError",
+    "LinearClassifier",
+    "LinearSeparator",
+    "LogisticRegression",
+    "Loss",
+    "Perceptron",
+    "Program",
+    "ProgramClassifier",
+    "SoftMarginSVM",
+    "Solution",
+    "SolverError",
+    "Status",
+    "UnboundedError",
+    "UnsupportedError",
+    "solvers",
+]

@@ -1,0 +1,132 @@
+"""Row terms as private CVXPY atoms. They hold no data, so a program's size does not follow its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from cvxpy.atoms.atom import Atom
+
+from .losses import LOSSES, Loss
+from .types import Array, Expression
+
+
+class _RowAtom(Atom):
+    def is_incr(self, idx: int) -> bool:
+        return False
+
+    def is_decr(self, idx: int) -> bool:
+        return False
+
+    def _outside_its_program(self, *_: Any, **__: Any) -> Any:
+        raise ValueError(
+            "Scores, margins and losses belong to their Program. Use solution.value(expression) for a "
+            "value, or program.to_cvxpy() for a plain CVXPY problem."
+        )
+
+    numeric = graph_implementation = _grad = _outside_its_program
+
+
+class RowValues(_RowAtom):
+    """The scores of some rows or, if `signed`, their margins. `rows` is None for all of them."""
+
+    def __init__(self, w: Expression, b: Expression, rows: Array | None, n_rows: int, signed: bool) -> None:
+        self.rows, self.n_rows, self.signed = rows, n_rows, signed
+        super().__init__(w, b)
+
+    @property
+    def positions(self) -> Array:
+        return np.arange(self.n_rows) if self.rows is None else self.rows
+
+    def __getitem__(self, key: Any) -> Expression:
+        # A selection stays a row term, so that the fast path and conflicts still see its rows.
+        if (
+            isinstance(key, slice | list | np.ndarray)
+            and (rows := self.positions[key]).ndim == 1
+            and rows.size
+        ):
+            return RowValues(self.args[0], self.args[1], rows, self.n_rows, self.signed)
+        return super().__getitem__(key)
+
+    def get_data(self) -> list[Any]:
+        return [self.rows, self.n_rows, self.signed]
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return (self.n_rows if self.rows is None else len(self.rows),)
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return False, False
+
+    def is_atom_convex(self) -> bool:
+        return True
+
+    def is_atom_concave(self) -> bool:
+        return True
+
+    def name(self) -> str:
+        return f"{'margins' if self.signed else 'scores'}({'' if self.rows is None else 'rows'})"
+
+
+class LossSum(_RowAtom):
+    """The weighted sum of a loss over some rows."""
+
+    def __init__(self, w: Expression, b: Expression, rows: Array | None, loss: Loss) -> None:
+        self.rows, self.loss = rows, loss
+        super().__init__(w, b)
+
+    def row_weights(self, sample_weight: Array) -> Array:
+        """A weight for every row of the data: 0 for those outside the sum."""
+        if self.rows is None:
+            return sample_weight
+        return sample_weight * np.bincount(self.rows, minlength=len(sample_weight))
+
+    def get_data(self) -> list[Any]:
+        return [self.rows, self.loss]
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return ()
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return self.loss in LOSSES.values(), False
+
+    def is_atom_convex(self) -> bool:
+        return self.loss.convex
+
+    def is_atom_concave(self) -> bool:
+        return False
+
+    def name(self) -> str:
+        return f"loss({self.loss.name!r})"
+
+
+def substitute(node: Any, replace: Callable[[Any], Expression | None]) -> Any:
+    """Rebuild an expression or constraint, with `replace(part)` for each part where that is not None.
+
+    A rebuilt constraint keeps its id.
+    """
+    rebuilt: dict[int, Any] = {}
+
+    def visit(part: Any) -> Any:
+        if id(part) not in rebuilt:
+            new = replace(part)
+            if new is None:
+                args = [visit(arg) for arg in part.args]
+                new = part if all(a is b for a, b in zip(args, part.args, strict=True)) else part.copy(args)
+            rebuilt[id(part)] = new
+        return rebuilt[id(part)]
+
+    return visit(node)
+
+
+def find(node: Any, kind: type) -> Iterator[Any]:
+    """Each part of an expression or constraint that is of this kind, once."""
+    seen, pending = set(), [node]
+    while pending:
+        part = pending.pop()
+        if id(part) not in seen:
+            seen.add(id(part))
+            if isinstance(part, kind):
+                yield part
+            else:
+                pending.extend(reversed(part.args))

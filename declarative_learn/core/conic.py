@@ -1,0 +1,183 @@
+"""A convex program as matrices: the one form that every exact solver is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+import numpy as np
+import scipy.sparse as sp
+
+from .types import Array, Matrix
+
+
+class Feature(Enum):
+    """What a program can need of a solver, beyond linear constraints."""
+
+    QUADRATIC = "a quadratic objective"
+    SECOND_ORDER = "second-order cones"
+    EXPONENTIAL = "exponential cones"
+    POWER = "power cones"
+    SEMIDEFINITE = "semidefinite cones"
+    INTEGER = "integer variables"
+
+
+@dataclass(frozen=True)
+class Cones:
+    """The cones of a program's rows, in this order. PSD rows are upper triangles, by column, as in Clarabel."""
+
+    zero: int = 0
+    nonneg: int = 0
+    soc: tuple[int, ...] = ()
+    psd: tuple[int, ...] = ()
+    exp: int = 0
+    power: tuple[float, ...] = ()
+
+    @property
+    def linear(self) -> int:
+        return self.zero + self.nonneg
+
+    @property
+    def curved_sizes(self) -> list[int]:
+        return [*self.soc, *(k * (k + 1) // 2 for k in self.psd), *[3] * (self.exp + len(self.power))]
+
+    def block_of_row(self) -> Array:
+        """Each linear row is a block of its own; each curved cone is one block."""
+        sizes = np.concatenate([np.ones(self.linear, int), np.array(self.curved_sizes, int)])
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    def block_max(self, values: Array) -> Array:
+        """For each row, the largest value in its block."""
+        if len(values) == self.linear:
+            return values
+        blocks = self.block_of_row()
+        return np.maximum.reduceat(values, np.flatnonzero(np.diff(blocks, prepend=-1)))[blocks]
+
+    def into_dual(self, z: Array) -> Array:
+        """A nearby point of the dual cone. Only such multipliers give a valid bound."""
+        z = z.copy()
+        z[self.zero : self.linear] = np.maximum(z[self.zero : self.linear], 0.0)
+        start = self.linear
+        for size in self.soc:
+            z[start] = max(z[start], np.linalg.norm(z[start + 1 : start + size]))
+            start += size
+        for order in self.psd:
+            unpack = triangle_to_square(order)
+            span = slice(start, start + unpack.shape[1])
+            values, vectors = np.linalg.eigh((unpack @ z[span]).reshape(order, order))
+            z[span] = unpack.T @ ((vectors * np.maximum(values, 0.0)) @ vectors.T).ravel()
+            start = span.stop
+        u, v, w = z[start : start + 3 * self.exp].reshape(-1, 3).T
+        u[:], w[:] = np.minimum(u, -1e-300), np.maximum(w, 1e-300)
+        v[:] = np.maximum(v, u * (1 + np.log(w) - np.log(-u)))
+        u, v, w = z[start + 3 * self.exp :].reshape(-1, 3).T
+        share = np.array(self.power)
+        u[:], v[:] = np.maximum(u, 0.0), np.maximum(v, 0.0)
+        reach = (u / share) ** share * (v / (1 - share)) ** (1 - share)
+        w[:] = np.clip(w, -reach, reach)
+        return z
+
+    def distance_outside(self, s: Array) -> Array:
+        """Roughly how far each row is from the cones themselves, each of which maps linearly onto its dual."""
+        z = s.copy()
+        start = len(s) - 3 * (self.exp + len(self.power))
+        a, b, _ = z[start : start + 3 * self.exp].reshape(-1, 3).T
+        a[:], b[:] = -b, -a - b
+        a, b, _ = z[start + 3 * self.exp :].reshape(-1, 3).T
+        a[:], b[:] = a * np.array(self.power), b * (1 - np.array(self.power))
+        return np.abs(np.where(np.arange(len(s)) < self.zero, s, self.into_dual(z) - z))
+
+
+def triangle_to_square(order: int) -> Matrix:
+    """The map from a packed triangle, its off-diagonal times √2, to the flattened symmetric matrix."""
+    columns, rows = np.tril_indices(order)
+    entries = np.where(rows == columns, 0.5, np.sqrt(0.5))
+    cells = np.concatenate([rows * order + columns, columns * order + rows])
+    return sp.csr_array((np.tile(entries, 2), (cells, np.tile(np.arange(len(rows)), 2))))
+
+
+def row_max(A: Matrix, column_factors: Array | None = None) -> Array:
+    """The largest magnitude in each row of a CSR array."""
+    entries = np.abs(A.data) if column_factors is None else np.abs(A.data) * column_factors[A.indices]
+    filled = np.diff(A.indptr) > 0
+    largest = np.zeros(A.shape[0])
+    largest[filled] = np.maximum.reduceat(entries, A.indptr[:-1][filled])
+    return largest
+
+
+def rescaled(A: Matrix, rows: Array, columns: Array) -> Matrix:
+    """diag(rows) @ A @ diag(columns), for a CSR array."""
+    entries = A.data * np.repeat(rows, np.diff(A.indptr)) * columns[A.indices]
+    return sp.csr_array((entries, A.indices.copy(), A.indptr.copy()), shape=A.shape)
+
+
+def single_variable_rows(conic: ConicProgram) -> tuple[Array, Array, Array]:
+    """The linear rows that bound just one variable: the row, the variable and its factor."""
+    A = conic.A.copy()
+    A.eliminate_zeros()
+    rows = np.flatnonzero(np.diff(A.indptr)[: conic.cones.linear] == 1)
+    return rows, A.indices[A.indptr[rows]], A.data[A.indptr[rows]]
+
+
+def widened(A: Matrix, n_columns: int) -> Matrix:
+    """A CSR array with empty columns added on the right."""
+    return sp.csr_array((A.data, A.indices, A.indptr), shape=(A.shape[0], n_columns))
+
+
+@dataclass(frozen=True)
+class ConicProgram:
+    """Minimise ½ x'Px + c'x + constant, with b - Ax in the cones. P and A are CSR arrays.
+
+    Multipliers z lie in the dual cones, and satisfy Px + c + A'z = 0 at the optimum.
+    """
+
+    P: Matrix
+    c: Array
+    constant: float
+    A: Matrix
+    b: Array
+    cones: Cones
+    integer: Array = field(default_factory=lambda: np.zeros(0, int))
+
+    @property
+    def size(self) -> int:
+        return len(self.c)
+
+    @property
+    def is_polyhedral(self) -> bool:
+        return self.cones.linear == len(self.b)
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        present = {
+            Feature.QUADRATIC: self.P.count_nonzero(),
+            Feature.SECOND_ORDER: self.cones.soc,
+            Feature.EXPONENTIAL: self.cones.exp,
+            Feature.POWER: self.cones.power,
+            Feature.SEMIDEFINITE: self.cones.psd,
+            Feature.INTEGER: len(self.integer),
+        }
+        return frozenset(feature for feature, count in present.items() if count)
+
+    def objective(self, x: Array) -> float:
+        return float(x @ (0.5 * (self.P @ x) + self.c) + self.constant)
+
+    def with_variables(self, costs: Array) -> ConicProgram:
+        size = self.size + len(costs)
+        P = self.P.copy()
+        P.resize((size, size))
+        return replace(self, P=P, c=np.append(self.c, costs), A=widened(self.A, size))
+
+    def with_inequalities(self, G: Matrix, h: Array) -> ConicProgram:
+        """Add Gx <= h, after the other linear rows."""
+        cut, G = self.cones.linear, widened(G, self.size)
+        parts = [self.A, G] if self.is_polyhedral else [self.A[:cut], G, self.A[cut:]]
+        cones = replace(self.cones, nonneg=self.cones.nonneg + len(h))
+        b = np.concatenate([self.b[:cut], h, self.b[cut:]])
+        return replace(self, A=sp.vstack(parts, format="csr"), b=b, cones=cones)
+
+    def split_multipliers(self, z: Array) -> tuple[Array, Array]:
+        """Multipliers of a program made by `with_inequalities`: those of this one's rows, then the added."""
+        start = self.cones.linear
+        stop = start + len(z) - len(self.b)
+        return np.concatenate([z[:start], z[stop:]]), z[start:stop]

@@ -1,0 +1,177 @@
+"""Turn what the user passes into arrays, or say what is wrong with it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils import check_array, column_or_1d
+
+from .errors import listing
+from .types import Array, Matrix
+
+_NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
+
+
+def column_labels(X: Any) -> list[Hashable] | None:
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+def as_matrix(X: Any) -> Matrix:
+    """X as a float array or CSR array. It shares the user's memory where it can, so never write to it."""
+    if text := _non_numeric_columns(X):
+        raise ValueError(
+            f"X has text or other non-numeric values in column {listing(text)}. Drop such columns, or "
+            "encode them as numbers first (pandas.get_dummies, sklearn.preprocessing.OneHotEncoder)."
+        )
+    if isinstance(X, pd.DataFrame) and (X.dtypes == np.dtype(object)).any():
+        X = X.apply(pd.to_numeric)
+    if hasattr(X, "shape") and X.shape[:1] == (0,):
+        raise ValueError(f"X has no rows (0 sample(s), shape={X.shape}). At least one is required.")
+    matrix = check_array(
+        X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False, input_name="X"
+    )
+    if sp.issparse(matrix):
+        matrix = sp.csr_array(matrix, dtype=np.float64)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+    return matrix
+
+
+def _non_numeric_columns(X: Any) -> list[Hashable]:
+    if isinstance(X, pd.DataFrame):
+        return [
+            name
+            for position, (name, dtype) in enumerate(X.dtypes.items())
+            if not pd.api.types.is_numeric_dtype(dtype)
+            and pd.api.types.infer_dtype(X.iloc[:, position]) not in _NUMERIC_CONTENTS
+        ]
+    if hasattr(X, "schema") and hasattr(X.schema, "items"):  # Polars
+        return [name for name, dtype in X.schema.items() if not dtype.is_numeric() and dtype != bool]  # noqa: E721
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUS":
+        return [j for j, column in enumerate(X.T) if any(isinstance(cell, str | bytes) for cell in column)]
+    return []
+
+
+def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
+    """Raise if X holds NaN or infinity, naming the columns."""
+    with np.errstate(all="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(np.ones(X.shape[0], X.dtype) @ X))
+    # A sum can also overflow, so look at the cells themselves.
+    cells = {j: X[:, [j]].toarray() if sp.issparse(X) else X[:, j] for j in suspects[:100]}
+    faults = [(names[j], np.flatnonzero(~np.isfinite(column))) for j, column in cells.items()]
+    if faults := [(name, rows) for name, rows in faults if rows.size]:
+        raise ValueError(
+            f"X has NaN or infinity in column {listing(name for name, _ in faults)} (first at row position "
+            f"{faults[0][1][0]}). Fill those cells (sklearn.impute.SimpleImputer) or drop their rows."
+        )
+
+
+def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
+    """The two classes in order, and y as -1 for the first and +1 for the second."""
+    labels = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
+    require_length("y", len(labels), n_rows)
+    missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
+    if missing.any():
+        raise ValueError(
+            f"y has a missing label (NaN, None or infinity) at row position {np.argmax(missing)}. "
+            "Drop the rows that have no label."
+        )
+    classes = np.asarray(pd.unique(labels), dtype=labels.dtype)
+    if len(classes) == 1:
+        raise ValueError(
+            f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two."
+        )
+    if len(classes) > 2:
+        if labels.dtype.kind == "f" and (classes % 1).any():
+            raise ValueError("Unknown label type: continuous. y must hold two classes, not measurements.")
+        raise ValueError(
+            f"Only binary classification is supported. y has {len(classes)} classes "
+            f"({listing(classes.tolist(), 6)}): wrap the model in sklearn.multiclass.OneVsRestClassifier."
+        )
+    try:
+        classes = np.sort(classes)
+    except TypeError:  # labels of two types, such as 0 and "yes"
+        classes = classes[np.argsort(classes.astype(str))]
+    return classes, np.where(labels == classes[1], 1.0, -1.0)
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.array(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight must be one number per row, but has shape {weights.shape}.")
+    require_length("sample_weight", len(weights), n_rows)
+    if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but is {weights[bad[0]]} at row position "
+            f"{bad[0]}. A weight of 0 leaves a row out."
+        )
+    if not weights.any():
+        raise ValueError("Every sample weight is zero. Give some rows of each class a positive weight.")
+    return weights
+
+
+def as_row_data(row_data: Any, n_rows: int) -> Any:
+    """Tables become pandas frames; a bare column stays one."""
+    if row_data is None:
+        return None
+    if isinstance(row_data, pd.DataFrame | pd.Series):
+        row_data = row_data.copy()
+    elif isinstance(row_data, Mapping):
+        for name, column in row_data.items():
+            # scikit-learn passes a dict to each fold whole, which is the usual cause.
+            cure = "To have it sliced per fold, pass row_data as a DataFrame."
+            require_length(f"row_data[{name!r}]", len(column), n_rows, cure)
+        row_data = pd.DataFrame({name: np.asarray(column) for name, column in row_data.items()})
+    elif (names := column_labels(row_data)) is not None:
+        row_data = pd.DataFrame({name: np.asarray(row_data[name]) for name in names})
+    else:
+        row_data = np.array(row_data, ndmin=1)
+        if row_data.dtype.names:
+            row_data = pd.DataFrame(row_data)
+    require_length("row_data", len(row_data), n_rows)
+    return row_data
+
+
+def as_positions(rows: Any, n_rows: int) -> Array:
+    """Row positions from a mask, a slice, one position or a list of them."""
+    if isinstance(rows, slice | range):
+        rows = np.arange(n_rows)[rows] if isinstance(rows, slice) else list(rows)
+    chosen = np.array(rows, ndmin=1)
+    if chosen.ndim == 1 and chosen.dtype == bool:
+        require_length("The mask in rows", len(chosen), n_rows)
+        chosen = np.flatnonzero(chosen)
+    if chosen.size == 0:
+        raise ValueError("rows selects no row: the selection is empty. Check the mask or the list.")
+    if chosen.ndim != 1 or chosen.dtype.kind not in "iu":
+        raise ValueError(
+            "rows must be a Boolean mask without missing values, or a list of integer positions."
+        )
+    if (outside := chosen[(chosen < -n_rows) | (chosen >= n_rows)]).size:
+        raise ValueError(
+            f"rows has position {outside[0]}, but X has {n_rows} rows. Rows go by position, not index label."
+        )
+    if len(chosen) == n_rows > 2 and chosen.min() >= 0 and chosen.max() <= 1:
+        raise ValueError("rows is a 0/1 value per row, which would be read as positions. Pass `rows == 1`.")
+    return chosen.astype(np.intp) % n_rows
+
+
+def require_length(what: str, length: int, n_rows: int, cure: str = "Give one entry per row.") -> None:
+    if length != n_rows:
+        raise ValueError(f"{what} has length {length}, but X has {n_rows} rows: inconsistent lengths. {cure}")
+
+
+def require_positive(name: str, value: Any, *, infinite: bool = False) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not value > 0 or (value == np.inf and not infinite):
+        raise ValueError(f"{name} must be a positive{'' if infinite else ', finite'} number, not {value!r}.")
+    return float(value)

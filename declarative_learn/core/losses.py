@@ -1,0 +1,213 @@
+"""Losses of the margin m = y * score. Each is defined here once, and serves every backend."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import cvxpy as cp
+import numpy as np
+from scipy.special import expit
+
+from .errors import UnsupportedError, unknown_name
+from .types import Array, Expression
+
+
+class Loss(ABC):
+    """A loss of the margin. Subclass it to use your own; each method works element by element.
+
+    Define `value`, `derivative` and `expression`. Add `curvature` if the derivative is continuous,
+    and `solver="auto"` can then use Newton's method.
+    """
+
+    convex = True
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @abstractmethod
+    def value(self, margins: Array) -> Array:
+        """The loss of each margin."""
+
+    @abstractmethod
+    def derivative(self, margins: Array) -> Array:
+        """The derivative at each margin; at a kink, any subgradient."""
+
+    @abstractmethod
+    def expression(self, margins: Expression) -> Expression:
+        """The loss of each margin, as a convex CVXPY expression."""
+
+    def curvature(self, margins: Array) -> Array:
+        """The second derivative at each margin."""
+        raise NotImplementedError
+
+    def conjugate(self, slopes: Array) -> Array:
+        """max over m of slope * m - value(m). It lets the check use a solver's multipliers at a kink."""
+        raise NotImplementedError
+
+
+def is_smooth(loss: Loss) -> bool:
+    return type(loss).curvature is not Loss.curvature
+
+
+class Hinge(Loss):
+    """max(0, kink - m)."""
+
+    name = "hinge"
+    kink = 1.0
+
+    def value(self, margins: Array) -> Array:
+        return np.maximum(self.kink - margins, 0.0)
+
+    def derivative(self, margins: Array) -> Array:
+        return np.where(margins <= self.kink, -1.0, 0.0)
+
+    def expression(self, margins: Expression) -> Expression:
+        return cp.pos(self.kink - margins)
+
+    def conjugate(self, slopes: Array) -> Array:
+        return np.where((slopes >= -1) & (slopes <= 0), self.kink * slopes, np.inf)
+
+
+class PerceptronLoss(Hinge):
+    """max(0, -m)."""
+
+    name = "perceptron"
+    kink = 0.0
+
+
+class SquaredHinge(Loss):
+    """max(0, 1 - m) ** 2."""
+
+    name = "squared_hinge"
+
+    def value(self, margins: Array) -> Array:
+        return np.maximum(1 - margins, 0.0) ** 2
+
+    def derivative(self, margins: Array) -> Array:
+        return -2 * np.maximum(1 - margins, 0.0)
+
+    def curvature(self, margins: Array) -> Array:
+        return np.where(margins < 1, 2.0, 0.0)
+
+    def expression(self, margins: Expression) -> Expression:
+        return cp.square(cp.pos(1 - margins))
+
+
+class Logistic(Loss):
+    """log(1 + exp(-m))."""
+
+    name = "logistic"
+
+    def value(self, margins: Array) -> Array:
+        return np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0.0)
+
+    def derivative(self, margins: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return -1 / (1 + np.exp(margins))
+
+    def curvature(self, margins: Array) -> Array:
+        small = np.exp(-np.abs(margins))
+        return small / (1 + small) ** 2
+
+    def expression(self, margins: Expression) -> Expression:
+        return cp.logistic(-margins)
+
+
+class Squared(Loss):
+    """(m - 1) ** 2."""
+
+    name = "squared"
+
+    def value(self, margins: Array) -> Array:
+        return (margins - 1) ** 2
+
+    def derivative(self, margins: Array) -> Array:
+        return 2 * (margins - 1)
+
+    def curvature(self, margins: Array) -> Array:
+        return np.full_like(margins, 2.0)
+
+    def expression(self, margins: Expression) -> Expression:
+        return cp.square(margins - 1)
+
+
+class Sigmoid(Loss):
+    """1 - sigmoid(m)."""
+
+    name = "sigmoid"
+    convex = False
+
+    def value(self, margins: Array) -> Array:
+        return expit(-margins)
+
+    def derivative(self, margins: Array) -> Array:
+        return -expit(margins) * expit(-margins)
+
+    def expression(self, margins: Expression) -> Expression:
+        raise UnsupportedError(
+            "The loss 'sigmoid' is not convex, so it has no conic form. The solvers that can take it are "
+            "gradient_descent, sgd, conjugate_gradient and lbfgs."
+        )
+
+
+class ZeroOne(Loss):
+    """1 where m <= 0."""
+
+    name = "zero_one"
+    convex = False
+
+    def value(self, margins: Array) -> Array:
+        return np.where(margins <= 0, 1.0, 0.0)
+
+    def derivative(self, margins: Array) -> Array:
+        return np.zeros_like(margins)
+
+    def expression(self, margins: Expression) -> Expression:
+        raise UnsupportedError(
+            "No solver minimises the loss 'zero_one', which is neither convex nor continuous. Minimise "
+            "'hinge' or 'sigmoid', and count the errors with solution.value(p.loss('zero_one'))."
+        )
+
+
+LOSSES: dict[str, Loss] = {
+    loss.name: loss
+    for loss in (Hinge(), SquaredHinge(), Logistic(), Squared(), PerceptronLoss(), Sigmoid(), ZeroOne())
+}
+
+
+def as_loss(kind: str | Loss) -> Loss:
+    if isinstance(kind, Loss):
+        _require_consistent(kind)
+        return kind
+    if not isinstance(kind, str):
+        raise ValueError(f"A loss is a name, or an instance of a subclass of dl.Loss, not {kind!r}.")
+    if kind not in LOSSES:
+        raise unknown_name("loss", kind, LOSSES)
+    return LOSSES[kind]
+
+
+def _require_consistent(loss: Loss) -> None:
+    """The check builds its bound from these methods, so one that disagrees could certify a wrong answer."""
+    margins, step = np.linspace(-6, 6, 97) + 0.0137, 1e-6
+    values = np.asarray(loss.value(margins), dtype=float)
+    if values.shape != margins.shape:
+        raise ValueError(f"{loss.name}.value must return one number per margin, not their sum.")
+    pairs = {"derivative": (loss.derivative(margins), loss.value(margins + step), loss.value(margins - step))}
+    if is_smooth(loss):
+        around = loss.derivative(margins + step), loss.derivative(margins - step)
+        pairs["curvature"] = (loss.curvature(margins), *around)
+    for method, (given, above, below) in pairs.items():
+        expected = (above - below) / (2 * step)
+        if not np.allclose(given, expected, rtol=1e-4, atol=1e-6 * np.abs(values).max()):
+            raise ValueError(
+                f"{loss.name}.{method} disagrees with finite differences of the loss. Correct it."
+            )
+    if not loss.convex:
+        return
+    variable = cp.Variable(len(margins), value=margins)
+    expression = loss.expression(variable)
+    if not expression.is_convex():
+        raise ValueError(f"{loss.name}.expression is not convex by CVXPY's rules. Rewrite it with its atoms.")
+    if expression.shape != margins.shape or not np.allclose(expression.value, values, rtol=1e-9, atol=1e-12):
+        raise ValueError(f"{loss.name}.expression must give the same number per margin as {loss.name}.value.")

@@ -1,0 +1,94 @@
+"""What solving a program gives back: plain data, after the check."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .statement import Point
+from .types import Array, Expression
+
+
+class Status(StrEnum):
+    """The library's verdict. The solver's own word is in `Solution.solver_status`."""
+
+    OPTIMAL = "optimal"
+    FEASIBLE = "feasible"
+    INFEASIBLE = "infeasible"
+    UNBOUNDED = "unbounded"
+    LIMIT = "limit"
+    INACCURATE = "inaccurate"
+
+
+@dataclass(frozen=True, eq=False)
+class Conflict:
+    """Constraints and rows that cannot hold together, though they can once any one is dropped.
+
+    `rows` are positions. Where the rows alone are at fault, `point` lies in both classes' convex hulls.
+    """
+
+    constraints: list[str]
+    rows: list[int]
+    point: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """A checked answer. docs/reference.md describes each field."""
+
+    status: Status
+    solver: str
+    solver_status: str = ""
+    message: str = ""
+    w: Array | None = None
+    b: float | None = None
+    objective: float | None = None
+    violation: float | None = None
+    gap: float | None = None
+    duals: dict[str, Array] = field(default_factory=dict)
+    slacks: dict[str, Array] = field(default_factory=dict)
+    row_duals: Array | None = None
+    conflict: Conflict | None = None
+    trace: pd.DataFrame | None = None
+    iterations: int | None = None
+    time: float = 0.0
+    _point: Point | None = None
+    _stopped_short: bool = False
+
+    def value(self, expression: Expression) -> Any:
+        """The value of one of the program's expressions at this solution: a float or an array."""
+        if self.w is None:
+            raise ValueError(f"The solution is {self.status}, so it has no point at which to evaluate.")
+        if self._point is None:
+            # CVXPY's variable ids restart in each process, so a stored id could match a stranger.
+            raise ValueError(
+                "This solution is detached from its Program, having been pickled, copied or stored on an "
+                "estimator. Use `w`, `b`, `duals` and `slacks`, or solve the program again."
+            )
+        value = np.array(self._point.value(expression), dtype=float)
+        return float(value) if value.ndim == 0 else value
+
+    def summary(self) -> str:
+        """A readable report."""
+        figures = {"objective": (self.objective, ".10g"), "gap": (self.gap, ".1e")}
+        figures["violation"] = (self.violation, ".1e")
+        lines = {
+            "status": str(self.status),
+            **{name: format(value, spec) for name, (value, spec) in figures.items() if value is not None},
+            "solver": self.solver,
+            "its status": self.solver_status,
+            "iterations": "" if self.iterations is None else str(self.iterations),
+            "time": f"{self.time:.3g} s",
+            "note": self.message,
+        }
+        return "\n".join(f"{name:<11}{text}" for name, text in lines.items() if text)
+
+    def __repr__(self) -> str:
+        return f"Solution(status={str(self.status)!r}, objective={self.objective!r}, solver={self.solver!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_point": None}

@@ -1,0 +1,95 @@
+"""A program as the user stated it, frozen, and a point at which to evaluate it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from .atoms import LossSum, RowValues, find, substitute
+from .dataset import Dataset
+from .types import Array, Constraint, Expression
+
+
+@dataclass(frozen=True)
+class Statement:
+    data: Dataset
+    w: Expression
+    b: Expression
+    objective: Expression | None
+    maximize: bool
+    blocks: Mapping[str, tuple[Constraint, ...]]
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return [constraint for block in self.blocks.values() for constraint in block]
+
+    @property
+    def cost(self) -> Expression:
+        """What is minimised."""
+        if self.objective is None:
+            return cp.Constant(0.0)
+        return -self.objective if self.maximize else self.objective
+
+    def losses(self) -> Iterator[LossSum]:
+        for node in [self.cost, *self.constraints]:
+            yield from find(node, LossSum)
+
+    def own_variables(self) -> list[Expression]:
+        """The variables that the user brought."""
+        found = {v.id: v for node in [self.cost, *self.constraints] for v in node.variables()}
+        return [v for v in found.values() if v is not self.w and v is not self.b]
+
+    @property
+    def is_convex(self) -> bool:
+        return all(atom.loss.convex for atom in self.losses())
+
+    def feasibility(self, names: Collection[str]) -> Statement:
+        """The program that asks only whether these constraints can hold."""
+        return replace(
+            self, objective=None, maximize=False, blocks={name: self.blocks[name] for name in names}
+        )
+
+
+@dataclass(frozen=True)
+class Point:
+    """Values for a statement's variables, by variable id, and the scores that they give."""
+
+    statement: Statement
+    w: Array
+    b: float
+    scores: Array
+    others: Mapping[int, Array]
+
+    def fix(self, node: Any) -> Any:
+        """The expression or constraint with this point's values in place of its variables."""
+        return substitute(node, self._constant_for)
+
+    def value(self, expression: Expression) -> Any:
+        with np.errstate(all="ignore"):  # outside an atom's domain the value is NaN, which fails the check
+            return self.fix(expression).value
+
+    def _constant_for(self, part: Any) -> Expression | None:
+        statement, data = self.statement, self.statement.data
+        if isinstance(part, RowValues | LossSum) and part.args[0] is not statement.w:
+            raise ValueError(
+                "This expression comes from another Program. Build it from the one that was solved."
+            )
+        if isinstance(part, RowValues):
+            values = self.scores * data.y if part.signed else self.scores
+            return cp.Constant(values if part.rows is None else values[part.rows])
+        if isinstance(part, LossSum):
+            weights = part.row_weights(data.weights)
+            return cp.Constant(weights @ part.loss.value(np.where(weights > 0, self.scores * data.y, 0.0)))
+        if part is statement.w:
+            return cp.Constant(self.w)
+        if part is statement.b:
+            return cp.Constant(self.b)
+        if isinstance(part, cp.Variable):
+            if part.id not in self.others:
+                raise ValueError(f"The variable {part.name()} is not in the program that was solved.")
+            return cp.Constant(self.others[part.id])
+        return None

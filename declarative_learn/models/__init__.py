@@ -1,0 +1,1 @@
+"""The textbook formulations as scikit-learn classifiers. Private: import from `declarative_learn`."""

@@ -1,0 +1,142 @@
+"""What every estimator shares: state a program, solve it, keep the arrays."""
+
+from __future__ import annotations
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core import inputs
+from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
+from ..core.solution import Solution, Status
+from ..core.types import Array
+from ..program.builder import Program
+from ..solvers.base import Solver
+from .parameters import Constraints, add_constraints, combined_weights
+
+
+class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
+    # With metadata routing on, row_data reaches `fit` without having to be requested.
+    __metadata_request__fit = {"row_data": True}
+
+    def __init__(
+        self,
+        *,
+        constraints: Constraints = None,
+        solver: str | Solver = "auto",
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.constraints = constraints
+        self.solver = solver
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.time_limit = time_limit
+        self.verbose = verbose
+
+    @abstractmethod
+    def _state(self, p: Program) -> None:
+        """State the formulation."""
+
+    def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
+        return {}
+
+    def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
+        """The program that `fit` would solve, to print, edit or solve yourself."""
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        keywords = {"fit_intercept": self.fit_intercept, "row_data": row_data}
+        p = Program(X, y, sample_weight=combined_weights(X, y, sample_weight, self.class_weight), **keywords)
+        if not (p.sample_weight @ (p.y > 0) and p.sample_weight @ (p.y < 0)):
+            raise ValueError(
+                "The weights leave only one class. Give some rows of each class a positive weight."
+            )
+        self._state(p)
+        add_constraints(p, self.constraints)
+        return p
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
+        """Solve the program. If that fails, the estimator stays as it was."""
+        p = self.program(X, y, sample_weight, row_data)
+        solution = p.solve(self.solver, tol=self.tol, time_limit=self.time_limit, verbose=self.verbose)
+        self._require_usable(solution)
+        assert solution.w is not None
+        fitted = {
+            "coef_": solution.w[None].copy(),
+            "intercept_": np.array([solution.b]),
+            "classes_": p.classes,
+            "n_features_in_": p.X.shape[1],
+            "solution_": replace(solution, _point=None),  # or the estimator would keep X alive
+            "_columns": inputs.column_labels(X),
+            **self._more_attributes(p, solution),
+        }
+        if all(isinstance(name, str) for name in p.feature_names):
+            fitted["feature_names_in_"] = np.array(p.feature_names, dtype=object)
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        vars(self).update(fitted)
+        return self
+
+    def _require_usable(self, solution: Solution) -> None:
+        if solution.status is Status.INFEASIBLE:
+            raise InfeasibleError(solution.message, solution.conflict)
+        if solution.status is Status.UNBOUNDED:
+            raise UnboundedError(solution.message)
+        if solution.status is Status.OPTIMAL or (
+            solution.status is Status.FEASIBLE and not solution._stopped_short
+        ):
+            return
+        cure = 'Raise its limit, standardise the columns, or use solver="auto".'
+        if self.solver == "auto":
+            cure = "Raise time_limit or tol, or rescale the columns and constraints."
+        if solution.violation is not None and solution.violation <= self.tol:
+            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=3)
+        elif solution.trace is not None and self.constraints is None:
+            warnings.warn(
+                f"{solution.message} The classes may not be linearly separable; the best weights seen are kept. "
+                "LinearSeparator decides the question, and SoftMarginSVM does not need it.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        else:
+            raise SolverError(f"{solution.message} {cure}")
+
+    def _features(self, X: Any) -> Any:
+        """X as a matrix, if its columns are those of the fit."""
+        check_is_fitted(self)
+        columns = inputs.column_labels(X)
+        # scikit-learn compares labels only if all are strings.
+        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
+            raise ValueError(
+                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
+                "Pass the same columns in the same order."
+            )
+        matrix = None if columns else inputs.as_matrix(X)
+        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
+        matrix = inputs.as_matrix(X) if matrix is None else matrix
+        inputs.require_finite(matrix, columns or range(matrix.shape[1]))
+        return matrix
+
+    def decision_function(self, X: Any) -> Array:
+        """The score of each row. A positive score predicts `classes_[1]`."""
+        return self._features(X) @ self.coef_[0] + self.intercept_[0]
+
+    def predict(self, X: Any) -> Array:
+        is_positive = self.decision_function(X) > 0
+        return self.classes_[is_positive.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        return tags

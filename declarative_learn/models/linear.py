@@ -1,0 +1,84 @@
+"""Any loss with an L2, L1 or mixed penalty."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, log_expit
+from sklearn.utils.metaestimators import available_if
+
+from ..core.inputs import require_positive
+from ..core.losses import Loss
+from ..core.solution import Solution
+from ..core.types import Array
+from ..program.builder import Program
+from ..program.explain import ZERO_MESSAGE
+from ..solvers.base import Solver
+from .base import ProgramEstimator
+from .parameters import Constraints
+
+
+def minimize_penalised_loss(p: Program, loss: str | Loss, C: float, l1_ratio: float) -> None:
+    penalty, total = p.penalty(l1_ratio), p.loss(loss)
+    p.minimize(total if require_positive("C", C, infinite=True) == np.inf else penalty + C * total)
+
+
+def _is_logistic(estimator: Any) -> bool:
+    return getattr(estimator, "loss", "logistic") == "logistic"
+
+
+class Probabilities:
+    """Under the logistic loss, a score is the log-odds of `classes_[1]`."""
+
+    decision_function: Any
+
+    @available_if(_is_logistic)
+    def predict_proba(self, X: Any) -> Array:
+        """One column per class, in the order of `classes_`."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    @available_if(_is_logistic)
+    def predict_log_proba(self, X: Any) -> Array:
+        return log_expit(np.outer(self.decision_function(X), [-1, 1]))
+
+
+class LinearClassifier(Probabilities, ProgramEstimator):
+    """min penalty(l1_ratio) + C Σ loss(margin). `C=inf` leaves the summed loss alone."""
+
+    def __init__(
+        self,
+        loss: str | Loss = "hinge",
+        C: float = 1.0,
+        *,
+        l1_ratio: float = 0.0,
+        constraints: Constraints = None,
+        solver: str | Solver = "auto",
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            constraints=constraints,
+            solver=solver,
+            fit_intercept=fit_intercept,
+            class_weight=class_weight,
+            tol=tol,
+            time_limit=time_limit,
+            verbose=verbose,
+        )
+        self.loss = loss
+        self.C = C
+        self.l1_ratio = l1_ratio
+
+    def _state(self, p: Program) -> None:
+        minimize_penalised_loss(p, self.loss, self.C, self.l1_ratio)
+
+    def _require_usable(self, solution: Solution) -> None:
+        if self.loss == "perceptron" and (self.constraints is None or solution.message == ZERO_MESSAGE):
+            raise ValueError(
+                f'{ZERO_MESSAGE} Use Perceptron() or loss="hinge", or a constraint that rules out 0.'
+            )
+        super()._require_usable(solution)

@@ -1,0 +1,1 @@
+"""The builder: state, solve, check, explain, print, export. Private: import from `declarative_learn`."""

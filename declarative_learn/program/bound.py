@@ -1,0 +1,82 @@
+"""A lower bound on the optimum, from any multipliers, by weak duality. No backend shares this code.
+
+The Lagrangian lies under the objective wherever the constraints hold. It is linear or quadratic in x, and
+its gradient is the stationarity residual. Where the objective curves, the residual's cost is known exactly.
+Where it does not (an intercept, unpenalised weights), we charge the most that the residual could gain within
+the point's own size, and at least one standardised unit.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.compiled import Compiled
+from ..core.conic import ConicProgram, single_variable_rows
+from ..core.types import Array
+from ..solvers.base import Attempt
+
+
+@dataclass(frozen=True)
+class Certificate:
+    bound: float
+    duals: dict[int, Array]  # by constraint id
+    pull: Array  # y·α for each row
+
+
+def certify(compiled: Compiled, attempt: Attempt, scores: Array | None = None) -> Certificate | None:
+    """`scores` are those of the attempt's point, if the check has computed them already."""
+    if attempt.x is None or attempt.z is None or not compiled.statement.is_convex:
+        return None
+    program, x = compiled.program, attempt.x
+    conic, design, bounds = program.conic, program.design, program.bounds
+    scores = design.scores(x[: design.size]) if scores is None else scores
+    z = conic.cones.into_dual(attempt.z)
+    residual = conic.P @ x + conic.c + z @ conic.A
+
+    given = attempt.bound_multipliers
+    multipliers = np.zeros(len(bounds)) if given is None else np.maximum(given, 0.0)
+    value = conic.objective(x) + multipliers @ bounds.shortfall(scores)
+    pull = bounds.per_row(multipliers, design.n_rows)
+    for term in program.losses:
+        price, margins = max(residual[term.column], 0.0), term.signs * scores
+        if (slopes := attempt.slopes.get(term.column)) is None:
+            slopes, tangents = term.loss.derivative(margins), term.loss.value(margins)
+        else:
+            tangents = slopes * margins - term.loss.conjugate(slopes)
+        residual[term.column] -= price
+        value += price * (term.weights @ tangents - x[term.column])
+        pull -= price * term.weights * slopes * term.signs
+    if pull.any():
+        residual[: design.size] -= design.combine(pull)
+
+    reach = np.maximum(np.abs(x), 1.0)
+    reach[: design.size] = reach[: design.size].max()
+    slack = conic.b - conic.A @ x
+    _absorb_into_bounds(conic, slack, reach, z, residual)
+    bound = value - z @ slack - _most_gained(conic, residual, reach)
+    if not np.isfinite(bound):
+        return None
+    duals = compiled.canonical.per_constraint(z)
+    for owner, entries in bounds.by_owner():
+        duals[owner] = multipliers[entries] / bounds.stretch[entries]
+    return Certificate(float(bound), duals, pull + compiled.row_pull(x, z))
+
+
+def _absorb_into_bounds(conic: ConicProgram, slack: Array, reach: Array, z: Array, residual: Array) -> None:
+    """A variable that sits at its own bound can have its residual cancelled by that bound's multiplier."""
+    rows, columns, factors = single_variable_rows(conic)
+    close = np.flatnonzero(slack[rows] <= 1e-6 * np.abs(factors) * reach[columns])
+    chosen = close[np.unique(columns[close], return_index=True)[1]]
+    rows, columns, factors = rows[chosen], columns[chosen], factors[chosen]
+    wanted = z[rows] - residual[columns] / factors
+    z[rows] = np.where(rows < conic.cones.zero, wanted, np.maximum(wanted, 0.0))
+    residual[columns] = (z[rows] - wanted) * factors
+
+
+def _most_gained(conic: ConicProgram, residual: Array, reach: Array) -> float:
+    curvature, entries = conic.P.diagonal(), conic.P.tocoo()
+    curvature[entries.row[(entries.row != entries.col) & (entries.data != 0)]] = 0.0
+    move = np.minimum(reach, np.abs(residual) / np.maximum(curvature, 1e-200))
+    return float(move @ (np.abs(residual) - 0.5 * curvature * move))

@@ -1,0 +1,255 @@
+"""`Program`: the one builder through which every model is stated."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.lin_ops.lin_utils import get_id
+
+from ..core import needs
+from ..core.atoms import LossSum, RowValues, find, substitute
+from ..core.dataset import Dataset
+from ..core.inputs import as_positions
+from ..core.losses import Hinge, Loss, as_loss
+from ..core.solution import Solution
+from ..core.statement import Statement
+from ..core.types import Array, Constraint, Expression, Matrix
+from ..solvers.base import Solver
+from . import export, printing
+from .solve import solve
+
+
+class _Unknown(cp.Variable):
+    """A program's w or b. The type lets a program recognise another's."""
+
+
+class Program:
+    """A linear classifier stated as an optimisation problem over weights `w` and an intercept `b`.
+
+    >>> p = Program([[1.0], [3.0]], ["yes", "no"])
+    >>> p.minimize(p.penalty())
+    >>> p.subject_to(p.margins() >= 1, name="margins")
+    >>> s = p.solve()
+    >>> print(s.status, s.w.round(6), round(s.b, 6))
+    optimal [-1.] 2.0
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        fit_intercept: bool = True,
+        row_data: Any = None,
+    ) -> None:
+        self._data = Dataset(X, y, sample_weight, fit_intercept, row_data)
+        self._w = _Unknown(self._data.n_features, name="w")
+        self._b = _Unknown(name="b") if fit_intercept else cp.Constant(0.0)
+        self._objective: Expression | None = None
+        self._maximize = False
+        self._blocks: dict[str, tuple[Constraint, ...]] = {}
+        self._constraint_ids: set[int] = set()
+        self._unnamed = 0
+
+    @property
+    def X(self) -> Matrix:
+        """The features, as a read-only array or a CSR array."""
+        return self._data.X
+
+    @property
+    def y(self) -> Array:
+        """The labels as -1 for `classes[0]` and +1 for `classes[1]`."""
+        return self._data.y
+
+    @property
+    def classes(self) -> Array | None:
+        return self._data.classes
+
+    @property
+    def sample_weight(self) -> Array:
+        return self._data.weights
+
+    @property
+    def row_data(self) -> Any:
+        """Per-row facts that are not features. A table is held as a pandas DataFrame."""
+        return self._data.row_data
+
+    @property
+    def feature_names(self) -> list[Hashable]:
+        """The column labels, or the positions where X has none."""
+        return list(self._data.names)
+
+    @property
+    def w(self) -> Expression:
+        """The weights, in the units of the user's columns."""
+        return self._w
+
+    @property
+    def b(self) -> Expression:
+        """The intercept: the constant 0 if `fit_intercept` is false."""
+        return self._b
+
+    def weight(self, name: Hashable | Sequence[Hashable]) -> Expression:
+        """The weight of one column, or the vector of weights of a list of columns."""
+        is_label = isinstance(name, str) or (isinstance(name, tuple) and name in self._data.names)
+        if is_label or not isinstance(name, Iterable):
+            return self.w[self._data.position(name)]
+        if not (positions := [self._data.position(each) for each in name]):
+            raise ValueError("weight([]) names no column: the selection is empty.")
+        return self.w[positions]
+
+    def scores(self, rows: Any = None) -> Expression:
+        """Xw + b, for all rows or for a mask or list of positions."""
+        return RowValues(self._w, self._b, self._positions(rows), self._data.n_rows, False)
+
+    def margins(self, rows: Any = None) -> Expression:
+        """y(Xw + b), which is positive where a row is classified correctly."""
+        return RowValues(self._w, self._b, self._positions(rows), len(self.y), True)
+
+    def loss(self, kind: str | Loss, rows: Any = None) -> Expression:
+        """The sum of a loss of the margin over the rows, weighted by `sample_weight`."""
+        return LossSum(self._w, self._b, self.margins(rows).rows, as_loss(kind))
+
+    def penalty(self, l1_ratio: float = 0) -> Expression:
+        """(1 - l1_ratio)·½‖w‖² + l1_ratio·‖w‖₁. The intercept is not penalised."""
+        if not isinstance(l1_ratio, Real) or not 0 <= l1_ratio <= 1:
+            raise ValueError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
+        if l1_ratio == 1:
+            return cp.norm1(self.w)
+        ridge = (1 - l1_ratio) / 2 * cp.sum_squares(self._w)
+        return ridge + l1_ratio * cp.norm1(self.w) if l1_ratio else ridge
+
+    def minimize(self, objective: Expression) -> None:
+        """Set the objective, in place of any earlier one."""
+        self._set_objective(objective, maximize=False)
+
+    def maximize(self, objective: Expression) -> None:
+        """Set the objective, in place of any earlier one."""
+        self._set_objective(objective, maximize=True)
+
+    def subject_to(self, *constraints: Constraint | Iterable[Constraint], name: str | None = None) -> None:
+        """Add constraints as one block, whose duals and slacks are reported under `name`."""
+        unnamed = self._unnamed
+        while name is None:
+            name = None if f"constraint_{unnamed}" in self._blocks else f"constraint_{unnamed}"
+            unnamed += 1
+        if not isinstance(name, str):
+            raise ValueError(f"A constraint's name must be a string, not {name!r}.")
+        if name in self._blocks:
+            raise ValueError(f"There is already a constraint named {name!r}. Choose another name.")
+        block = [self._accepted(constraint, name) for constraint in _flattened(constraints)]
+        if not block:
+            raise ValueError(f"The constraint {name!r} is empty. Check the selection that it was built from.")
+        self._blocks[name], self._unnamed = tuple(block), unnamed
+
+    def solve(
+        self,
+        solver: str | Solver = "auto",
+        *,
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        verbose: bool = False,
+    ) -> Solution:
+        """Solve, and check the answer to `tol`. A program with no answer gives a status, not an error."""
+        return solve(self._statement(), solver, tol, time_limit, verbose)
+
+    @property
+    def kind(self) -> str:
+        """ "LP", "QP", "SOCP", "EXP", "POW" or "SDP"; "MILP" and so on with integers; "NLP" if not convex."""
+        return needs.kind(self._statement())
+
+    def to_cvxpy(self) -> cp.Problem:
+        """The program as a plain CVXPY problem over `w` and `b`, unscaled and unchecked."""
+        return export.to_cvxpy(self._statement())[0]
+
+    def to_latex(self) -> str:
+        """The program as an `aligned` block, for math mode with amsmath."""
+        return printing.to_latex(self._statement())
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write an LP, QP or MILP as a `.lp` or `.mps` file."""
+        export.write(self._statement(), path)
+
+    def __str__(self) -> str:
+        return printing.to_text(self._statement())
+
+    def __repr__(self) -> str:
+        rows, columns = self.X.shape
+        return (
+            f"<Program on {rows:,} rows and {columns:,} columns, with {len(self._blocks)} constraint blocks>"
+        )
+
+    def _statement(self) -> Statement:
+        return Statement(self._data, self._w, self._b, self._objective, self._maximize, dict(self._blocks))
+
+    def _positions(self, rows: Any) -> Array | None:
+        if rows is None:
+            return None
+        positions = as_positions(rows, self._data.n_rows)
+        return None if np.array_equal(positions, np.arange(self._data.n_rows)) else positions
+
+    def _set_objective(self, objective: Expression, maximize: bool) -> None:
+        if isinstance(objective, Real):
+            objective = cp.Constant(float(objective))
+        if not isinstance(objective, cp.Expression):
+            raise ValueError(f"The objective must be a CVXPY expression, not {type(objective).__name__}.")
+        if not objective.is_scalar():
+            raise ValueError(
+                f"The objective must be one number, but has shape {objective.shape}. Use cp.sum."
+            )
+        self._require_sound(objective, "The objective")
+
+        # Gradient methods can take a non-convex loss wherever a convex one could stand.
+        def as_convex(part: Any) -> Expression | None:
+            is_nonconvex = isinstance(part, LossSum) and not part.loss.convex
+            return LossSum(self._w, self._b, None, Hinge()) if is_nonconvex else None
+
+        shape = substitute(objective, as_convex)
+        if not (shape.is_concave() if maximize else shape.is_convex()):
+            raise ValueError(
+                "The objective is not convex by CVXPY's rules: minimize takes a convex expression, and "
+                "maximize a concave one. Restate it with CVXPY's atoms."
+            )
+        self._objective, self._maximize = objective if objective.ndim == 0 else cp.sum(objective), maximize
+
+    def _accepted(self, constraint: Any, name: str) -> Constraint:
+        if not isinstance(constraint, cp.Constraint):
+            raise ValueError(
+                f"The constraint {name!r} is of type {type(constraint).__name__}, not a CVXPY constraint. "
+                "Compare one of the program's expressions, as in p.weight(column) >= 0."
+            )
+        self._require_sound(constraint, f"The constraint {name!r}")
+        if not constraint.is_dcp():
+            raise ValueError(
+                f"The constraint {name!r} is not convex by CVXPY's rules. Put it in the form "
+                "convex <= concave, or affine == affine."
+            )
+        if constraint.id in self._constraint_ids:  # given twice; each mention needs duals of its own
+            constraint = constraint.copy()
+            constraint.constr_id = get_id()
+        self._constraint_ids.add(constraint.id)
+        return constraint
+
+    def _require_sound(self, node: Any, label: str) -> None:
+        if any(isinstance(v, _Unknown) and v is not self._w and v is not self._b for v in node.variables()):
+            raise ValueError(
+                f"{label} uses another Program's w or b. Build it from this program's expressions."
+            )
+        for constant in find(node, cp.Constant):
+            if np.isnan(constant.value.data if sp.issparse(constant.value) else constant.value).any():
+                raise ValueError(f"{label} contains NaN. Check the numbers that it was built from.")
+
+
+def _flattened(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        if isinstance(item, list | tuple | Iterator):
+            yield from _flattened(item)
+        else:
+            yield item

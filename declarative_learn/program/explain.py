@@ -1,0 +1,53 @@
+"""Why a program has no answer, in the user's own names."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..core.errors import listing
+from ..core.solution import Conflict
+from ..core.statement import Statement
+from ..core.types import Array
+from .printing import block_to_text
+
+
+def conflict_message(statement: Statement, conflict: Conflict) -> str:
+    data, rows = statement.data, conflict.rows
+    where = f"rows {listing(rows)}"
+    if data.index is not None and rows:
+        where = f"the rows with index {listing(data.index[rows].tolist())} (positions {listing(rows)})"
+    if conflict.point is not None:
+        point = np.array2string(
+            conflict.point + 0.0, precision=6, threshold=8, separator=", ", max_line_width=200
+        )
+        return (
+            f"The classes are not linearly separable: no plane separates {where}, since the point {point} lies "
+            "in the convex hulls of both classes. Other conflicts may exist. Use SoftMarginSVM or "
+            "LogisticRegression, or check those rows' labels."
+        )
+    if not conflict.constraints:
+        return "The program is infeasible: the attributes of its own variables cannot hold."
+    stated = "; ".join(f"{name!r} ({block_to_text(statement, name)})" for name in conflict.constraints[:12])
+    return (
+        f"The program is infeasible. These constraints cannot hold together{f' on {where}' if rows else ''}: "
+        f"{stated}. Dropping any one ends this conflict, though others may exist."
+    )
+
+
+def separation_message(statement: Statement, direction: Array) -> str:
+    data = statement.data
+    weights = np.abs(direction[: data.n_features])
+    used = [data.names[j] for j in np.argsort(-weights, kind="stable") if weights[j] > 1e-6]
+    means = f"column {listing(used, 6)}" if used else "the intercept"
+    return (
+        f"The program has no finite optimum because of separation: using {means}, a plane has no row on its "
+        "wrong side (complete or quasi-complete separation), so larger weights always lower the loss. "
+        "Add a penalty (a finite C), bound those weights, or drop the column that gives the label away."
+    )
+
+
+DESCENT_MESSAGE = (
+    "The program is unbounded: the objective improves without end in a direction that no constraint stops. "
+    "Add a penalty or a bound."
+)
+ZERO_MESSAGE = "The perceptron loss is minimised by w = 0, which classifies nothing."

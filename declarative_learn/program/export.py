@@ -1,0 +1,150 @@
+"""The program in the user's own units, for other tools: a CVXPY problem, or an LP or MPS file."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from ..core.atoms import LossSum, RowValues, substitute
+from ..core.canonical import Canonical
+from ..core.conic import Feature, row_max
+from ..core.errors import UnsupportedError
+from ..core.losses import Hinge
+from ..core.statement import Statement
+from ..core.task import Task
+from ..core.types import Array, Constraint, Expression
+
+_SMALLEST_ENTRY = 1e-12  # HiGHS drops anything smaller, and allows no lower setting
+
+
+def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
+    """The problem, and the name of each of its constraints by id."""
+    data, expansions = statement.data, {}
+    definitions: list[tuple[str, Constraint]] = []
+
+    def row_values(rows: Array | None, signed: bool) -> Expression:
+        chosen = slice(None) if rows is None else rows
+        scores = cp.Constant(data.X[chosen].astype(np.float64)) @ statement.w + statement.b
+        return cp.multiply(data.y[chosen], scores) if signed else scores
+
+    def loss_sum(atom: LossSum) -> Expression:
+        margins, weights = (
+            row_values(atom.rows, True),
+            data.weights[slice(None) if atom.rows is None else atom.rows],
+        )
+        if not isinstance(atom.loss, Hinge):
+            return weights @ atom.loss.expression(margins)
+        slack = cp.Variable(len(weights), name=f"xi{len(definitions) // 2 or ''}")
+        definitions.extend([("hinge", margins >= atom.loss.kink - slack), ("slack", slack >= 0)])
+        return weights @ slack
+
+    def expand(part: Any) -> Expression | None:
+        if isinstance(part, RowValues | LossSum) and id(part) not in expansions:
+            expansions[id(part)] = (
+                loss_sum(part) if isinstance(part, LossSum) else row_values(part.rows, part.signed)
+            )
+        return expansions.get(id(part))
+
+    objective = 0 if statement.objective is None else substitute(statement.objective, expand)
+    stated = [(name, substitute(c, expand)) for name, block in statement.blocks.items() for c in block]
+    named = definitions + stated
+    problem = cp.Problem(
+        (cp.Maximize if statement.maximize else cp.Minimize)(objective), [c for _, c in named]
+    )
+    return problem, {constraint.id: name for name, constraint in named}
+
+
+def write(statement: Statement, path: str | os.PathLike[str]) -> None:
+    import highspy
+
+    target, task = Path(path), Task(statement)
+    if target.suffix.lower() not in (".lp", ".mps"):
+        raise ValueError(f"Cannot tell the format of {target.name!r}. End the name with .lp or .mps.")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {str(target)!r}: its folder does not exist.")
+    for feature in Feature:
+        if feature in task.features - {Feature.QUADRATIC, Feature.INTEGER}:
+            raise UnsupportedError(
+                f"{task.term_needing(feature)} needs {feature.value}, which LP and MPS files lack. Use to_cvxpy()."
+            )
+    highs = highspy.Highs()
+    for option, value in {
+        "output_flag": False,
+        "small_matrix_value": _SMALLEST_ENTRY,
+        "large_matrix_value": np.inf,
+    }.items():
+        highs.setOptionValue(option, value)
+    # Written beside the target and then moved, so that a failure never leaves half a file in place of a whole one.
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, "program" + target.suffix.lower())
+        if highspy.HighsStatus.kError in (
+            highs.passModel(_highs_model(statement)),
+            highs.writeModel(str(draft)),
+        ):
+            raise OSError(f"HiGHS could not write {str(target)!r}. Check for factors of 1e20 or more.")
+        os.replace(draft, target)
+
+
+def _highs_model(statement: Statement) -> Any:
+    import highspy
+
+    problem, block_names = to_cvxpy(statement)
+    sense = -1.0 if statement.maximize else 1.0
+    canonical = Canonical(sense * problem.objective.expr + 0 * cp.sum(statement.w), problem.constraints)
+    conic, A = canonical.conic, canonical.conic.A.tocsc()
+    if ((largest := row_max(A.T)) > 0).any() and largest[largest > 0].min() < 1e3 * _SMALLEST_ENTRY:
+        raise ValueError(
+            "A column's values are all below 1e-9, and the file would lose them. Rescale it first."
+        )
+
+    # Both formats limit a name's characters. The leading position keeps names distinct once they are cleaned.
+    columns = [f"t{j}" for j in range(conic.size)]
+    for variable in [*problem.variables(), statement.w]:
+        for k, column in enumerate(canonical.columns(variable)):
+            if variable is statement.w:
+                columns[column] = f"w{k}" + (
+                    f"_{_plain(statement.data.names[k])}" * statement.data.has_labels
+                )
+            else:
+                columns[column] = (
+                    "b" if variable is statement.b else f"v{column}_{_plain(variable.name())}_{k}"
+                )
+    rows = [f"r{i}" for i in range(len(conic.b))]
+    for key, positions in canonical.per_constraint(np.arange(len(rows), dtype=float)).items():
+        for i in np.abs(positions).astype(int) if key in block_names else ():
+            rows[i] = f"r{i}_{_plain(block_names[key])}"
+
+    model = highspy.HighsModel()
+    lp = model.lp_
+    lp.num_col_, lp.num_row_, lp.col_names_, lp.row_names_ = conic.size, len(rows), columns, rows
+    lp.sense_ = highspy.ObjSense.kMaximize if statement.maximize else highspy.ObjSense.kMinimize
+    lp.col_cost_, lp.offset_ = sense * conic.c, sense * conic.constant
+    lp.col_lower_, lp.col_upper_ = np.full(conic.size, -np.inf), np.full(conic.size, np.inf)
+    lp.row_lower_, lp.row_upper_ = (
+        np.where(np.arange(len(rows)) < conic.cones.zero, conic.b, -np.inf),
+        conic.b,
+    )
+    lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = A.indptr, A.indices, A.data
+    if conic.integer.size:
+        kinds = (highspy.HighsVarType.kContinuous, highspy.HighsVarType.kInteger)
+        lp.integrality_ = [kinds[whole] for whole in np.isin(np.arange(conic.size), conic.integer).tolist()]
+    if conic.P.count_nonzero():
+        lower, hessian = sp.tril(sense * conic.P, format="csc"), model.hessian_
+        hessian.dim_, hessian.start_, hessian.index_, hessian.value_ = (
+            conic.size,
+            lower.indptr,
+            lower.indices,
+            lower.data,
+        )
+    return model
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", str(name))[:40]

@@ -1,0 +1,76 @@
+"""The symbols that a program is printed in: plain text or LaTeX."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Notation:
+    words: Callable[[object], str]  # the user's text, kept as text
+    number: Callable[[float], str]
+    forms: Mapping[str, str]  # templates, filled in with %
+
+    def __call__(self, form: str, *parts: object) -> str:
+        return self.forms[form] % parts
+
+
+def _one_line(text: object) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+_LATEX_ESCAPES = str.maketrans(
+    {c: "\\" + c for c in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def _latex_number(value: float) -> str:
+    if value == 0.5:
+        return r"\tfrac{1}{2}"
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", f"{value:.6g}").replace("inf", r"\infty")
+
+
+#         form             text                  LaTeX
+_FORMS = {
+    "score": ("w·xᵢ + b", r"w \cdot x_i + b"),
+    "score through origin": ("w·xᵢ", r"w \cdot x_i"),
+    "margin": ("yᵢ(%s)", r"y_i (%s)"),
+    "sum": ("Σᵢ %s", r"\sum_i %s"),
+    "sum over": ("Σᵢ[%s] %s", r"\sum_{%s} %s"),
+    "weighted": ("sᵢ %s", r"s_i \, %s"),
+    "slack": ("ξ%sᵢ", r"\xi%s_i"),
+    "in": ("i ∈ {%s}", r"i \in \{%s\}"),
+    "among": ("i ∈ %s", r"i \in %s"),
+    "every row": ("i = 0..%s", r"i = 0, \dots, %s"),
+    "entry": ("%s[%s]", "{%s}_{%s}"),
+    "times": ("%s %s", r"%s \, %s"),
+    "product": ("%s·%s", r"%s \cdot %s"),
+    "power": ("%s^%s", "{%s}^{%s}"),
+    "square": ("%s²", "{%s}^2"),
+    "norm": ("‖%s‖", r"\lVert %s \rVert"),
+    "norm 1": ("‖%s‖₁", r"\lVert %s \rVert_1"),
+    "norm inf": ("‖%s‖∞", r"\lVert %s \rVert_\infty"),
+    "abs": ("|%s|", r"\lvert %s \rvert"),
+    "total": ("Σ %s", r"\sum %s"),
+    "logistic": ("log(1 + exp(-%s))", r"\log(1 + \exp(-%s))"),
+    "squared": ("(%s - 1)²", "(%s - 1)^2"),
+    "squared_hinge": ("max(0, 1 - %s)²", r"\max(0, 1 - %s)^2"),
+    "perceptron": ("max(0, -%s)", r"\max(0, -%s)"),
+    "sigmoid": ("(1 - σ(%s))", r"(1 - \sigma(%s))"),
+    "zero_one": ("[%s <= 0]", r"[%s \le 0]"),
+    "<=": ("%s <= %s", r"%s \le %s"),
+    ">=": ("%s >= %s", r"%s \ge %s"),
+    "psd": ("%s ⪰ 0", r"%s \succeq 0"),
+    "and": ("%s,  %s", r"%s, \quad %s"),
+}
+
+TEXT = Notation(_one_line, lambda value: f"{value:.6g}", {name: pair[0] for name, pair in _FORMS.items()})
+LATEX = Notation(
+    lambda text: r"\text{" + _one_line(text).translate(_LATEX_ESCAPES) + "}",
+    _latex_number,
+    {name: pair[1] for name, pair in _FORMS.items()},
+)

@@ -1,0 +1,89 @@
+"""Find and check directions in which the objective improves for ever."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..core.compiled import LossTerm, RowProgram
+from ..core.conic import ConicProgram, row_max
+from ..core.row_bounds import RowBounds
+from ..core.types import Array
+from ..solvers.base import Settings
+from ..solvers.structured.fast_path import FastPath
+
+_PROBES = np.array([-30.0, -3.0, 0.0, 0.5, 3.0, 30.0])
+
+
+def _never_rises(term: LossTerm) -> bool:
+    return bool((term.loss.derivative(_PROBES) <= 0).all())
+
+
+def _always_falls(term: LossTerm) -> bool:
+    return bool(term.price) and bool((term.loss.derivative(_PROBES) < 0).all())
+
+
+def separating_direction(program: RowProgram, settings: Settings) -> Array | None:
+    """A free move of theta that worsens no row, and raises some margin under a loss that never stops falling.
+
+    Then the objective has a floor, but no weights reach it.
+    """
+    conic, design = program.conic, program.design
+    if not (falling := [term for term in program.losses if _always_falls(term)]):
+        return None
+    counted, signs = sum(term.weights for term in falling) > 0, falling[0].signs
+    penalised = conic.P.diagonal()[: design.n_features].all() and conic.P.nnz == np.count_nonzero(
+        conic.P.diagonal()
+    )
+    if penalised and np.ptp(signs[counted]) > 0:
+        return None
+    bounds = [program.bounds]
+    for term in program.losses:
+        rows = np.flatnonzero(term.weights)
+        for sign in (1.0,) if _never_rises(term) else (1.0, -1.0):
+            bounds.append(
+                RowBounds(rows, sign * signs[rows], np.zeros(len(rows)), np.ones(len(rows)), rows * 0)
+            )
+    no_dearer = conic.with_inequalities(sp.csr_array(conic.c[None]), np.zeros(1))
+    gain = np.append(design.combine(counted * signs / counted.sum()), np.zeros(conic.size - design.size))
+    direction = _best_direction(
+        replace(program, conic=no_dearer, bounds=RowBounds.join(bounds)), -gain, settings
+    )
+    if direction is None or (signs * design.scores(direction[: design.size]))[counted].max() < 1e-6:
+        return None
+    return direction[: design.size]
+
+
+def has_descent_ray(program: RowProgram, settings: Settings) -> bool:
+    """Whether some free move lowers the objective at a steady rate. The program's losses must be expanded."""
+    costs = program.conic.c
+    direction = _best_direction(program, costs, settings)
+    return direction is not None and bool(costs @ direction < -1e-7 * (np.abs(costs) @ np.abs(direction)))
+
+
+def _best_direction(program: RowProgram, costs: Array, settings: Settings) -> Array | None:
+    """The cheapest direction in the unit box along which every constraint keeps holding and nothing curves."""
+    conic, design = program.conic, program.design
+    identity = sp.eye_array(conic.size, format="csr")
+    fixed = [conic.P[np.flatnonzero(conic.P.diagonal())], identity[[term.column for term in program.losses]]]
+    A = sp.vstack([*fixed, conic.A], format="csr")
+    cones = replace(conic.cones, zero=conic.cones.zero + A.shape[0] - conic.A.shape[0])
+    moves = ConicProgram(sp.csr_array(conic.P.shape), costs, 0.0, A, np.zeros(A.shape[0]), cones)
+    boxed = moves.with_inequalities(sp.vstack([identity, -identity], format="csr"), np.ones(2 * conic.size))
+    bounds = replace(program.bounds, lower=np.zeros(len(program.bounds)))
+    x = (
+        FastPath()
+        .run(replace(program, conic=boxed, losses=(), bounds=bounds), replace(settings, verbose=False))
+        .x
+    )
+    # A real direction reaches the box. What is left of a solver's noise must not count as a move.
+    if x is None or np.abs(x).max() < 0.5:
+        return None
+    x = np.where(np.abs(x) > 1e-9, x, 0.0)
+    is_linear = np.arange(A.shape[0]) < cones.linear
+    allowed = 1e-7 * np.where(is_linear, abs(A) @ np.abs(x), cones.block_max(row_max(A)))
+    scores = design.scores(x[: design.size])
+    rows_hold = bounds.shortfall(scores).max(initial=0.0) <= 1e-10 * np.abs(scores).max()
+    return x if rows_hold and (cones.distance_outside(-(A @ x)) <= allowed).all() else None

@@ -1,0 +1,35 @@
+"""`solver="auto"`: the routes to try, best first, each with the reason for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..core.conic import Feature
+from ..core.task import Task
+from .base import Solver
+from .highs import HiGHS
+from .iterative.scipy_methods import LBFGS
+from .registry import installed, unsupported
+from .scs import SCS
+from .structured.direct import PolishedClarabel
+from .structured.fast_path import FastPath
+
+
+def routes(task: Task) -> Iterator[tuple[Solver, str]]:
+    """Each later route is for when the check has refused the one before."""
+    if not task.statement.is_convex:
+        if reason := LBFGS().refusal(task):
+            raise unsupported(task, reason)
+        yield LBFGS(), "the loss is not convex"
+    elif task.compact.program.conic.integer.size:
+        able = [solver for solver in (HiGHS(), *installed().values()) if solver.refusal(task) is None]
+        if not able:
+            raise unsupported(task, HiGHS().refusal(task) or "")
+        yield able[0], "the program has integer variables"
+    else:
+        if (reason := FastPath().refusal(task)) is None:
+            yield FastPath(), "the rows can be summarised"
+            reason = "the fast path's answer was not certified"
+        yield PolishedClarabel(), reason
+        fallback = HiGHS() if task.features <= {Feature.QUADRATIC} else SCS()
+        yield fallback, "Clarabel's answer was not certified"

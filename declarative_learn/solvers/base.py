@@ -1,0 +1,84 @@
+"""What every backend takes and gives back. Nothing that a backend says is trusted: the check decides."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+import pandas as pd
+
+from ..core.compiled import RowProgram
+from ..core.conic import Feature
+from ..core.task import Task
+from ..core.types import Array
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float = 1e-6
+    deadline: float = np.inf  # on the monotonic clock
+    verbose: bool = False
+
+    @property
+    def seconds_left(self) -> float:
+        """Never quite 0, which several solvers read as "no limit"."""
+        return max(self.deadline - time.monotonic(), 1e-4)
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def report(self, line: str) -> None:
+        if self.verbose:
+            print(line, flush=True)
+
+
+class Outcome(Enum):
+    """What the solver claims."""
+
+    SOLVED = auto()
+    INFEASIBLE = auto()
+    UNBOUNDED = auto()
+    LIMIT = auto()
+    FAILED = auto()
+
+
+@dataclass(frozen=True)
+class Attempt:
+    outcome: Outcome
+    own_status: str
+    x: Array | None = None
+    z: Array | None = None  # multipliers of the conic rows; a ray, if the claim is "infeasible"
+    bound_multipliers: Array | None = None
+    slopes: dict[int, Array] = field(default_factory=dict)  # by loss column: each row's subgradient
+    iterations: int | None = None
+    trace: pd.DataFrame | None = None
+    search_bound: float | None = None  # branch and bound's lower bound, which has no short proof
+
+
+class Solver(ABC):
+    """A backend. To add one, subclass this in a file of its own and list it in `registry.py`."""
+
+    name: str
+    about: str
+    features: frozenset[Feature] = frozenset()
+    is_iterative = False
+    expands_losses = True
+
+    def refusal(self, task: Task) -> str | None:
+        """Why this solver cannot take the program, naming the term; None if it can."""
+        for atom in task.statement.losses():
+            if not atom.loss.convex:
+                return (
+                    f"The loss {atom.loss.name!r} is not convex, and {self.name} takes convex programs only."
+                )
+        for feature in Feature:
+            if feature in task.features and feature not in self.features:
+                return f"{task.term_needing(feature)} needs {feature.value}, which {self.name} lacks."
+        return None
+
+    @abstractmethod
+    def run(self, program: RowProgram, settings: Settings) -> Attempt: ...

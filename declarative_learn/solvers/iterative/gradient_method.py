@@ -1,0 +1,119 @@
+"""What the gradient methods share: the programs that they take, the cost function, and when to stop."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.compiled import RowProgram
+from ...core.inputs import require_positive
+from ...core.losses import ZeroOne, is_smooth
+from ...core.task import Task
+from ...core.types import Array
+from ..base import Attempt, Outcome, Settings, Solver
+from .trace import Trace, require_iteration_limit
+
+
+class Run:
+    """Row losses plus a quadratic, as a function of u = theta / units, and the best point seen so far.
+
+    `units` evens out the curvature: it shrinks a variable whose penalty outweighs the data.
+    """
+
+    def __init__(self, program: RowProgram, settings: Settings) -> None:
+        self.program, self.settings = program, settings
+        size = program.design.size
+        self.penalty, self.linear = program.conic.P[:size, :size], program.conic.c[:size]
+        self.total_weight = sum((term.price or 0.0) * term.weights.sum() for term in program.losses) or 1.0
+        self.units = 1 / np.sqrt(self.total_weight + self.penalty.diagonal())
+        self.has_kinks = any(term.loss.convex and not is_smooth(term.loss) for term in program.losses)
+        self.iterations, self.converged = 0, False
+        self._trace = Trace(settings)
+        self._best, self._lowest = np.zeros(size), np.inf
+        self._last: tuple[Array, float, Array, Array] | None = None
+        self.step_to(self._best)
+
+    def __call__(self, u: Array) -> tuple[float, Array]:
+        if self._last is None or not np.array_equal(u, self._last[0]):
+            theta = u * self.units
+            scores = self.program.design.scores(theta)
+            pull = np.zeros_like(scores)
+            for term in self.program.losses:
+                pull += (
+                    (term.price or 0.0)
+                    * term.weights
+                    * term.signs
+                    * term.loss.derivative(term.signs * scores)
+                )
+            gradient = self.penalty @ theta + self.linear + self.program.design.combine(pull)
+            value = self.program.conic.objective(self._variables(theta, scores))
+            self._last = (u.copy(), value, gradient * self.units, scores)
+        return self._last[1], self._last[2]
+
+    def _variables(self, theta: Array, scores: Array) -> Array:
+        return self.program.tightened(np.append(theta, np.zeros(len(self.program.losses))), scores)
+
+    def step_to(self, u: Array) -> bool:
+        """Record an iterate, and say whether to stop."""
+        value, gradient = self(u)
+        assert self._last is not None
+        term = self.program.losses[0]
+        mistakes = np.count_nonzero((term.signs * self._last[3] <= 0) & (term.weights > 0))
+        self._trace.record(self.iterations, value, int(mistakes))
+        self.iterations += 1
+        # The most that the gradient could still gain nearby: a short step proves nothing, but this does.
+        reach = max(np.abs(u * self.units).max(), 1.0)
+        gain = np.abs(gradient / self.units).sum() * reach
+        self.converged = gain <= self.settings.tol / 2 * max(abs(value), self.program.negligible)
+        if value < self._lowest or self.converged:
+            self._best, self._lowest = u.copy(), value
+        return self.converged or self.settings.expired or not np.isfinite(value)
+
+    def attempt(self, reason: str) -> Attempt:
+        theta = self._best * self.units
+        reason = "converged" if self.converged else "time limit" if self.settings.expired else reason
+        return Attempt(
+            Outcome.SOLVED if self.converged else Outcome.LIMIT,
+            reason,
+            x=self._variables(theta, self.program.design.scores(theta)),
+            z=np.zeros(0),
+            iterations=self.iterations - 1,
+            trace=self._trace.frame(),
+        )
+
+
+@dataclass(frozen=True)
+class GradientMethod(Solver):
+    max_iter: int = 10_000
+
+    is_iterative = True
+    expands_losses = False
+
+    def __post_init__(self) -> None:
+        require_iteration_limit(self.max_iter)
+        if (step_size := getattr(self, "step_size", None)) is not None:
+            require_positive("step_size", step_size)
+
+    def refusal(self, task: Task) -> str | None:
+        for name in task.statement.blocks:
+            return f"{self.name} cannot honour the constraint {name!r}: it takes no constraints."
+        program = task.compact.program
+        if any(isinstance(term.loss, ZeroOne) for term in program.losses):
+            return "The loss 'zero_one' has no gradient to follow. Minimise 'hinge' or 'sigmoid' instead."
+        is_plain = program.conic.size == program.design.size + len(program.losses) and not len(
+            program.conic.b
+        )
+        if not (is_plain and program.losses and all(term.price is not None for term in program.losses)):
+            return f"The objective is not a sum of row losses and an L2 penalty, which is all that {self.name} takes."
+        return None
+
+    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+        with np.errstate(over="ignore", invalid="ignore"):  # a step size of the user's may diverge
+            run = Run(program, settings)
+            return run.attempt("converged" if run.converged else self.descend(run))
+
+    @abstractmethod
+    def descend(self, run: Run) -> str:
+        """Iterate from u = 0, calling `run.step_to` on each iterate. Return why the method stopped."""

@@ -1,0 +1,94 @@
+"""Rosenblatt's perceptron, on the raw data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.compiled import RowProgram
+from ...core.row_bounds import as_row_bounds
+from ...core.task import Task
+from ..base import Attempt, Outcome, Settings, Solver
+from .trace import Trace, require_iteration_limit
+
+_DEFAULT_CELL_VISITS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Perceptron(Solver):
+    """From w = 0, add y·x (times the row's weight) at each mistake, until a pass makes none.
+
+    `max_iter` limits the passes. By default small data gets more of them: from 100 to 100,000.
+    Rows go in order, or in a new order each pass if `shuffle` is set.
+    """
+
+    max_iter: int | None = None
+    shuffle: bool = False
+    random_state: int | None = 0
+
+    name = "perceptron"
+    about = "margins >= 1, with no objective"
+    is_iterative = True
+    expands_losses = False
+
+    def __post_init__(self) -> None:
+        if self.max_iter is not None:
+            require_iteration_limit(self.max_iter)
+
+    def refusal(self, task: Task) -> str | None:
+        statement = task.statement
+        if statement.cost.variables():
+            return "The objective is beyond the perceptron, which only looks for a point with margins >= 1."
+        for name, block in statement.blocks.items():
+            for constraint in block:
+                bounds = as_row_bounds(constraint, statement.data)
+                if bounds is None or (bounds.lower < 0).any():
+                    return f"perceptron cannot honour the constraint {name!r}: it takes only margins >= 1."
+        return None if statement.blocks else "The program has no margins >= 1 for the perceptron to meet."
+
+    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+        from .loops import as_rows, perceptron_passes
+
+        design, bounds = program.design, program.bounds
+        rows = as_rows(design.raw)
+        limit = self.max_iter or int(np.clip(_DEFAULT_CELL_VISITS // max(len(rows[0]), 1), 100, 100_000))
+        # A constrained row must be met whatever its weight, so a weight of 0 cannot be its step.
+        steps = np.where(program.sample_weight[bounds.rows] > 0, program.sample_weight[bounds.rows], 1.0)
+        random, trace = np.random.default_rng(self.random_state), Trace(settings)
+        w = np.zeros(design.n_features + 1)
+        best, fewest = np.zeros(design.size), np.inf
+        passes, updates, done = 0, 0, False
+        while not done and passes < limit and not (passes and settings.expired):
+            order = random.permutation(len(bounds)) if self.shuffle else slice(None)
+            # Long runs are looked at less and less often, which keeps the trace short.
+            stride = 1 if self.shuffle else min(passes // 100 + 1, limit - passes)
+            made, count, done = perceptron_passes(
+                rows,
+                bounds.rows[order],
+                bounds.signs[order],
+                steps[order],
+                float(design.intercept),
+                w,
+                stride,
+            )
+            passes, updates = passes + made, updates + count
+            theta = design.from_stated(w[:-1], w[-1])
+            margins = bounds.signs * design.scores(theta)[bounds.rows]
+            wrong = margins <= 0
+            trace.record(passes, float(steps @ np.maximum(-margins, 0.0)), int(wrong.sum()), updates=updates)
+            if done or steps @ wrong < fewest:
+                best, fewest = theta, steps @ wrong
+                if not wrong.any() and bounds.lower.any():
+                    best = theta * (bounds.lower / margins).max() * (1 + 1e-13)
+            # A margin that is 0 but for rounding passed as correct: it is a mistake, and is treated as one.
+            if done and (unsure := margins <= 1e-12 * np.abs(margins).max()).any():
+                k = np.argmax(unsure)
+                row = design.raw[[bounds.rows[k]]].sum(axis=0)
+                w += bounds.signs[k] * steps[k] * np.append(row, design.intercept)
+                updates, done = updates + 1, False
+        status = (
+            "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
+        )
+        outcome = Outcome.SOLVED if done else Outcome.LIMIT
+        return Attempt(outcome, status, best, iterations=passes, trace=trace.frame())

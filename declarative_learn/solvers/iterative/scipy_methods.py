@@ -1,0 +1,46 @@
+"""Conjugate gradient and L-BFGS, from `scipy.optimize`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ...core.types import Array
+from .gradient_method import GradientMethod, Run
+
+
+def _minimize(run: Run, method: str, options: dict[str, Any]) -> str:
+    def after_step(u: Array) -> None:
+        if run.step_to(u):
+            raise StopIteration
+
+    # SciPy's own tests are switched off by the options: `Run` decides when the point is good enough.
+    return minimize(
+        run, np.zeros_like(run.units), jac=True, method=method, callback=after_step, options=options
+    ).message
+
+
+@dataclass(frozen=True)
+class ConjugateGradient(GradientMethod):
+    """Polak-Ribière conjugate gradient."""
+
+    name = "conjugate_gradient"
+    about = "row losses with an L2 penalty"
+
+    def descend(self, run: Run) -> str:
+        return _minimize(run, "CG", {"maxiter": self.max_iter, "gtol": 0.0})
+
+
+@dataclass(frozen=True)
+class LBFGS(GradientMethod):
+    """Limited-memory BFGS, a variable-metric method."""
+
+    name = "lbfgs"
+    about = "row losses with an L2 penalty"
+
+    def descend(self, run: Run) -> str:
+        limits = {"maxiter": self.max_iter, "maxfun": 50 * self.max_iter, "maxls": 50}
+        return _minimize(run, "L-BFGS-B", {**limits, "gtol": 0.0, "ftol": 0.0})

@@ -1,0 +1,35 @@
+"""SciPy's `linprog` and `milp`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..core.conic import ConicProgram, Feature
+from .base import Attempt, Outcome, Settings
+from .through_cvxpy import ThroughCvxpy
+
+_AT_LIMIT = 1
+
+
+@dataclass(frozen=True)
+class SciPy(ThroughCvxpy):
+    """LPs and integer LPs."""
+
+    name = "scipy"
+    about = "linprog and milp, through CVXPY"
+    features = frozenset({Feature.INTEGER})
+
+    def default_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
+        accuracy = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+        if conic.integer.size:
+            accuracy = {"mip_rel_gap": settings.tol / 10}
+        return {"scipy_options": {"method": "highs", "time_limit": settings.seconds_left, **accuracy}}
+
+    def interpret(self, attempt: Attempt, result: Any) -> Attempt:
+        return replace(
+            attempt,
+            outcome=Outcome.LIMIT if result["status"] == _AT_LIMIT else attempt.outcome,
+            own_status=result["message"],
+            search_bound=result.get("mip_dual_bound") if attempt.z is None else None,
+        )

@@ -1,0 +1,130 @@
+"""The fast path's driver: a warm start from a row sample, then Newton steps and working sets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from ...core.compiled import RowProgram
+from ...core.conic import Feature
+from ...core.losses import Hinge, is_smooth
+from ...core.task import Task
+from ...core.types import Array
+from ..base import Attempt, Outcome, Settings, Solver
+from .newton import Iterate, Newton
+from .smoothing import FIRST_WIDTH, SmoothedHinge, narrow_the_band, smoothed
+from .working_set import BoundRows, HingeRows, working_size
+
+MAX_HESSIAN_ORDER = 2_000
+_SMALL = 1_000_000  # cells; such a program is polished to rounding level, since that costs little
+_SAMPLE_RATIO = 8
+
+
+@dataclass(frozen=True)
+class FastPath(Solver):
+    name = "fast path"
+    features = frozenset(Feature) - {Feature.INTEGER}
+    expands_losses = False
+
+    def refusal(self, task: Task) -> str | None:
+        program = task.compact.program
+        if not program.losses and not len(program.bounds):
+            return "the program has no row terms to summarise"
+        for term in program.losses:
+            if not (is_smooth(term.loss) or isinstance(term.loss, Hinge)):
+                return f"the loss {term.loss.name!r} gives no curvature"
+        if program.losses and program.design.size > MAX_HESSIAN_ORDER:
+            return f"a Hessian over more than {MAX_HESSIAN_ORDER:,} columns is too large"
+        return None
+
+    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+        is_feasibility = not program.conic.c.any() and not program.conic.P.count_nonzero()
+        if is_feasibility:
+            program = _with_shortest_theta(program)
+        program = replace(program, losses=tuple(term for term in program.losses if term.price != 0))
+        design, bounds = program.design, BoundRows(program) if len(program.bounds) else None
+        here, hinges = _warm_start(program, settings), []
+        if kinked := [(term, term.loss.kink) for term in program.losses if isinstance(term.loss, Hinge)]:
+            width = FIRST_WIDTH
+            if design.n_rows > 2 * working_size(program):
+                here, width = narrow_the_band(
+                    program, here, width / (4 if here.steps else 1), bounds, settings
+                )
+            for term, kink in kinked:
+                slopes = SmoothedHinge(kink, width).derivative(term.signs * here.scores)
+                hinges.append(HingeRows(program, term, kink, here.scores, slopes))
+            here = replace(here, feasible=here.feasible and all(term.price is not None for term, _ in kinked))
+        precision = min(settings.tol * 1e-2, 1e-11 if design.n_rows * design.size <= _SMALL else 1.0)
+        here, attempt = Newton(program, settings, bounds, hinges).descend(here, precision, max_steps=200)
+        attempt = replace(
+            attempt,
+            own_status="converged" if attempt.outcome is Outcome.SOLVED else attempt.own_status,
+            x=None,
+            bound_multipliers=bounds.multipliers if bounds else None,
+            slopes={rows.term.column: rows.slopes for rows in hinges},
+            iterations=here.steps,
+        )
+        if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED) or not here.feasible:
+            return attempt
+        if is_feasibility:  # those multipliers price the tie-break, which is ours
+            attempt = replace(attempt, z=np.zeros(len(program.conic.b)), bound_multipliers=None)
+        return replace(attempt, x=_clear_of_margins(program, here))
+
+
+def _with_shortest_theta(program: RowProgram) -> RowProgram:
+    """Of all feasible points, ask for the shortest: few rows settle that, whereas "any" wanders."""
+    is_theta = np.arange(program.conic.size) < program.design.size
+    return replace(program, conic=replace(program.conic, P=sp.diags_array(is_theta * 1.0, format="csr")))
+
+
+def _warm_start(program: RowProgram, settings: Settings) -> Iterate:
+    """The optimum for a sample of the rows, if that beats the origin."""
+    origin, design = Iterate.origin(program), program.design
+    count = design.n_rows // _SAMPLE_RATIO
+    if (
+        not program.losses
+        or count < max(20 * design.size, 1_000)
+        or any(t.price is None for t in program.losses)
+    ):
+        return origin
+    rows = np.sort(np.random.default_rng(0).choice(design.n_rows, count, replace=False, shuffle=False))
+    terms = (replace(t, weights=t.weights[rows] * _SAMPLE_RATIO, signs=t.signs[rows]) for t in program.losses)
+    sample = replace(
+        program, design=design.subset(rows), losses=tuple(terms), bounds=program.bounds[rows[:0]]
+    )
+    quiet = replace(settings, verbose=False)
+    found, _ = Newton(smoothed(sample, 1.0), quiet, None).descend(_warm_start(sample, quiet), 1e-3, 8)
+    scores = design.scores(found.x[: design.size])
+    start = replace(found, scores=scores, feasible=found.feasible and not len(program.bounds))
+    judge = Newton(program, settings, None)
+    better = judge.objective(start.x, scores) < judge.objective(origin.x, origin.scores)
+    return start if better or len(program.conic.b) else origin
+
+
+def _clear_of_margins(program: RowProgram, here: Iterate) -> Array:
+    """Stretch theta by a few rounding errors, so that rows on the margin are not short of it.
+
+    Where C is huge, a margin of 1 - 1e-16 would cost more than all the rest of the objective.
+    """
+    bounds, size = program.bounds, program.design.size
+    firm = bounds.lower > 0
+    shortfalls = [bounds.shortfall(here.scores)[firm] / bounds.lower[firm]]
+    objective = abs(program.conic.objective(program.tightened(here.x, here.scores)))
+    for term in program.losses:
+        if isinstance(term.loss, Hinge) and term.loss.kink > 0 and term.price:
+            short = 1 - term.signs * here.scores
+            on_margin = (np.abs(short) < 1e-8) & (term.weights > 0)
+            if (
+                term.price * (term.weights[on_margin] @ (np.abs(short[on_margin]) + 1e-15))
+                > 1e-10 * objective
+            ):
+                shortfalls.append(short[on_margin])
+    worst = np.concatenate(shortfalls).max(initial=-np.inf)
+    stretch = 1.0
+    if -1e-12 < worst < 1e-8:
+        stretch += max(worst, 0.0) + min(1e-13 * (1 + np.abs(here.x[:size]).sum()), 1e-10)
+    x = here.x.copy()
+    x[:size] *= stretch
+    return program.tightened(x, here.scores * stretch)
