@@ -1,0 +1,5 @@
+"""The `declarative-learn` command."""
+
+from .app import app
+
+__all__ = ["app"]

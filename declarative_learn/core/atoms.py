@@ -41,11 +41,7 @@ class RowValues(_RowAtom):
 
     def __getitem__(self, key: Any) -> Expression:
         # A selection stays a row term, so that the fast path and conflicts still see its rows.
-        if (
-            isinstance(key, slice | list | np.ndarray)
-            and (rows := self.positions[key]).ndim == 1
-            and rows.size
-        ):
+        if isinstance(key, slice | list | np.ndarray) and (rows := self.positions[key]).ndim == 1 and rows.size:
             return RowValues(self.args[0], self.args[1], rows, self.n_rows, self.signed)
         return super().__getitem__(key)
 

@@ -38,9 +38,7 @@ class Canonical:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", UserWarning)  # advice on CVXPY's own speed
-                data, self._chain, self._inverse = problem.get_problem_data(
-                    _Target(), ignore_dpp=True, solver_opts={}
-                )
+                data, self._chain, self._inverse = problem.get_problem_data(_Target(), ignore_dpp=True, solver_opts={})
         except cp.error.ParameterError as error:
             raise ValueError("A cp.Parameter in the program has no value. Set its `.value`.") from error
         stuffed, dims, size = data["param_prob"], data["dims"], len(data["c"])
@@ -51,9 +49,7 @@ class Canonical:
         A = rescaled(sp.csr_array(data["A"]), 1.0 - endless, np.ones(size))
         b = np.where(endless, 1.0, data["b"])
         if not all(np.isfinite(part).all() for part in (A.data, b, data["c"])):
-            raise ValueError(
-                "The program has an infinite factor or an impossible infinite bound. Make it finite."
-            )
+            raise ValueError("The program has an infinite factor or an impossible infinite bound. Make it finite.")
         self._stated = ConicProgram(
             P=sp.csr_array(data.get("P", (size, size))),
             c=data["c"],

@@ -28,9 +28,7 @@ class LossTerm:
     weights: Array
     signs: Array
     column: int
-    price: (
-        float | None
-    )  # its fixed factor in the objective; None if it also stands in a constraint or a curve
+    price: float | None  # its fixed factor in the objective; None if it also stands in a constraint or a curve
 
     def total(self, scores: Array) -> float:
         return float(self.weights @ self.loss.value(self.signs * scores))
@@ -125,14 +123,10 @@ class Compiled:
 
     def _row_variable(self, rows: Array, signed: bool) -> Expression:
         variable = cp.Variable(len(rows))
-        self._row_variables.append(
-            (variable, rows, self.statement.data.y[rows] if signed else np.ones(len(rows)))
-        )
+        self._row_variables.append((variable, rows, self.statement.data.y[rows] if signed else np.ones(len(rows))))
         return variable
 
-    def _loss_term(
-        self, conic: ConicProgram, column_of: Array, variable: Expression, atom: LossSum
-    ) -> LossTerm:
+    def _loss_term(self, conic: ConicProgram, column_of: Array, variable: Expression, atom: LossSum) -> LossTerm:
         data = self.statement.data
         column = int(column_of[self.canonical.columns(variable)[0]])
         fixed = not conic.A.data[conic.A.indices == column].any() and not conic.P.diagonal()[column]
@@ -144,7 +138,7 @@ class Compiled:
         stated, design = self.canonical.conic, self.statement.data.design
         units = np.zeros(stated.size)
         units[stated.integer] = 1.0
-        known = [(self.statement.w, 1 / design.scale)]
+        known: list[tuple[Expression, Any]] = [(self.statement.w, 1 / design.scale)]
         known += [(self.statement.b, 1.0)] if design.intercept else []
         known += [(variable, 1.0) for variable, *_ in self._row_variables + self._loss_variables]
         for variable, unit in known:
@@ -167,9 +161,7 @@ class Compiled:
         d = design.n_features
         from_theta: list[tuple[Array, Matrix]] = []
         if (columns := self.canonical.columns(self.statement.w)).size:
-            from_theta.append(
-                (columns, sp.diags_array(1 / design.scale, shape=(d, design.size), format="csr"))
-            )
+            from_theta.append((columns, sp.diags_array(1 / design.scale, shape=(d, design.size), format="csr")))
         if design.intercept and (columns := self.canonical.columns(self.statement.b)).size:
             from_theta.append((columns, sp.csr_array(np.append(-design.center / design.scale, 1.0)[None])))
         for variable, rows, signs in self._row_variables:
@@ -183,9 +175,7 @@ class Compiled:
         column_of = np.zeros(size, int)
         column_of[own] = np.arange(design.size, width)
         pieces = [widened(piece, width) for _, piece in from_theta]
-        pieces.append(
-            sp.csr_array((self._units[own], column_of[own], np.arange(len(own) + 1)), (len(own), width))
-        )
+        pieces.append(sp.csr_array((self._units[own], column_of[own], np.arange(len(own) + 1)), (len(own), width)))
         order = np.argsort(np.concatenate([*(columns for columns, _ in from_theta), own]))
         return sp.vstack(pieces, format="csr")[order], column_of
 

@@ -119,6 +119,20 @@ def single_variable_rows(conic: ConicProgram) -> tuple[Array, Array, Array]:
     return rows, A.indices[A.indptr[rows]], A.data[A.indptr[rows]]
 
 
+def affordable_units(conic: ConicProgram, optimum: float) -> Array:
+    """For each variable, 1 or else the amount of it whose linear cost is a thousand times the optimum."""
+    own = 1 / np.maximum(np.abs(conic.c) / (1e3 * optimum), 1.0)
+    units, A = own.copy(), conic.A
+    if (own < 1).any():
+        # A row such as w <= t, from an L1 penalty, keeps w as small as t.
+        pairs = A.indptr[:-1][(np.diff(A.indptr) == 2) & (conic.b == 0)]
+        for dear, other in ((pairs, pairs + 1), (pairs + 1, pairs)):
+            passes = (own[A.indices[dear]] < 1) & (A.data[dear] != 0) & (A.data[other] != 0)
+            dear, other = dear[passes], other[passes]
+            np.minimum.at(units, A.indices[other], own[A.indices[dear]] * np.abs(A.data[dear] / A.data[other]))
+    return units
+
+
 def widened(A: Matrix, n_columns: int) -> Matrix:
     """A CSR array with empty columns added on the right."""
     return sp.csr_array((A.data, A.indices, A.indptr), shape=(A.shape[0], n_columns))

@@ -25,17 +25,15 @@ class Dataset:
     def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any) -> None:
         if not isinstance(fit_intercept, bool | np.bool_):
             raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
+        labels = inputs.column_labels(X)
+        if labels and len(set(labels)) < len(labels):
+            repeated = pd.Index(labels)[pd.Index(labels).duplicated()].unique()
+            raise ValueError(f"X has more than one column named {listing(repeated)}. Rename or drop the copies.")
         matrix = inputs.as_matrix(X)
         self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
         self.n_rows, self.n_features = self.X.shape
-        labels = inputs.column_labels(X)
         self.has_labels = labels is not None
         self.names: tuple[Hashable, ...] = tuple(labels or range(self.n_features))
-        if labels and len(set(labels)) < len(labels):
-            repeated = pd.Index(labels)[pd.Index(labels).duplicated()].unique()
-            raise ValueError(
-                f"X has more than one column named {listing(repeated)}. Rename or drop the copies."
-            )
         self.index = X.index if isinstance(X, pd.DataFrame) else None
         self.design = Design(self.X, bool(fit_intercept), self.names)
         self.weights = _read_only(inputs.as_weights(sample_weight, self.n_rows))

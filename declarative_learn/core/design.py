@@ -66,7 +66,7 @@ class Design:
     def _refuse_extremes(extreme: Array, names: Sequence[Hashable]) -> None:
         if extreme.any():
             raise ValueError(
-                f"Column {listing(names[j] for j in np.flatnonzero(extreme))} has values of a size outside "
+                f"Column {listing(names[j] for j in np.flatnonzero(extreme).tolist())} has values of a size outside "
                 f"{1 / _EXTREME:g} to {_EXTREME:g}, which is the limit. Rescale it."
             )
 

@@ -52,7 +52,7 @@ def _non_numeric_columns(X: Any) -> list[Hashable]:
             and pd.api.types.infer_dtype(X.iloc[:, position]) not in _NUMERIC_CONTENTS
         ]
     if hasattr(X, "schema") and hasattr(X.schema, "items"):  # Polars
-        return [name for name, dtype in X.schema.items() if not dtype.is_numeric() and dtype != bool]  # noqa: E721
+        return [name for name, dtype in X.schema.items() if not dtype.is_numeric() and str(dtype) != "Boolean"]
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUS":
         return [j for j, column in enumerate(X.T) if any(isinstance(cell, str | bytes) for cell in column)]
     return []
@@ -84,9 +84,7 @@ def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
         )
     classes = np.asarray(pd.unique(labels), dtype=labels.dtype)
     if len(classes) == 1:
-        raise ValueError(
-            f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two."
-        )
+        raise ValueError(f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two.")
     if len(classes) > 2:
         if labels.dtype.kind == "f" and (classes % 1).any():
             raise ValueError("Unknown label type: continuous. y must hold two classes, not measurements.")
@@ -153,9 +151,7 @@ def as_positions(rows: Any, n_rows: int) -> Array:
     if chosen.size == 0:
         raise ValueError("rows selects no row: the selection is empty. Check the mask or the list.")
     if chosen.ndim != 1 or chosen.dtype.kind not in "iu":
-        raise ValueError(
-            "rows must be a Boolean mask without missing values, or a list of integer positions."
-        )
+        raise ValueError("rows must be a Boolean mask without missing values, or a list of integer positions.")
     if (outside := chosen[(chosen < -n_rows) | (chosen >= n_rows)]).size:
         raise ValueError(
             f"rows has position {outside[0]}, but X has {n_rows} rows. Rows go by position, not index label."

@@ -171,8 +171,7 @@ class ZeroOne(Loss):
 
 
 LOSSES: dict[str, Loss] = {
-    loss.name: loss
-    for loss in (Hinge(), SquaredHinge(), Logistic(), Squared(), PerceptronLoss(), Sigmoid(), ZeroOne())
+    loss.name: loss for loss in (Hinge(), SquaredHinge(), Logistic(), Squared(), PerceptronLoss(), Sigmoid(), ZeroOne())
 }
 
 
@@ -200,9 +199,7 @@ def _require_consistent(loss: Loss) -> None:
     for method, (given, above, below) in pairs.items():
         expected = (above - below) / (2 * step)
         if not np.allclose(given, expected, rtol=1e-4, atol=1e-6 * np.abs(values).max()):
-            raise ValueError(
-                f"{loss.name}.{method} disagrees with finite differences of the loss. Correct it."
-            )
+            raise ValueError(f"{loss.name}.{method} disagrees with finite differences of the loss. Correct it.")
     if not loss.convex:
         return
     variable = cp.Variable(len(margins), value=margins)

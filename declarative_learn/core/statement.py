@@ -49,9 +49,7 @@ class Statement:
 
     def feasibility(self, names: Collection[str]) -> Statement:
         """The program that asks only whether these constraints can hold."""
-        return replace(
-            self, objective=None, maximize=False, blocks={name: self.blocks[name] for name in names}
-        )
+        return replace(self, objective=None, maximize=False, blocks={name: self.blocks[name] for name in names})
 
 
 @dataclass(frozen=True)
@@ -75,9 +73,7 @@ class Point:
     def _constant_for(self, part: Any) -> Expression | None:
         statement, data = self.statement, self.statement.data
         if isinstance(part, RowValues | LossSum) and part.args[0] is not statement.w:
-            raise ValueError(
-                "This expression comes from another Program. Build it from the one that was solved."
-            )
+            raise ValueError("This expression comes from another Program. Build it from the one that was solved.")
         if isinstance(part, RowValues):
             values = self.scores * data.y if part.signed else self.scores
             return cp.Constant(values if part.rows is None else values[part.rows])

@@ -58,9 +58,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
         keywords = {"fit_intercept": self.fit_intercept, "row_data": row_data}
         p = Program(X, y, sample_weight=combined_weights(X, y, sample_weight, self.class_weight), **keywords)
         if not (p.sample_weight @ (p.y > 0) and p.sample_weight @ (p.y < 0)):
-            raise ValueError(
-                "The weights leave only one class. Give some rows of each class a positive weight."
-            )
+            raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
         self._state(p)
         add_constraints(p, self.constraints)
         return p
@@ -84,7 +82,8 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             fitted["feature_names_in_"] = np.array(p.feature_names, dtype=object)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        vars(self).update(fitted)
+        for name, value in fitted.items():
+            setattr(self, name, value)
         return self
 
     def _require_usable(self, solution: Solution) -> None:
@@ -92,9 +91,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             raise InfeasibleError(solution.message, solution.conflict)
         if solution.status is Status.UNBOUNDED:
             raise UnboundedError(solution.message)
-        if solution.status is Status.OPTIMAL or (
-            solution.status is Status.FEASIBLE and not solution._stopped_short
-        ):
+        if solution.status is Status.OPTIMAL or (solution.status is Status.FEASIBLE and not solution._stopped_short):
             return
         cure = 'Raise its limit, standardise the columns, or use solver="auto".'
         if self.solver == "auto":

@@ -78,7 +78,5 @@ class LinearClassifier(Probabilities, ProgramEstimator):
 
     def _require_usable(self, solution: Solution) -> None:
         if self.loss == "perceptron" and (self.constraints is None or solution.message == ZERO_MESSAGE):
-            raise ValueError(
-                f'{ZERO_MESSAGE} Use Perceptron() or loss="hinge", or a constraint that rules out 0.'
-            )
+            raise ValueError(f'{ZERO_MESSAGE} Use Perceptron() or loss="hinge", or a constraint that rules out 0.')
         super()._require_usable(solution)

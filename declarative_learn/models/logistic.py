@@ -7,8 +7,8 @@ from typing import Any
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .base import ProgramEstimator
-from .parameters import Constraints
 from .linear import Probabilities, minimize_penalised_loss
+from .parameters import Constraints
 
 
 class LogisticRegression(Probabilities, ProgramEstimator):

@@ -55,14 +55,10 @@ def combined_weights(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> A
         totals = np.bincount(is_positive, weights)
         return weights * (totals.sum() / 2 / np.where(totals > 0, totals, 1.0))[is_positive]
     if not isinstance(class_weight, Mapping):
-        raise ValueError(
-            f'class_weight must be "balanced" or a dict of class to weight, not {class_weight!r}.'
-        )
+        raise ValueError(f'class_weight must be "balanced" or a dict of class to weight, not {class_weight!r}.')
     for label, factor in class_weight.items():
         if label not in classes.tolist():
             raise unknown_name("class in class_weight,", label, classes.tolist())
-        if not isinstance(factor, Real) or not 0 <= factor < np.inf:
-            raise ValueError(
-                f"class_weight must be finite and not negative, but is {factor!r} for {label!r}."
-            )
+        if not isinstance(factor, Real) or not 0 <= float(factor) < np.inf:
+            raise ValueError(f"class_weight must be finite and not negative, but is {factor!r} for {label!r}.")
     return weights * np.array([class_weight.get(label, 1.0) for label in classes.tolist()])[is_positive]

@@ -10,8 +10,8 @@ from ..core.solution import Solution
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .base import ProgramEstimator
-from .parameters import Constraints
 from .linear import minimize_penalised_loss
+from .parameters import Constraints
 from .separator import require_margins
 
 

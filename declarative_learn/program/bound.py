@@ -3,7 +3,7 @@
 The Lagrangian lies under the objective wherever the constraints hold. It is linear or quadratic in x, and
 its gradient is the stationarity residual. Where the objective curves, the residual's cost is known exactly.
 Where it does not (an intercept, unpenalised weights), we charge the most that the residual could gain within
-the point's own size, and at least one standardised unit.
+the point's own size, and at least one standardised unit where the objective can afford that.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.compiled import Compiled
-from ..core.conic import ConicProgram, single_variable_rows
+from ..core.conic import ConicProgram, affordable_units, single_variable_rows
 from ..core.types import Array
 from ..solvers.base import Attempt
 
@@ -53,6 +53,9 @@ def certify(compiled: Compiled, attempt: Attempt, scores: Array | None = None) -
 
     reach = np.maximum(np.abs(x), 1.0)
     reach[: design.size] = reach[: design.size].max()
+    if compiled.statement.cost.is_nonneg():  # no term can pay for another, so a dear variable stays small
+        units = affordable_units(conic, max(abs(float(value)), program.negligible))
+        reach = np.where(units < 1, np.maximum(np.abs(x), units), reach)
     slack = conic.b - conic.A @ x
     _absorb_into_bounds(conic, slack, reach, z, residual)
     bound = value - z @ slack - _most_gained(conic, residual, reach)

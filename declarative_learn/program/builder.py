@@ -182,9 +182,7 @@ class Program:
 
     def __repr__(self) -> str:
         rows, columns = self.X.shape
-        return (
-            f"<Program on {rows:,} rows and {columns:,} columns, with {len(self._blocks)} constraint blocks>"
-        )
+        return f"<Program on {rows:,} rows and {columns:,} columns, with {len(self._blocks)} constraint blocks>"
 
     def _statement(self) -> Statement:
         return Statement(self._data, self._w, self._b, self._objective, self._maximize, dict(self._blocks))
@@ -201,9 +199,7 @@ class Program:
         if not isinstance(objective, cp.Expression):
             raise ValueError(f"The objective must be a CVXPY expression, not {type(objective).__name__}.")
         if not objective.is_scalar():
-            raise ValueError(
-                f"The objective must be one number, but has shape {objective.shape}. Use cp.sum."
-            )
+            raise ValueError(f"The objective must be one number, but has shape {objective.shape}. Use cp.sum.")
         self._require_sound(objective, "The objective")
 
         # Gradient methods can take a non-convex loss wherever a convex one could stand.
@@ -239,9 +235,7 @@ class Program:
 
     def _require_sound(self, node: Any, label: str) -> None:
         if any(isinstance(v, _Unknown) and v is not self._w and v is not self._b for v in node.variables()):
-            raise ValueError(
-                f"{label} uses another Program's w or b. Build it from this program's expressions."
-            )
+            raise ValueError(f"{label} uses another Program's w or b. Build it from this program's expressions.")
         for constant in find(node, cp.Constant):
             if np.isnan(constant.value.data if sp.issparse(constant.value) else constant.value).any():
                 raise ValueError(f"{label} contains NaN. Check the numbers that it was built from.")

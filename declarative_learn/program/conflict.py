@@ -41,9 +41,7 @@ def _proof(program: RowProgram, settings: Settings, rows: Sequence[int] | None =
         return Proof(program.bounds, np.zeros(0))  # branch and bound leaves no short proof
     if attempt.outcome not in (Outcome.INFEASIBLE, Outcome.FAILED) or attempt.z is None:
         return None
-    multipliers = (
-        np.zeros(len(program.bounds)) if attempt.bound_multipliers is None else attempt.bound_multipliers
-    )
+    multipliers = np.zeros(len(program.bounds)) if attempt.bound_multipliers is None else attempt.bound_multipliers
     return verified(program, attempt.z, multipliers)
 
 
@@ -53,9 +51,7 @@ def is_feasible(statement: Statement, settings: Settings) -> bool:
         return True
     compiled = _compiled(statement, list(statement.blocks))
     x = _search(compiled.program, settings).x
-    return (
-        x is not None and examine(compiled, read_point(compiled, x, snap=False), x).violation <= settings.tol
-    )
+    return x is not None and examine(compiled, read_point(compiled, x, snap=False), x).violation <= settings.tol
 
 
 def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
@@ -68,9 +64,7 @@ def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
         settings = replace(settings, deadline=np.inf)
     rows = np.unique(proof.bounds.rows).tolist()
     if len(names) > 1:
-        names = _minimal(
-            names, lambda some: _proof(_compiled(statement, some).program, settings, rows) is not None
-        )
+        names = _minimal(names, lambda some: _proof(_compiled(statement, some).program, settings, rows) is not None)
         program = _compiled(statement, names).program
         proof = _proof(program, settings, rows) or proof
         rows = np.unique(proof.bounds.rows).tolist()

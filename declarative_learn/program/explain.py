@@ -17,9 +17,7 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
     if data.index is not None and rows:
         where = f"the rows with index {listing(data.index[rows].tolist())} (positions {listing(rows)})"
     if conflict.point is not None:
-        point = np.array2string(
-            conflict.point + 0.0, precision=6, threshold=8, separator=", ", max_line_width=200
-        )
+        point = np.array2string(conflict.point + 0.0, precision=6, threshold=8, separator=", ", max_line_width=200)
         return (
             f"The classes are not linearly separable: no plane separates {where}, since the point {point} lies "
             "in the convex hulls of both classes. Other conflicts may exist. Use SoftMarginSVM or "

@@ -47,17 +47,13 @@ def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
 
     def expand(part: Any) -> Expression | None:
         if isinstance(part, RowValues | LossSum) and id(part) not in expansions:
-            expansions[id(part)] = (
-                loss_sum(part) if isinstance(part, LossSum) else row_values(part.rows, part.signed)
-            )
+            expansions[id(part)] = loss_sum(part) if isinstance(part, LossSum) else row_values(part.rows, part.signed)
         return expansions.get(id(part))
 
     objective = 0 if statement.objective is None else substitute(statement.objective, expand)
     stated = [(name, substitute(c, expand)) for name, block in statement.blocks.items() for c in block]
     named = definitions + stated
-    problem = cp.Problem(
-        (cp.Maximize if statement.maximize else cp.Minimize)(objective), [c for _, c in named]
-    )
+    problem = cp.Problem((cp.Maximize if statement.maximize else cp.Minimize)(objective), [c for _, c in named])
     return problem, {constraint.id: name for name, constraint in named}
 
 
@@ -100,22 +96,16 @@ def _highs_model(statement: Statement) -> Any:
     canonical = Canonical(sense * problem.objective.expr + 0 * cp.sum(statement.w), problem.constraints)
     conic, A = canonical.conic, canonical.conic.A.tocsc()
     if ((largest := row_max(A.T)) > 0).any() and largest[largest > 0].min() < 1e3 * _SMALLEST_ENTRY:
-        raise ValueError(
-            "A column's values are all below 1e-9, and the file would lose them. Rescale it first."
-        )
+        raise ValueError("A column's values are all below 1e-9, and the file would lose them. Rescale it first.")
 
     # Both formats limit a name's characters. The leading position keeps names distinct once they are cleaned.
     columns = [f"t{j}" for j in range(conic.size)]
     for variable in [*problem.variables(), statement.w]:
         for k, column in enumerate(canonical.columns(variable)):
             if variable is statement.w:
-                columns[column] = f"w{k}" + (
-                    f"_{_plain(statement.data.names[k])}" * statement.data.has_labels
-                )
+                columns[column] = f"w{k}" + (f"_{_plain(statement.data.names[k])}" * statement.data.has_labels)
             else:
-                columns[column] = (
-                    "b" if variable is statement.b else f"v{column}_{_plain(variable.name())}_{k}"
-                )
+                columns[column] = "b" if variable is statement.b else f"v{column}_{_plain(variable.name())}_{k}"
     rows = [f"r{i}" for i in range(len(conic.b))]
     for key, positions in canonical.per_constraint(np.arange(len(rows), dtype=float)).items():
         for i in np.abs(positions).astype(int) if key in block_names else ():

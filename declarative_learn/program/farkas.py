@@ -49,7 +49,10 @@ def _verified_on(program: RowProgram, z: Array, bounds: RowBounds, multipliers: 
             A, b, candidate, _CANCELLATION * (1 if system.is_polyhedral else 100)
         ):
             found = (candidate / norms)[added]
-            return Proof(bounds[found > 0], found[found > 0], is_vertex and not len(conic.b))
+            needed = found > _CANCELLATION * found.max(initial=0.0)
+            if not needed.all():  # the units were set by rows that it can do without
+                return _verified_on(program, z, bounds[needed], found[needed])
+            return Proof(bounds, found, is_vertex and not len(conic.b))
     return None
 
 
@@ -91,6 +94,4 @@ def _contradicts(A: Matrix, b: Array, ray: Array, cancellation: float) -> bool:
     weight, constants = np.abs(ray[b != 0]).sum(), np.abs(b) @ np.abs(ray)
     if not excess > 1e-10 * constants:
         return False
-    return bool(
-        left_over.max() <= cancellation * weight and 1e3 * left_over.sum() * constants <= excess * weight
-    )
+    return bool(left_over.max() <= cancellation * weight and 1e3 * left_over.sum() * constants <= excess * weight)

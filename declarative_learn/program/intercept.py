@@ -16,11 +16,7 @@ from ..core.task import Task
 def centre_intercept(task: Task, point: Point) -> Point:
     statement = task.statement
     atoms = list(statement.losses())
-    if (
-        not atoms
-        or not all(isinstance(atom.loss, Hinge) for atom in atoms)
-        or not statement.data.design.intercept
-    ):
+    if not atoms or not all(isinstance(atom.loss, Hinge) for atom in atoms) or not statement.data.design.intercept:
         return point
     rest = substitute(statement.cost, lambda part: cp.Constant(0.0) if isinstance(part, LossSum) else None)
     if any(v is statement.b for node in [rest, *statement.constraints] for v in node.variables()):

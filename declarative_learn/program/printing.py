@@ -52,9 +52,7 @@ class _Printer:
         write, sides = self._write, [self._piece(arg) for arg in constraint.args]
         if isinstance(constraint, Inequality):
             # CVXPY stores a >= b as b <= a, so put the side that has the model in it back on the left.
-            left, right = (
-                (any(True for _ in find(arg, RowValues)), bool(arg.variables())) for arg in constraint.args
-            )
+            left, right = ((any(True for _ in find(arg, RowValues)), bool(arg.variables())) for arg in constraint.args)
             text = write(">=", *sides[::-1]) if right > left else write("<=", *sides)
         elif isinstance(constraint, Equality):
             text = " = ".join(sides)

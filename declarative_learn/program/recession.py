@@ -33,24 +33,18 @@ def separating_direction(program: RowProgram, settings: Settings) -> Array | Non
     conic, design = program.conic, program.design
     if not (falling := [term for term in program.losses if _always_falls(term)]):
         return None
-    counted, signs = sum(term.weights for term in falling) > 0, falling[0].signs
-    penalised = conic.P.diagonal()[: design.n_features].all() and conic.P.nnz == np.count_nonzero(
-        conic.P.diagonal()
-    )
+    counted, signs = np.sum([term.weights for term in falling], axis=0) > 0, falling[0].signs
+    penalised = conic.P.diagonal()[: design.n_features].all() and conic.P.nnz == np.count_nonzero(conic.P.diagonal())
     if penalised and np.ptp(signs[counted]) > 0:
         return None
     bounds = [program.bounds]
     for term in program.losses:
         rows = np.flatnonzero(term.weights)
         for sign in (1.0,) if _never_rises(term) else (1.0, -1.0):
-            bounds.append(
-                RowBounds(rows, sign * signs[rows], np.zeros(len(rows)), np.ones(len(rows)), rows * 0)
-            )
+            bounds.append(RowBounds(rows, sign * signs[rows], np.zeros(len(rows)), np.ones(len(rows)), rows * 0))
     no_dearer = conic.with_inequalities(sp.csr_array(conic.c[None]), np.zeros(1))
     gain = np.append(design.combine(counted * signs / counted.sum()), np.zeros(conic.size - design.size))
-    direction = _best_direction(
-        replace(program, conic=no_dearer, bounds=RowBounds.join(bounds)), -gain, settings
-    )
+    direction = _best_direction(replace(program, conic=no_dearer, bounds=RowBounds.join(bounds)), -gain, settings)
     if direction is None or (signs * design.scores(direction[: design.size]))[counted].max() < 1e-6:
         return None
     return direction[: design.size]
@@ -73,11 +67,7 @@ def _best_direction(program: RowProgram, costs: Array, settings: Settings) -> Ar
     moves = ConicProgram(sp.csr_array(conic.P.shape), costs, 0.0, A, np.zeros(A.shape[0]), cones)
     boxed = moves.with_inequalities(sp.vstack([identity, -identity], format="csr"), np.ones(2 * conic.size))
     bounds = replace(program.bounds, lower=np.zeros(len(program.bounds)))
-    x = (
-        FastPath()
-        .run(replace(program, conic=boxed, losses=(), bounds=bounds), replace(settings, verbose=False))
-        .x
-    )
+    x = FastPath().run(replace(program, conic=boxed, losses=(), bounds=bounds), replace(settings, verbose=False)).x
     # A real direction reaches the box. What is left of a solver's noise must not count as a move.
     if x is None or np.abs(x).max() < 0.5:
         return None

@@ -26,9 +26,7 @@ from .recession import has_descent_ray, separating_direction
 _SETTLED = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 
 
-def solve(
-    statement: Statement, solver: str | Solver, tol: float, time_limit: float | None, verbose: bool
-) -> Solution:
+def solve(statement: Statement, solver: str | Solver, tol: float, time_limit: float | None, verbose: bool) -> Solution:
     start = time.monotonic()
     seconds = np.inf if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
     settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
@@ -56,9 +54,7 @@ class _Solve:
 
     def _routes(self) -> Iterator[tuple[Solver, str]]:
         if self._named is None:
-            yield from (
-                (backend, f"{backend.name} (auto: {why})") for backend, why in auto.routes(self._task)
-            )
+            yield from ((backend, f"{backend.name} (auto: {why})") for backend, why in auto.routes(self._task))
         elif reason := self._named.refusal(self._task):
             raise registry.unsupported(self._task, reason)
         else:
@@ -67,9 +63,7 @@ class _Solve:
     def _shortcoming(self, solution: Solution) -> tuple[float, float]:
         if solution.violation is None or solution.objective is None:
             return np.inf, np.inf
-        return max(solution.violation, self._settings.tol), solution.objective * (
-            -1 if self._statement.maximize else 1
-        )
+        return max(solution.violation, self._settings.tol), solution.objective * (-1 if self._statement.maximize else 1)
 
     def _separated(self, label: str) -> Solution | None:
         """Solvers call an arbitrary large point optimal on separated data, so this is decided first."""
@@ -78,9 +72,7 @@ class _Solve:
         direction = separating_direction(self._task.compact.program, self._settings)
         if direction is None or not is_feasible(self._statement, self._settings):
             return None
-        return Solution(
-            Status.UNBOUNDED, label, "not run", explain.separation_message(self._statement, direction)
-        )
+        return Solution(Status.UNBOUNDED, label, "not run", explain.separation_message(self._statement, direction))
 
     def _checked(self, backend: Solver, label: str) -> Solution:
         compiled = self._task.expanded if backend.expands_losses else self._task.compact
@@ -101,25 +93,19 @@ class _Solve:
         if attempt.x is not None:
             solution = self._with_point(solution, backend, compiled, attempt)
         holds = solution.violation is not None and solution.violation <= self._settings.tol
-        return (
-            self._without_answer(solution) if self._named is None and not holds and not stopped else solution
-        )
+        return self._without_answer(solution) if self._named is None and not holds and not stopped else solution
 
     def _without_answer(self, unproven: Solution) -> Solution:
         """Try to prove the program infeasible or unbounded."""
         statement, settings = self._statement, self._settings
-        proven = Solution(
-            Status.INFEASIBLE, unproven.solver, unproven.solver_status, iterations=unproven.iterations
-        )
+        proven = Solution(Status.INFEASIBLE, unproven.solver, unproven.solver_status, iterations=unproven.iterations)
         if conflict := find_conflict(statement, settings):
             return replace(proven, conflict=conflict, message=explain.conflict_message(statement, conflict))
         if is_feasible(statement, settings) and has_descent_ray(self._task.expanded.program, settings):
             return replace(proven, status=Status.UNBOUNDED, message=explain.DESCENT_MESSAGE)
         return unproven
 
-    def _with_point(
-        self, solution: Solution, backend: Solver, compiled: Compiled, attempt: Attempt
-    ) -> Solution:
+    def _with_point(self, solution: Solution, backend: Solver, compiled: Compiled, attempt: Attempt) -> Solution:
         assert attempt.x is not None
         statement, tol = self._statement, self._settings.tol
         point = read_point(compiled, attempt.x, snap=self._named is None)
@@ -132,7 +118,7 @@ class _Solve:
 
         bound = attempt.search_bound
         if is_feasibility:
-            bound = found.cost
+            bound = found.cost if holds else None
             attempt = replace(attempt, z=np.zeros(len(compiled.program.conic.b)), bound_multipliers=None)
         if not compiled.program.conic.integer.size:
             self._offer(certify(compiled, attempt, own_scores))
@@ -150,9 +136,7 @@ class _Solve:
                 name: np.concatenate([by_id.get(c.id, np.zeros(0)) for c in block]) + 0.0
                 for name, block in statement.blocks.items()
             }
-            row_duals = (
-                self._certificate.pull * (1.0 if statement.data.classes is None else statement.data.y) + 0.0
-            )
+            row_duals = self._certificate.pull * (1.0 if statement.data.classes is None else statement.data.y) + 0.0
         return replace(
             solution,
             status=status,
@@ -180,9 +164,7 @@ class _Solve:
         if self._statement.is_convex and not self._settings.expired:
             backend, _ = next(auto.routes(self._task))
             compiled = self._task.expanded if backend.expands_losses else self._task.compact
-            self._offer(
-                certify(compiled, backend.run(compiled.program, replace(self._settings, verbose=False)))
-            )
+            self._offer(certify(compiled, backend.run(compiled.program, replace(self._settings, verbose=False))))
 
     def _verdict(
         self, fallback: Status, backend: Solver, attempt: Attempt, found: Examined, gap: float | None
@@ -195,9 +177,7 @@ class _Solve:
             )
         if gap is not None and abs(gap) <= tol:
             uses_it = any(isinstance(atom.loss, PerceptronLoss) for atom in self._statement.losses())
-            return Status.OPTIMAL, explain.ZERO_MESSAGE if uses_it and np.abs(
-                found.point.scores
-            ).max() < 1e-5 else ""
+            return Status.OPTIMAL, explain.ZERO_MESSAGE if uses_it and np.abs(found.point.scores).max() < 1e-5 else ""
         if not self._statement.is_convex and attempt.outcome is Outcome.SOLVED:
             return (
                 Status.FEASIBLE,

@@ -72,10 +72,8 @@ class Solver(ABC):
         """Why this solver cannot take the program, naming the term; None if it can."""
         for atom in task.statement.losses():
             if not atom.loss.convex:
-                return (
-                    f"The loss {atom.loss.name!r} is not convex, and {self.name} takes convex programs only."
-                )
-        for feature in Feature:
+                return f"The loss {atom.loss.name!r} is not convex, and {self.name} takes convex programs only."
+        for feature in reversed(Feature):  # the rarest lack first
             if feature in task.features and feature not in self.features:
                 return f"{task.term_needing(feature)} needs {feature.value}, which {self.name} lacks."
         return None

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ..core.conic import ConicProgram, Feature
 from .base import Attempt, Outcome, Settings
 from .through_cvxpy import ThroughCvxpy
@@ -24,8 +26,18 @@ class OSQP(ThroughCvxpy):
     features = frozenset({Feature.QUADRATIC})
     takes_over_terminal = True
 
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+        # OSQP polishes only a run that it has finished. A loose run, polished, is often exact where a
+        # tight one would never finish.
+        for accuracy in (1e-3, 1e-5):
+            rough = super().solve_conic(conic, replace(settings, tol=1e3 * accuracy))
+            if rough.outcome is not Outcome.SOLVED or _is_exact(conic, rough, 1e-3 * settings.tol):
+                return rough
+        return super().solve_conic(conic, settings)
+
     def default_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
         return {
+            "polish_refine_iter": 30,
             **dict.fromkeys(("eps_abs", "eps_rel"), settings.tol * 1e-3),
             **dict.fromkeys(("eps_prim_inf", "eps_dual_inf"), 1e-7),
             "max_iter": self.max_iter,
@@ -37,3 +49,11 @@ class OSQP(ThroughCvxpy):
             raise KeyboardInterrupt
         outcome = Outcome.LIMIT if result.info.status_val == _SOLVED_INACCURATE else attempt.outcome
         return replace(attempt, outcome=outcome, own_status=result.info.status)
+
+
+def _is_exact(conic: ConicProgram, attempt: Attempt, accuracy: float) -> bool:
+    if attempt.x is None or attempt.z is None:
+        return False
+    slack, z = conic.b - conic.A @ attempt.x, conic.cones.into_dual(attempt.z)
+    errors = [conic.cones.distance_outside(slack), conic.P @ attempt.x + conic.c + z @ conic.A, z * slack]
+    return bool(np.abs(np.concatenate(errors)).max() <= accuracy)

@@ -96,8 +96,6 @@ def _solve(conic: ConicProgram, settings: Settings, reach: Any = None) -> Attemp
             return Attempt(outcome, status)
         x = np.array([variable.value() or 0.0 for variable in variables])
         if conic.integer.size:
-            return Attempt(
-                outcome, status, x, search_bound=conic.objective(x) if outcome is Outcome.SOLVED else None
-            )
+            return Attempt(outcome, status, x, search_bound=conic.objective(x) if outcome is Outcome.SOLVED else None)
         prices = {row.name: row.pi or 0.0 for row in model.constraints()}
         return Attempt(outcome, status, x, -np.array([prices[f"r{i}"] for i in range(len(conic.b))]))

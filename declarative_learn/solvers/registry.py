@@ -58,9 +58,7 @@ def resolve(solver: str | Solver) -> Solver | None:
     if name in installed():
         return installed()[name] if isinstance(solver, str) else solver
     if name.upper() in SOLVER_MAP_CONIC or name.upper() in SOLVER_MAP_QP:
-        raise ValueError(
-            f"The solver {name!r} is not installed. Install it, or use one of {', '.join(installed())}."
-        )
+        raise ValueError(f"The solver {name!r} is not installed. Install it, or use one of {', '.join(installed())}.")
     raise unknown_name("solver", solver, ["auto", *installed()])
 
 

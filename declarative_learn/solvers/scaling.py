@@ -13,11 +13,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.compiled import RowProgram
-from ..core.conic import ConicProgram, rescaled, row_max
+from ..core.conic import ConicProgram, affordable_units, rescaled, row_max
+from ..core.types import Array
 from .base import Attempt, Outcome, Settings, Solver
 
 _MAX_GUESSES = 6
-_DEAREST_UNIT = 1e3  # one unit of a variable may cost at most this many optima
 
 
 def solve_scaled(
@@ -29,29 +29,35 @@ def solve_scaled(
 ) -> Attempt:
     """`size` is a guess at the optimum's magnitude; below `negligible` an objective counts as 0."""
     size = size or np.abs(conic.c).max() or conic.P.diagonal().max() or 1.0
-    best = None
+    best, units = None, np.ones(conic.size)
     for _ in range(_MAX_GUESSES):
-        attempt = _solve_at(conic, solve, settings, size)
+        attempt = _solve_at(conic, solve, settings, size, units)
         if best is not None and best.outcome is Outcome.SOLVED and attempt.outcome is not Outcome.SOLVED:
             break
         best = attempt
         if attempt.x is None or settings.expired:
             break
         found = max(abs(conic.objective(attempt.x)), negligible)
-        if found > 1e-2 * size and (attempt.outcome is Outcome.SOLVED or found < 1e2 * size):
+        far_out = np.abs(attempt.x) > 1e3 * units
+        if found > 1e-2 * size and (attempt.outcome is Outcome.SOLVED or (found < 1e2 * size and not far_out.any())):
             break
         size = found
+        if attempt.outcome is not Outcome.SOLVED:
+            units = np.where(far_out, np.abs(attempt.x), units)
     assert best is not None
     return best
 
 
 def _solve_at(
-    conic: ConicProgram, solve: Callable[[ConicProgram, Settings], Attempt], settings: Settings, size: float
+    conic: ConicProgram,
+    solve: Callable[[ConicProgram, Settings], Attempt],
+    settings: Settings,
+    size: float,
+    units: Array,
 ) -> Attempt:
-    dearness = np.maximum(
-        np.sqrt(np.abs(conic.P.diagonal()) / size), np.abs(conic.c) / (_DEAREST_UNIT * size)
-    )
-    columns = 1 / np.maximum(dearness, 1.0)
+    # Shrink each variable that the objective keeps tiny, so that its moves are as visible as any other's.
+    small = np.minimum(affordable_units(conic, size), 1 / np.sqrt(np.maximum(conic.P.diagonal() / size, 1.0)))
+    columns = np.where(small < 1, small, units)
     columns[conic.integer] = 1.0
     norms = conic.cones.block_max(row_max(conic.A, columns))
     rows = 1 / np.where(norms > 0, norms, 1.0)
@@ -64,13 +70,12 @@ def _solve_at(
         b=conic.b * rows,
     )
     attempt = solve(scaled, settings)
-    has_x = attempt.x is not None and np.abs(attempt.x).max() < 1e100
-    has_z = attempt.z is not None and np.abs(attempt.z).max(initial=0.0) < 1e100
+    x, z = (v if v is not None and np.abs(v).max(initial=0.0) < 1e100 else None for v in (attempt.x, attempt.z))
     return replace(
         attempt,
-        outcome=Outcome.FAILED if attempt.outcome is Outcome.SOLVED and not has_x else attempt.outcome,
-        x=attempt.x * columns if has_x else None,
-        z=attempt.z * rows * size if has_z else None,
+        outcome=Outcome.FAILED if attempt.outcome is Outcome.SOLVED and x is None else attempt.outcome,
+        x=None if x is None else x * columns,
+        z=None if z is None else z * rows * size,
         search_bound=None if attempt.search_bound is None else attempt.search_bound * size + conic.constant,
     )
 

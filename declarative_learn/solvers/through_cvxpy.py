@@ -82,9 +82,7 @@ class ThroughCvxpy(ConicSolver):
             iterations=solution.attr.get("num_iters"),
         )
         attempt = self.interpret(attempt, result)
-        stopped_short = (
-            settings.expired and attempt.own_status != cp.OPTIMAL and attempt.outcome is Outcome.FAILED
-        )
+        stopped_short = settings.expired and attempt.own_status != cp.OPTIMAL and attempt.outcome is Outcome.FAILED
         return replace(attempt, outcome=Outcome.LIMIT) if stopped_short else attempt
 
 

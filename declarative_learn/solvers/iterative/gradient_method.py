@@ -41,12 +41,7 @@ class Run:
             scores = self.program.design.scores(theta)
             pull = np.zeros_like(scores)
             for term in self.program.losses:
-                pull += (
-                    (term.price or 0.0)
-                    * term.weights
-                    * term.signs
-                    * term.loss.derivative(term.signs * scores)
-                )
+                pull += (term.price or 0.0) * term.weights * term.signs * term.loss.derivative(term.signs * scores)
             gradient = self.penalty @ theta + self.linear + self.program.design.combine(pull)
             value = self.program.conic.objective(self._variables(theta, scores))
             self._last = (u.copy(), value, gradient * self.units, scores)
@@ -102,9 +97,7 @@ class GradientMethod(Solver):
         program = task.compact.program
         if any(isinstance(term.loss, ZeroOne) for term in program.losses):
             return "The loss 'zero_one' has no gradient to follow. Minimise 'hinge' or 'sigmoid' instead."
-        is_plain = program.conic.size == program.design.size + len(program.losses) and not len(
-            program.conic.b
-        )
+        is_plain = program.conic.size == program.design.size + len(program.losses) and not len(program.conic.b)
         if not (is_plain and program.losses and all(term.price is not None for term in program.losses)):
             return f"The objective is not a sum of row losses and an L2 penalty, which is all that {self.name} takes."
         return None

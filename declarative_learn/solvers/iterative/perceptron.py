@@ -78,7 +78,7 @@ class Perceptron(Solver):
             wrong = margins <= 0
             trace.record(passes, float(steps @ np.maximum(-margins, 0.0)), int(wrong.sum()), updates=updates)
             if done or steps @ wrong < fewest:
-                best, fewest = theta, steps @ wrong
+                best, fewest = theta, float(steps @ wrong)
                 if not wrong.any() and bounds.lower.any():
                     best = theta * (bounds.lower / margins).max() * (1 + 1e-13)
             # A margin that is 0 but for rounding passed as correct: it is a mistake, and is treated as one.
@@ -87,8 +87,6 @@ class Perceptron(Solver):
                 row = design.raw[[bounds.rows[k]]].sum(axis=0)
                 w += bounds.signs[k] * steps[k] * np.append(row, design.intercept)
                 updates, done = updates + 1, False
-        status = (
-            "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
-        )
+        status = "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
         outcome = Outcome.SOLVED if done else Outcome.LIMIT
         return Attempt(outcome, status, best, iterations=passes, trace=trace.frame())

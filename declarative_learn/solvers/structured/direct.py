@@ -46,12 +46,7 @@ def solve_precisely(conic: ConicProgram, settings: Settings) -> Attempt:
         return read_result(clarabel.DefaultSolver(P, conic.c, A, conic.b, cones, options).solve())
 
     attempt = call() if conic.A.nnz + conic.P.nnz < _BRIEF else interruptibly(call)
-    if (
-        attempt.x is not None
-        and conic.is_polyhedral
-        and len(conic.b) <= _POLISH_ROWS
-        and not settings.expired
-    ):
+    if attempt.x is not None and conic.is_polyhedral and len(conic.b) <= _POLISH_ROWS and not settings.expired:
         return _polished(conic, attempt)
     return attempt
 
@@ -82,12 +77,9 @@ def _polished(conic: ConicProgram, attempt: Attempt) -> Attempt:
         released = ~is_equality & (z < -1e-13 * np.abs(z).max(initial=0.0))
         if not (violated.any() or released.any()):
             if (
-                np.abs(target - system @ point)
-                <= 1e-12 * (abs(system) @ np.abs(point) + np.abs(target)) + 1e-15
+                np.abs(target - system @ point) <= 1e-12 * (abs(system) @ np.abs(point) + np.abs(target)) + 1e-15
             ).all():
-                return replace(
-                    attempt, outcome=Outcome.SOLVED, x=x, z=np.where(is_equality, z, np.maximum(z, 0))
-                )
+                return replace(attempt, outcome=Outcome.SOLVED, x=x, z=np.where(is_equality, z, np.maximum(z, 0)))
             break
         active = (active | violated) & ~released
     return attempt

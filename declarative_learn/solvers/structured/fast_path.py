@@ -49,9 +49,7 @@ class FastPath(Solver):
         if kinked := [(term, term.loss.kink) for term in program.losses if isinstance(term.loss, Hinge)]:
             width = FIRST_WIDTH
             if design.n_rows > 2 * working_size(program):
-                here, width = narrow_the_band(
-                    program, here, width / (4 if here.steps else 1), bounds, settings
-                )
+                here, width = narrow_the_band(program, here, width / (4 if here.steps else 1), bounds, settings)
             for term, kink in kinked:
                 slopes = SmoothedHinge(kink, width).derivative(term.signs * here.scores)
                 hinges.append(HingeRows(program, term, kink, here.scores, slopes))
@@ -83,17 +81,11 @@ def _warm_start(program: RowProgram, settings: Settings) -> Iterate:
     """The optimum for a sample of the rows, if that beats the origin."""
     origin, design = Iterate.origin(program), program.design
     count = design.n_rows // _SAMPLE_RATIO
-    if (
-        not program.losses
-        or count < max(20 * design.size, 1_000)
-        or any(t.price is None for t in program.losses)
-    ):
+    if not program.losses or count < max(20 * design.size, 1_000) or any(t.price is None for t in program.losses):
         return origin
     rows = np.sort(np.random.default_rng(0).choice(design.n_rows, count, replace=False, shuffle=False))
     terms = (replace(t, weights=t.weights[rows] * _SAMPLE_RATIO, signs=t.signs[rows]) for t in program.losses)
-    sample = replace(
-        program, design=design.subset(rows), losses=tuple(terms), bounds=program.bounds[rows[:0]]
-    )
+    sample = replace(program, design=design.subset(rows), losses=tuple(terms), bounds=program.bounds[rows[:0]])
     quiet = replace(settings, verbose=False)
     found, _ = Newton(smoothed(sample, 1.0), quiet, None).descend(_warm_start(sample, quiet), 1e-3, 8)
     scores = design.scores(found.x[: design.size])
@@ -116,10 +108,7 @@ def _clear_of_margins(program: RowProgram, here: Iterate) -> Array:
         if isinstance(term.loss, Hinge) and term.loss.kink > 0 and term.price:
             short = 1 - term.signs * here.scores
             on_margin = (np.abs(short) < 1e-8) & (term.weights > 0)
-            if (
-                term.price * (term.weights[on_margin] @ (np.abs(short[on_margin]) + 1e-15))
-                > 1e-10 * objective
-            ):
+            if term.price * (term.weights[on_margin] @ (np.abs(short[on_margin]) + 1e-15)) > 1e-10 * objective:
                 shortfalls.append(short[on_margin])
     worst = np.concatenate(shortfalls).max(initial=-np.inf)
     stretch = 1.0

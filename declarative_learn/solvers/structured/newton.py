@@ -48,9 +48,7 @@ class Newton:
         self._working: list[BoundRows | HingeRows] = [*hinges, *([bounds] if bounds else [])]
         self._smooth = [term for term in program.losses if is_smooth(term.loss)]
         self._capped = [term for term in self._smooth if term.price is None]
-        self._priced = replace(
-            program, losses=tuple(term for term in program.losses if term.price is not None)
-        )
+        self._priced = replace(program, losses=tuple(term for term in program.losses if term.price is not None))
         only_theta = program.conic.size == program.design.size + len(program.losses)
         has_rows = len(program.conic.b) or self._working or self._capped
         self._unconstrained = only_theta and bool(self._smooth) and not has_rows
@@ -60,9 +58,7 @@ class Newton:
         here = start
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
-            size = (
-                max(abs(objective), self._program.negligible) if self._program.losses or here.steps else 0.0
-            )
+            size = max(abs(objective), self._program.negligible) if self._program.losses or here.steps else 0.0
             attempt, goal, promised = self._model_optimum(here, size, precision)
             if goal is None:
                 return here, attempt
@@ -74,9 +70,7 @@ class Newton:
             merit = self._merit_along(here, goal)
             current = merit(0.0)
             gain = current - promised
-            self._settings.report(
-                f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}"
-            )
+            self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             if gain <= precision * size and self._caps_hold(goal):
                 return goal, attempt
             # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
@@ -122,7 +116,7 @@ class Newton:
         hessian = design.gram(curvature)
         # A trace of damping, for directions that no row curves: constant or collinear columns, an empty band.
         hessian[np.diag_indices_from(hessian)] += 1e-12 * (
-            hessian.diagonal() + 100 * size / max(theta @ theta, 1.0)
+            hessian.diagonal() + 100 * size / max(float(theta @ theta), 1.0)
         )
         model.add_curvature(hessian, theta)
         return model
@@ -132,9 +126,7 @@ class Newton:
             return term.price
         return here.prices.get(term.column, max(size, 1e6 * self._program.negligible) / term.weights.sum())
 
-    def _model_optimum(
-        self, here: Iterate, size: float, precision: float
-    ) -> tuple[Attempt, Iterate | None, float]:
+    def _model_optimum(self, here: Iterate, size: float, precision: float) -> tuple[Attempt, Iterate | None, float]:
         program, base = self._program, self._quadratic_model(here, size)
         if self._unconstrained:
             return self._cholesky_step(here, base)

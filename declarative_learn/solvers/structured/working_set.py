@@ -42,9 +42,7 @@ class BoundRows:
         self._program, self._bounds = program, program.bounds
         self._batch, self._rounds = working_size(program), 0
         count = len(self._bounds)
-        self.kept = np.sort(
-            np.random.default_rng(0).choice(count, min(count, 2 * self._batch), replace=False)
-        )
+        self.kept = np.sort(np.random.default_rng(0).choice(count, min(count, 2 * self._batch), replace=False))
         self.multipliers = np.zeros(count)
 
     def add_to(self, model: Submodel) -> None:
@@ -57,9 +55,7 @@ class BoundRows:
     def tighten(self, scores: Array, allowance: float) -> bool:
         shortfall = self._bounds.shortfall(scores)
         lower = self._bounds.lower
-        outside = (
-            shortfall > np.where(lower == 0, 1e-11, 1e-12 * np.abs(lower)) + 1e-14 * np.abs(scores).max()
-        )
+        outside = shortfall > np.where(lower == 0, 1e-11, 1e-12 * np.abs(lower)) + 1e-14 * np.abs(scores).max()
         outside[self.kept] = False
         violated = np.flatnonzero(outside)
         if not violated.size:
@@ -88,9 +84,7 @@ class HingeRows:
     lies under the hinge, and all of them sum to one linear term.
     """
 
-    def __init__(
-        self, program: RowProgram, term: LossTerm, kink: float, scores: Array, slopes: Array
-    ) -> None:
+    def __init__(self, program: RowProgram, term: LossTerm, kink: float, scores: Array, slopes: Array) -> None:
         self._design, self.term, self._kink = program.design, term, kink
         self._batch = working_size(program)
         self.slopes = slopes
