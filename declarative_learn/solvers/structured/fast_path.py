@@ -87,7 +87,7 @@ def _warm_start(program: RowProgram, settings: Settings) -> Iterate:
     terms = (replace(t, weights=t.weights[rows] * _SAMPLE_RATIO, signs=t.signs[rows]) for t in program.losses)
     sample = replace(program, design=design.subset(rows), losses=tuple(terms), bounds=program.bounds[rows[:0]])
     quiet = replace(settings, verbose=False)
-    found, _ = Newton(smoothed(sample, 1.0), quiet, None).descend(_warm_start(sample, quiet), 1e-3, 8)
+    found, _ = Newton(smoothed(sample, FIRST_WIDTH), quiet, None).descend(_warm_start(sample, quiet), 1e-3, 8)
     scores = design.scores(found.x[: design.size])
     start = replace(found, scores=scores, feasible=found.feasible and not len(program.bounds))
     judge = Newton(program, settings, None)

@@ -32,7 +32,8 @@ class Iterate:
 
     @staticmethod
     def origin(program: RowProgram) -> Iterate:
-        free = not len(program.conic.b) and not len(program.bounds)
+        conic = program.conic
+        free = not conic.cones.distance_outside(conic.b).any() and not (program.bounds.lower > 0).any()
         return Iterate(np.zeros(program.conic.size), np.zeros(program.design.n_rows), feasible=free)
 
 
@@ -115,9 +116,9 @@ class Newton:
             curvature += self._price(term, here, size) * term.weights * term.loss.curvature(margins)
         hessian = design.gram(curvature)
         # A trace of damping, for directions that no row curves: constant or collinear columns, an empty band.
-        hessian[np.diag_indices_from(hessian)] += 1e-12 * (
-            hessian.diagonal() + 100 * size / max(float(theta @ theta), 1.0)
-        )
+        # The step into the constraints is taken whole, with no line search, so it is damped far more.
+        damping = (1e-10 if here.feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
+        hessian[np.diag_indices_from(hessian)] += 1e-12 * hessian.diagonal() + damping
         model.add_curvature(hessian, theta)
         return model
 
