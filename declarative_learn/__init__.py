@@ -1,11 +1,11 @@
 """Classifiers as declarative programs: your constraints, any solver, every answer checked.
 
-The names below, and those that `solvers` exports, are the public interface. Every module path is private.
+The names below, and those that its public subpackages export, are the public interface. Every module path is private.
 """
 
 from importlib.metadata import version
 
-from . import solvers
+from . import constraints, solvers
 from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
 from .core.losses import Loss
 from .core.solution import Solution, Status
@@ -35,5 +35,6 @@ __all__ = [
     "Status",
     "UnboundedError",
     "UnsupportedError",
+    "constraints",
     "solvers",
 ]

@@ -116,7 +116,7 @@ CONES = {
 @pytest.mark.parametrize(("cone", "solver"), [(cone, solver) for cone in CONES for solver in exact_solvers(cone)])
 def test_cones(cone, solver, monkeypatch):
     # The backend's own multipliers must be right, so the check is not allowed to replace them.
-    monkeypatch.setattr("declarative_learn.program.solve._Solve._refine_multipliers", lambda self: None)
+    monkeypatch.setattr("declarative_learn.program.convex._Solve._refine_multipliers", lambda self: None)
     X, y = noisy(n=60)
     s = dl.SoftMarginSVM(constraints=lambda p: CONES[cone](p.w)).program(X, y).solve(solver, tol=1e-5)
     expected = optimum(X, y, "hinge", constraints=lambda w, b, m: CONES[cone](w))

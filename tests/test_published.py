@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import declarative_learn as dl
+from declarative_learn.constraints import CovarianceBound, DemographicParity
 
 # Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, 2nd edition: coefficient, standard error.
 ESL_4_2 = {
@@ -17,6 +18,15 @@ ESL_4_2 = {
     "obesity": (-0.035, 0.029),
     "alcohol": (0.001, 0.004),
     "age": (0.043, 0.010),
+}
+
+
+ESL_4_3 = {
+    "intercept": (-4.204, 0.498),
+    "tobacco": (0.081, 0.026),
+    "ldl": (0.168, 0.054),
+    "famhist": (0.924, 0.223),
+    "age": (0.044, 0.010),
 }
 
 
@@ -46,3 +56,54 @@ def test_inseparable_sets(data_folder, name):
     table = pd.read_csv(data_folder / f"tabular/{name}.csv")
     with pytest.raises(dl.InfeasibleError):
         dl.LinearSeparator().fit(table.drop(columns="class"), table["class"])
+
+
+@pytest.mark.parametrize("book", [ESL_4_2, ESL_4_3])
+def test_esl_standard_errors(heart, book):
+    table = dl.LogisticRegression(C=np.inf).fit(heart[list(book)[1:]], heart["chd"]).coef_table()
+    assert list(table.index) == list(book)
+    assert table[["coef", "std_err"]].to_numpy() == approx(np.array(list(book.values())), abs=5e-4)
+
+
+@pytest.fixture(scope="module")
+def adult(data_folder):
+    """Complete rows, 36 standardised features: (X, y, row_data) for training, then for testing."""
+    read = {"header": None, "skipinitialspace": True, "na_values": "?", "comment": "|"}
+    parts = [pd.read_csv(data_folder / f"tabular/adult/adult.{name}.gz", **read).dropna() for name in ("data", "test")]
+    table, n = pd.concat(parts), len(parts[0])
+    columns = [
+        table[[0, 4, 10, 11, 12]],
+        pd.get_dummies(table[[1, 5, 6, 7]], drop_first=True),
+        table[13] == "United-States",
+    ]
+    X = pd.concat(columns, axis=1).to_numpy(float)
+    X = (X - X[:n].mean(axis=0)) / X[:n].std(axis=0)
+    y, facts = table[14].str.startswith(">").to_numpy(), pd.DataFrame({"sex": table[9], "race": table[8]})
+    return [(X[rows], y[rows], facts.iloc[rows]) for rows in (slice(n), slice(n, None))]
+
+
+@pytest.mark.parametrize(
+    ("fraction", "log_loss", "accuracy", "women", "men"),
+    [
+        (1, 0.327556, 0.8473, 0.082, 0.260),
+        (0.5, 0.339290, 0.8446, 0.110, 0.227),
+        (0.1, 0.371649, 0.8347, 0.141, 0.197),
+        (0, 0.382794, 0.8333, 0.145, 0.194),
+    ],
+)
+def test_covariance_bound_on_adult(adult, fraction, log_loss, accuracy, women, men):
+    (X, y, facts), (X_test, y_test, test_facts) = adult
+    # No one "Without-pay" earns over 50K, so with no penalty at all there is no finite optimum.
+    model = dl.LogisticRegression(C=1e6, constraints=CovarianceBound("sex", fraction * 0.3813))
+    model.fit(X, y, row_data=facts)
+    assert model.solution_.objective / 1e6 / len(y) == approx(log_loss, abs=2e-5)
+    assert model.score(X_test, y_test) == approx(accuracy, abs=5e-4)
+    rates = test_facts.assign(positive=model.predict(X_test)).groupby("sex")["positive"].mean()
+    assert rates.tolist() == approx([women, men], abs=2e-3)
+
+
+def test_demographic_parity_on_adult(adult):
+    (X, y, facts), (X_test, y_test, _) = adult
+    model = dl.LogisticRegression(constraints=DemographicParity("sex", 0.02)).fit(X, y, row_data=facts)
+    assert np.ptp(facts.assign(positive=model.predict(X)).groupby("sex")["positive"].mean()) <= 0.02
+    assert model.score(X_test, y_test) >= 0.827

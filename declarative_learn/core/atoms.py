@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from cvxpy.atoms.atom import Atom
 
+from .dataset import Dataset
 from .losses import LOSSES, Loss
 from .types import Array, Expression
 
@@ -65,20 +66,23 @@ class RowValues(_RowAtom):
 
 
 class LossSum(_RowAtom):
-    """The weighted sum of a loss over some rows."""
+    """The weighted sum of a loss over some rows. `gains`, if given, stands for weight times label."""
 
-    def __init__(self, w: Expression, b: Expression, rows: Array | None, loss: Loss) -> None:
-        self.rows, self.loss = rows, loss
+    def __init__(
+        self, w: Expression, b: Expression, rows: Array | None, loss: Loss, gains: Array | None = None
+    ) -> None:
+        self.rows, self.loss, self.gains = rows, loss, gains
         super().__init__(w, b)
 
-    def row_weights(self, sample_weight: Array) -> Array:
-        """A weight for every row of the data: 0 for those outside the sum."""
-        if self.rows is None:
-            return sample_weight
-        return sample_weight * np.bincount(self.rows, minlength=len(sample_weight))
+    def weights_and_signs(self, data: Dataset) -> tuple[Array, Array]:
+        """For every row of the data. Those outside the sum have weight 0."""
+        weights, signs = data.weights, data.y
+        if self.gains is not None:
+            weights, signs = np.abs(self.gains), np.where(self.gains > 0, 1.0, -1.0)
+        return weights if self.rows is None else weights * np.bincount(self.rows, minlength=data.n_rows), signs
 
     def get_data(self) -> list[Any]:
-        return [self.rows, self.loss]
+        return [self.rows, self.loss, self.gains]
 
     def shape_from_args(self) -> tuple[int, ...]:
         return ()

@@ -10,12 +10,13 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from .atoms import LossSum, RowValues, substitute
+from .atoms import LossSum, substitute
 from .canonical import Canonical
 from .conic import ConicProgram, row_max, single_variable_rows, widened
 from .design import Design
 from .losses import Loss
 from .row_bounds import RowBounds, as_row_bounds
+from .row_map import RowMap, as_row_map
 from .statement import Statement
 from .types import Array, Expression, Matrix
 
@@ -77,7 +78,7 @@ class Compiled:
         data = statement.data
         self._expand_losses = expand_losses
         self._stand_ins: dict[int, Expression] = {}
-        self._row_variables: list[tuple[Expression, Array, Array]] = []
+        self._row_variables: list[tuple[Expression, RowMap]] = []
         self._loss_variables: list[tuple[Expression, LossSum]] = []
 
         bounds, general = [], []
@@ -105,33 +106,32 @@ class Compiled:
         self.program = RowProgram(conic, data.design, losses, RowBounds.join(bounds), data.weights)
 
     def _stand_in(self, part: Any) -> Expression | None:
-        if not isinstance(part, RowValues | LossSum):
-            return None
-        if id(part) not in self._stand_ins:
-            data = self.statement.data
-            if isinstance(part, RowValues):
-                new = self._row_variable(part.positions, part.signed)
-            elif self._expand_losses:
-                weights = part.row_weights(data.weights)
-                rows = np.flatnonzero(weights) if weights.any() else np.zeros(1, int)
-                new = weights[rows] @ part.loss.expression(self._row_variable(rows, signed=True))
-            else:
-                new = cp.Variable()
-                self._loss_variables.append((new, part))
+        if id(part) not in self._stand_ins and (new := self._new_stand_in(part)) is not None:
             self._stand_ins[id(part)] = new
-        return self._stand_ins[id(part)]
+        return self._stand_ins.get(id(part))
 
-    def _row_variable(self, rows: Array, signed: bool) -> Expression:
-        variable = cp.Variable(len(rows))
-        self._row_variables.append((variable, rows, self.statement.data.y[rows] if signed else np.ones(len(rows))))
-        return variable
+    def _new_stand_in(self, part: Any) -> Expression | None:
+        data = self.statement.data
+        if isinstance(part, LossSum) and not self._expand_losses:
+            self._loss_variables.append((cp.Variable(), part))
+            return self._loss_variables[-1][0]
+        if isinstance(part, LossSum):
+            weights, signs = part.weights_and_signs(data)
+            rows = np.flatnonzero(weights) if weights.any() else np.zeros(1, int)
+            return weights[rows] @ part.loss.expression(self._row_variable(RowMap(rows, signs[rows]), rows.shape))
+        row_map = as_row_map(part, data)
+        return None if row_map is None else self._row_variable(row_map, part.shape)
+
+    def _row_variable(self, row_map: RowMap, shape: tuple[int, ...]) -> Expression:
+        self._row_variables.append((cp.Variable(shape), row_map))
+        return self._row_variables[-1][0]
 
     def _loss_term(self, conic: ConicProgram, column_of: Array, variable: Expression, atom: LossSum) -> LossTerm:
         data = self.statement.data
         column = int(column_of[self.canonical.columns(variable)[0]])
         fixed = not conic.A.data[conic.A.indices == column].any() and not conic.P.diagonal()[column]
         price = float(conic.c[column]) if fixed else None
-        return LossTerm(atom.loss, atom.row_weights(data.weights), data.y, column, price)
+        return LossTerm(atom.loss, *atom.weights_and_signs(data), column, price)
 
     def _measure_units(self) -> Array:
         """A natural size for each stated variable. Helper variables inherit it along the rows that they share."""
@@ -140,7 +140,7 @@ class Compiled:
         units[stated.integer] = 1.0
         known: list[tuple[Expression, Any]] = [(self.statement.w, 1 / design.scale)]
         known += [(self.statement.b, 1.0)] if design.intercept else []
-        known += [(variable, 1.0) for variable, *_ in self._row_variables + self._loss_variables]
+        known += [(variable, 1.0) for variable, _ in (*self._row_variables, *self._loss_variables)]
         for variable, unit in known:
             if (columns := self.canonical.columns(variable)).size:
                 units[columns] = unit
@@ -164,9 +164,9 @@ class Compiled:
             from_theta.append((columns, sp.diags_array(1 / design.scale, shape=(d, design.size), format="csr")))
         if design.intercept and (columns := self.canonical.columns(self.statement.b)).size:
             from_theta.append((columns, sp.csr_array(np.append(-design.center / design.scale, 1.0)[None])))
-        for variable, rows, signs in self._row_variables:
+        for variable, row_map in self._row_variables:
             if (columns := self.canonical.columns(variable)).size:
-                from_theta.append((columns, design.take(rows, signs)))
+                from_theta.append((columns, row_map.matrix(design)))
         is_own = np.ones(size, bool)
         for columns, _ in from_theta:
             is_own[columns] = False
@@ -200,9 +200,9 @@ class Compiled:
         pull = np.zeros(n_rows)
         if self._row_variables:
             gradient = stated.P @ (self._to_stated @ x) + stated.c + z @ stated.A
-            for variable, rows, signs in self._row_variables:
+            for variable, row_map in self._row_variables:
                 if (columns := self.canonical.columns(variable)).size:
-                    pull -= np.bincount(rows, signs * gradient[columns], n_rows)
+                    pull -= row_map.spread(gradient[columns], n_rows)
         return pull
 
     def weight_limits(self) -> tuple[Array, Array]:

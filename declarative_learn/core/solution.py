@@ -29,11 +29,22 @@ class Conflict:
     """Constraints and rows that cannot hold together, though they can once any one is dropped.
 
     `rows` are positions. Where the rows alone are at fault, `point` lies in both classes' convex hulls.
+    `relaxation` is the least total loosening, by constraint name, that makes the whole program feasible.
     """
 
     constraints: list[str]
     rows: list[int]
     point: Array | None = None
+    relaxation: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one named block stands at the solution."""
+
+    binding: bool
+    shadow_price: float = np.nan
+    rate: float = np.nan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +67,7 @@ class Solution:
     trace: pd.DataFrame | None = None
     iterations: int | None = None
     time: float = 0.0
+    _standings: dict[str, Standing] = field(default_factory=dict)
     _point: Point | None = None
     _stopped_short: bool = False
 
@@ -71,6 +83,17 @@ class Solution:
             )
         value = np.array(self._point.value(expression), dtype=float)
         return float(value) if value.ndim == 0 else value
+
+    def constraint_table(self) -> pd.DataFrame:
+        """By name: the least slack, whether it binds, its shadow price, and for a rate the rate achieved.
+
+        The shadow price is what the objective would gain per unit by which the whole block is loosened.
+        """
+        if self.w is None:
+            raise ValueError(f"The solution is {self.status}, so it has no point to tabulate. {self.message}")
+        rows = [(self.slacks[name].min(), s.binding, s.shadow_price, s.rate) for name, s in self._standings.items()]
+        index = pd.Index(list(self._standings), name="constraint")
+        return pd.DataFrame(rows, index, ["slack", "binding", "shadow_price", "rate"]).astype({"binding": bool})
 
     def summary(self) -> str:
         """A readable report."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from .atoms import LossSum, RowValues, find, substitute
 from .dataset import Dataset
+from .rates import RateLimit
 from .types import Array, Constraint, Expression
 
 
@@ -22,6 +23,7 @@ class Statement:
     objective: Expression | None
     maximize: bool
     blocks: Mapping[str, tuple[Constraint, ...]]
+    rates: Mapping[str, tuple[RateLimit, ...]]
 
     @property
     def constraints(self) -> list[Constraint]:
@@ -49,7 +51,8 @@ class Statement:
 
     def feasibility(self, names: Collection[str]) -> Statement:
         """The program that asks only whether these constraints can hold."""
-        return replace(self, objective=None, maximize=False, blocks={name: self.blocks[name] for name in names})
+        blocks = {name: self.blocks[name] for name in names}
+        return replace(self, objective=None, maximize=False, blocks=blocks, rates={})
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,8 @@ class Point:
             values = self.scores * data.y if part.signed else self.scores
             return cp.Constant(values if part.rows is None else values[part.rows])
         if isinstance(part, LossSum):
-            weights = part.row_weights(data.weights)
-            return cp.Constant(weights @ part.loss.value(np.where(weights > 0, self.scores * data.y, 0.0)))
+            weights, signs = part.weights_and_signs(data)
+            return cp.Constant(weights @ part.loss.value(np.where(weights > 0, self.scores * signs, 0.0)))
         if part is statement.w:
             return cp.Constant(self.w)
         if part is statement.b:

@@ -17,6 +17,7 @@ from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
 from ..core.solution import Solution, Status
 from ..core.types import Array
 from ..program.builder import Program
+from ..program.rate_search import RATE_SEARCH
 from ..solvers.base import Solver
 from .parameters import Constraints, add_constraints, combined_weights
 
@@ -93,6 +94,8 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             raise UnboundedError(solution.message)
         if solution.status is Status.OPTIMAL or (solution.status is Status.FEASIBLE and not solution._stopped_short):
             return
+        if solution.solver_status == RATE_SEARCH and solution.w is None:
+            raise SolverError(solution.message)
         cure = 'Raise its limit, standardise the columns, or use solver="auto".'
         if self.solver == "auto":
             cure = "Raise time_limit or tol, or rescale the columns and constraints."

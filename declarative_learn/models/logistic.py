@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.solution import Solution
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .base import ProgramEstimator
+from .coefficients import errors_or_reason, wald_table
 from .linear import Probabilities, minimize_penalised_loss
 from .parameters import Constraints
 
@@ -46,3 +53,28 @@ class LogisticRegression(Probabilities, ProgramEstimator):
 
     def _state(self, p: Program) -> None:
         minimize_penalised_loss(p, "logistic", self.C, self.l1_ratio)
+
+    def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
+        errors = errors_or_reason(solution, self.C, self.class_weight)
+        return {"_errors": errors, "_has_intercept": bool(self.fit_intercept)}
+
+    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
+        """By name: coefficient, standard error, z, p, and the interval at this level.
+
+        Where a penalty or a binding constraint makes the statistics invalid they are NaN. A warning then says
+        why, and so does `table.attrs["note"]`.
+        """
+        check_is_fitted(self)
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
+        names = self._columns or list(range(self.n_features_in_))
+        coefficients = np.append(self.coef_, self.intercept_)
+        errors = np.full(len(coefficients), np.nan) if isinstance(self._errors, str) else self._errors
+        table = wald_table(
+            [*names, "(intercept)" if "intercept" in names else "intercept"], coefficients, errors, level
+        )
+        table = table.iloc[np.arange(-1 if self._has_intercept else 0, len(names))]
+        if isinstance(self._errors, str):
+            table.attrs["note"] = f"Standard errors, z, p and intervals are not valid here: {self._errors}."
+            warnings.warn(table.attrs["note"], stacklevel=2)
+        return table

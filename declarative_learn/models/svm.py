@@ -17,16 +17,15 @@ from .separator import require_margins
 
 def _support_vectors(p: Program, solution: Solution) -> dict[str, Any]:
     assert solution.w is not None
-    alpha = np.zeros(len(p.y)) if solution.row_duals is None else solution.row_duals
+    length = np.linalg.norm(solution.w)
+    margin = float(1 / length) if length else np.inf
+    if (alpha := solution.row_duals) is None:  # after a search there are no multipliers
+        support = np.flatnonzero((solution.value(p.margins()) <= 1 + 1e-6) & (p.sample_weight > 0))
+        return {"support_": support, "dual_coef_": np.full((1, len(support)), np.nan), "margin_": margin}
     # An interior-point solver leaves a trace of a multiplier on every row, but little beside that row's room.
     room = np.maximum(solution.value(p.margins()) - 1, 1e-9)
     support = np.flatnonzero(np.abs(alpha) > np.minimum(room, 1e-2) * np.abs(alpha).max())
-    length = np.linalg.norm(solution.w)
-    return {
-        "support_": support,
-        "dual_coef_": (p.y * alpha)[None, support],
-        "margin_": float(1 / length) if length else np.inf,
-    }
+    return {"support_": support, "dual_coef_": (p.y * alpha)[None, support], "margin_": margin}
 
 
 class HardMarginSVM(ProgramEstimator):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import ChainMap
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any
@@ -17,6 +18,7 @@ from ..core.atoms import LossSum, RowValues, find, substitute
 from ..core.dataset import Dataset
 from ..core.inputs import as_positions
 from ..core.losses import Hinge, Loss, as_loss
+from ..core.rates import RateLimit
 from ..core.solution import Solution
 from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression, Matrix
@@ -55,6 +57,7 @@ class Program:
         self._objective: Expression | None = None
         self._maximize = False
         self._blocks: dict[str, tuple[Constraint, ...]] = {}
+        self._rates: dict[str, tuple[RateLimit, ...]] = {}
         self._constraint_ids: set[int] = set()
         self._unnamed = 0
 
@@ -135,19 +138,22 @@ class Program:
         self._set_objective(objective, maximize=True)
 
     def subject_to(self, *constraints: Constraint | Iterable[Constraint], name: str | None = None) -> None:
-        """Add constraints as one block, whose duals and slacks are reported under `name`."""
-        unnamed = self._unnamed
+        """Add constraints, or callables that give them, as one block. It is reported under `name`."""
+        unnamed, taken = self._unnamed, ChainMap[str, Any](self._blocks, self._rates)
         while name is None:
-            name = None if f"constraint_{unnamed}" in self._blocks else f"constraint_{unnamed}"
+            name = None if f"constraint_{unnamed}" in taken else f"constraint_{unnamed}"
             unnamed += 1
         if not isinstance(name, str):
             raise ValueError(f"A constraint's name must be a string, not {name!r}.")
-        if name in self._blocks:
+        if name in taken:
             raise ValueError(f"There is already a constraint named {name!r}. Choose another name.")
-        block = [self._accepted(constraint, name) for constraint in _flattened(constraints)]
-        if not block:
+        if not (given := list(self._flattened(constraints))):
             raise ValueError(f"The constraint {name!r} is empty. Check the selection that it was built from.")
-        self._blocks[name], self._unnamed = tuple(block), unnamed
+        if convex := tuple(self._accepted(each, name) for each in given if not isinstance(each, RateLimit)):
+            self._blocks[name] = convex
+        if rates := tuple(each for each in given if isinstance(each, RateLimit)):
+            self._rates[name] = rates
+        self._unnamed = unnamed
 
     def solve(
         self,
@@ -185,7 +191,9 @@ class Program:
         return f"<Program on {rows:,} rows and {columns:,} columns, with {len(self._blocks)} constraint blocks>"
 
     def _statement(self) -> Statement:
-        return Statement(self._data, self._w, self._b, self._objective, self._maximize, dict(self._blocks))
+        return Statement(
+            self._data, self._w, self._b, self._objective, self._maximize, dict(self._blocks), dict(self._rates)
+        )
 
     def _positions(self, rows: Any) -> Array | None:
         if rows is None:
@@ -240,10 +248,11 @@ class Program:
             if np.isnan(constant.value.data if sp.issparse(constant.value) else constant.value).any():
                 raise ValueError(f"{label} contains NaN. Check the numbers that it was built from.")
 
-
-def _flattened(items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        if isinstance(item, list | tuple | Iterator):
-            yield from _flattened(item)
-        else:
-            yield item
+    def _flattened(self, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            if isinstance(item, list | tuple | Iterator):
+                yield from self._flattened(item)
+            elif callable(item):
+                yield from self._flattened([item(self)])
+            else:
+                yield item

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, SOC, Inequality, NonNeg
+from cvxpy.constraints import PSD, SOC, Equality, Inequality, NonNeg, Zero
 
 from ..core.compiled import Compiled
 from ..core.statement import Point
@@ -19,6 +19,7 @@ class Examined:
     cost: float  # the objective, as minimised
     violation: float
     slacks: dict[str, Array]
+    binding: dict[str, bool]
     floor: float  # a cost smaller than this is zero but for rounding
 
     def gap(self, bound: float) -> float:
@@ -50,13 +51,14 @@ def read_point(compiled: Compiled, x: Array, snap: bool) -> Point:
     return Point(statement, w + 0.0, b, design.scores(theta), others)
 
 
-def examine(compiled: Compiled, point: Point, x: Array) -> Examined:
+def examine(compiled: Compiled, point: Point, x: Array, tol: float = 1e-6) -> Examined:
     statement, program = compiled.statement, compiled.program
-    bounds, room = program.bounds, {}
+    bounds, room, share = program.bounds, {}, {}
     shortfall = bounds.shortfall(point.scores)
-    worst = [shortfall / np.where(bounds.lower == 0, 1.0, np.maximum(np.abs(bounds.lower), 1e-6))]
     for owner, entries in bounds.by_owner():
+        lower = np.abs(bounds.lower[entries])
         room[owner] = -shortfall[entries] * bounds.stretch[entries]
+        share[owner] = (-shortfall[entries] / np.where(lower == 0, 1.0, np.maximum(lower, 1e-6))).min()
     general = [constraint for constraint in statement.constraints if constraint.id not in room]
     sizes = compiled.constraint_sizes(x) if general else {}
     for constraint in general:
@@ -64,8 +66,8 @@ def examine(compiled: Compiled, point: Point, x: Array) -> Examined:
             room[constraint.id] = _room(point.fix(constraint))
         size = sizes.get(constraint.id, np.ones(1))
         size = size if size.shape == room[constraint.id].shape else size.max()
-        worst.append(-room[constraint.id] / np.where(size > 0, size, 1.0))
-    violation = float(np.concatenate(worst).max(initial=0.0))
+        share[constraint.id] = (room[constraint.id] / np.where(size > 0, size, 1.0)).min(initial=np.inf)
+    violation = -float(np.min(list(share.values()), initial=0.0))
     cost = float(point.value(statement.cost))
     terms = np.abs(program.conic.c) @ np.abs(x) + abs(program.conic.constant)
     return Examined(
@@ -73,6 +75,7 @@ def examine(compiled: Compiled, point: Point, x: Array) -> Examined:
         cost,
         violation + 0.0 if np.isfinite(violation) and np.isfinite(cost) else np.inf,
         {name: np.concatenate([room[c.id] for c in block]) + 0.0 for name, block in statement.blocks.items()},
+        {name: any(share[c.id] <= tol for c in block) for name, block in statement.blocks.items()},
         program.negligible + 1e-6 * terms,
     )
 
@@ -91,3 +94,12 @@ def _room(constraint: Constraint) -> Array:
     else:
         room = -np.abs(constraint.residual)
     return np.ravel(room, order="F").astype(float)
+
+
+def shadow_price(constraint: Constraint, duals: Array) -> float:
+    """The objective's gain per unit by which every entry of the constraint is loosened."""
+    if isinstance(constraint, SOC):
+        return float(duals.reshape(constraint.num_cones(), -1)[:, 0].sum())
+    if isinstance(constraint, PSD):
+        return float(np.trace(duals.reshape(constraint.shape)))
+    return float(duals.sum()) if isinstance(constraint, Inequality | Equality | NonNeg | Zero) else np.nan

@@ -31,7 +31,7 @@ def _search(program: RowProgram, settings: Settings) -> Attempt:
     return FastPath().run(program, settings)
 
 
-def _proof(program: RowProgram, settings: Settings, rows: Sequence[int] | None = None) -> Proof | None:
+def infeasibility_proof(program: RowProgram, settings: Settings, rows: Sequence[int] | None = None) -> Proof | None:
     if rows is not None:
         program = replace(program, bounds=program.bounds[np.isin(program.bounds.rows, rows)])
     if not len(program.conic.b) and not len(program.bounds):
@@ -58,23 +58,25 @@ def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
     """A minimal conflict, if infeasibility can be proved."""
     settings, names = replace(settings, verbose=False), list(statement.blocks)
     program = _compiled(statement, names).program
-    if (proof := _proof(program, settings)) is None:
+    if (proof := infeasibility_proof(program, settings)) is None:
         return None
     if not program.conic.integer.size:  # what is left is small, and a conflict cut short would not be minimal
         settings = replace(settings, deadline=np.inf)
     rows = np.unique(proof.bounds.rows).tolist()
     if len(names) > 1:
-        names = _minimal(names, lambda some: _proof(_compiled(statement, some).program, settings, rows) is not None)
+        names = minimal(
+            names, lambda some: infeasibility_proof(_compiled(statement, some).program, settings, rows) is not None
+        )
         program = _compiled(statement, names).program
-        proof = _proof(program, settings, rows) or proof
+        proof = infeasibility_proof(program, settings, rows) or proof
         rows = np.unique(proof.bounds.rows).tolist()
     if not (proof.is_vertex and np.count_nonzero(np.isin(program.bounds.rows, rows)) == len(rows)):
-        rows = _minimal(rows, lambda some: _proof(program, settings, some) is not None)
-        proof = _proof(program, settings, rows) or proof
+        rows = minimal(rows, lambda some: infeasibility_proof(program, settings, some) is not None)
+        proof = infeasibility_proof(program, settings, rows) or proof
     return Conflict(names, rows, None if len(program.conic.b) else _point_in_both_hulls(statement, proof))
 
 
-def _minimal(members: list[T], conflicts: Callable[[list[T]], bool]) -> list[T]:
+def minimal(members: list[T], conflicts: Callable[[list[T]], bool]) -> list[T]:
     """Drop members while the rest still conflict: in large runs first, and at last one at a time."""
     run = len(members)
     while run:

@@ -28,7 +28,22 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
     stated = "; ".join(f"{name!r} ({block_to_text(statement, name)})" for name in conflict.constraints[:12])
     return (
         f"The program is infeasible. These constraints cannot hold together{f' on {where}' if rows else ''}: "
-        f"{stated}. Dropping any one ends this conflict, though others may exist."
+        f"{stated}. Dropping any one ends this conflict, though others may exist.{_cure(conflict)}"
+    )
+
+
+def _cure(conflict: Conflict) -> str:
+    if not conflict.relaxation:
+        return ""
+    amounts = ", ".join(f"{name!r} by {amount:.6g}" for name, amount in list(conflict.relaxation.items())[:12])
+    return f" The smallest relaxation that makes the program feasible loosens {amounts}."
+
+
+def rate_search_message(statement: Statement) -> str:
+    stated = "; ".join(f"{name!r} ({block_to_text(statement, name)})" for name in statement.rates)
+    return (
+        f"The search found no model that meets {stated}. That does not prove that none exists. "
+        "Loosen the rates, or add features that tell the rows apart."
     )
 
 

@@ -26,6 +26,10 @@ _SMALLEST_ENTRY = 1e-12  # HiGHS drops anything smaller, and allows no lower set
 
 def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
     """The problem, and the name of each of its constraints by id."""
+    for name in statement.rates:
+        raise UnsupportedError(
+            f"The rate constraint {name!r} is met by a search, and has no convex form to export. Leave it out."
+        )
     data, expansions = statement.data, {}
     definitions: list[tuple[str, Constraint]] = []
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -13,6 +12,7 @@ from cvxpy.constraints import PSD, Equality, Inequality
 
 from ..core.atoms import LossSum, RowValues, find
 from ..core.losses import LOSSES
+from ..core.rates import RateLimit
 from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression
 from .notation import LATEX, TEXT, Notation
@@ -39,16 +39,20 @@ class _Printer:
             slack, rows = self._slack(atom), self._rows(atom.rows)
             blocks.append((write("and", write(">=", self._margin(), f"1 - {slack}"), rows), "hinge"))
             blocks.append((write("and", write(">=", slack, 0), rows), "slack"))
-        blocks += [(self.block(block), name) for name, block in statement.blocks.items()]
+        blocks += [(self.block(name), name) for name in dict.fromkeys([*statement.blocks, *statement.rates])]
         return [head, *(("" if k else "subject to", *block) for k, block in enumerate(blocks))]
 
-    def block(self, block: Sequence[Constraint]) -> str:
+    def block(self, name: str) -> str:
+        block = (*self._statement.blocks.get(name, ()), *self._statement.rates.get(name, ()))
         parts = [self._constraint(constraint) for constraint in block[:_SHOWN]]
         if len(block) > _SHOWN:
             parts.append(self._write.words(f"and {len(block) - _SHOWN:,} more"))
         return reduce(lambda left, right: self._write("and", left, right), parts)
 
     def _constraint(self, constraint: Constraint) -> str:
+        if isinstance(constraint, RateLimit):
+            sides = [self._write.words(constraint.title), self._write.number(constraint.level)]
+            return self._write(">=" if constraint.kind == "min" else "<=", *sides)
         write, sides = self._write, [self._piece(arg) for arg in constraint.args]
         if isinstance(constraint, Inequality):
             # CVXPY stores a >= b as b <= a, so put the side that has the model in it back on the left.
@@ -94,7 +98,7 @@ class _Printer:
     def _constant(self, value: Any) -> str:
         if not sp.issparse(value):
             value = np.asarray(value, dtype=float)
-            if value.size and (value == value.flat[0]).all() and (value.ndim == 0 or value.size > _SHOWN):
+            if value.size and (value == value.flat[0]).all() and not 1 < value.size <= _SHOWN:
                 return self._write.number(value.flat[0])
             if value.ndim == 1 and value.size <= _SHOWN:
                 return f"({', '.join(map(self._write.number, value))})"
@@ -166,7 +170,7 @@ class _Printer:
 
 
 def block_to_text(statement: Statement, name: str) -> str:
-    return _Printer(statement, TEXT).block(statement.blocks[name])
+    return _Printer(statement, TEXT).block(name)
 
 
 def to_text(statement: Statement) -> str:

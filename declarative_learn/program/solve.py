@@ -1,190 +1,24 @@
-"""From a statement to a checked solution. The status is decided here, and never taken from a solver."""
+"""The way in: check the settings, and choose between a convex solve and the search around one."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ..core.compiled import Compiled
 from ..core.inputs import require_positive
-from ..core.losses import PerceptronLoss
-from ..core.solution import Solution, Status
+from ..core.solution import Solution
 from ..core.statement import Statement
-from ..core.task import Task
-from ..solvers import auto, registry
-from ..solvers.base import Attempt, Outcome, Settings, Solver
-from . import explain
-from .bound import Certificate, certify
-from .check import Examined, examine, read_point
-from .conflict import find_conflict, is_feasible
-from .intercept import centre_intercept
-from .recession import has_descent_ray, separating_direction
-
-_SETTLED = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
+from ..solvers import registry
+from ..solvers.base import Settings, Solver
+from .convex import solve_convex
+from .rate_search import search_rates
 
 
 def solve(statement: Statement, solver: str | Solver, tol: float, time_limit: float | None, verbose: bool) -> Solution:
     start = time.monotonic()
     seconds = np.inf if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
     settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
-    solution = _Solve(Task(statement), registry.resolve(solver), settings).best()
+    solution = (search_rates if statement.rates else solve_convex)(statement, registry.resolve(solver), settings)
     return replace(solution, time=time.monotonic() - start)
-
-
-class _Solve:
-    def __init__(self, task: Task, named: Solver | None, settings: Settings) -> None:
-        self._task, self._statement, self._named, self._settings = task, task.statement, named, settings
-        self._certificate: Certificate | None = None
-
-    def best(self) -> Solution:
-        tried: list[Solution] = []
-        for backend, label in self._routes():
-            if not tried and (separated := self._separated(label)):
-                return separated
-            self._settings.report(f"solver: {label}")
-            tried.append(self._checked(backend, label))
-            if tried[-1].status in _SETTLED:
-                return tried[-1]
-            if self._settings.expired:
-                break
-        return min(tried, key=self._shortcoming)
-
-    def _routes(self) -> Iterator[tuple[Solver, str]]:
-        if self._named is None:
-            yield from ((backend, f"{backend.name} (auto: {why})") for backend, why in auto.routes(self._task))
-        elif reason := self._named.refusal(self._task):
-            raise registry.unsupported(self._task, reason)
-        else:
-            yield self._named, self._named.name
-
-    def _shortcoming(self, solution: Solution) -> tuple[float, float]:
-        if solution.violation is None or solution.objective is None:
-            return np.inf, np.inf
-        return max(solution.violation, self._settings.tol), solution.objective * (-1 if self._statement.maximize else 1)
-
-    def _separated(self, label: str) -> Solution | None:
-        """Solvers call an arbitrary large point optimal on separated data, so this is decided first."""
-        if not self._statement.is_convex or not list(self._statement.losses()):
-            return None
-        direction = separating_direction(self._task.compact.program, self._settings)
-        if direction is None or not is_feasible(self._statement, self._settings):
-            return None
-        return Solution(Status.UNBOUNDED, label, "not run", explain.separation_message(self._statement, direction))
-
-    def _checked(self, backend: Solver, label: str) -> Solution:
-        compiled = self._task.expanded if backend.expands_losses else self._task.compact
-        attempt = backend.run(compiled.program, self._settings)
-        stopped = attempt.outcome is Outcome.LIMIT or self._settings.expired
-        solution = Solution(
-            Status.LIMIT if stopped else Status.INACCURATE,
-            label,
-            attempt.own_status,
-            f"{backend.name} {'reached a limit' if stopped else 'failed'} ({attempt.own_status}) and gave no point.",
-            iterations=attempt.iterations,
-            trace=attempt.trace,
-            _stopped_short=stopped,
-        )
-        if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
-            message = f"{backend.name} calls the program {attempt.outcome.name.lower()}, but the check found no proof."
-            return self._without_answer(replace(solution, message=message))
-        if attempt.x is not None:
-            solution = self._with_point(solution, backend, compiled, attempt)
-        holds = solution.violation is not None and solution.violation <= self._settings.tol
-        return self._without_answer(solution) if self._named is None and not holds and not stopped else solution
-
-    def _without_answer(self, unproven: Solution) -> Solution:
-        """Try to prove the program infeasible or unbounded."""
-        statement, settings = self._statement, self._settings
-        proven = Solution(Status.INFEASIBLE, unproven.solver, unproven.solver_status, iterations=unproven.iterations)
-        if conflict := find_conflict(statement, settings):
-            return replace(proven, conflict=conflict, message=explain.conflict_message(statement, conflict))
-        if is_feasible(statement, settings) and has_descent_ray(self._task.expanded.program, settings):
-            return replace(proven, status=Status.UNBOUNDED, message=explain.DESCENT_MESSAGE)
-        return unproven
-
-    def _with_point(self, solution: Solution, backend: Solver, compiled: Compiled, attempt: Attempt) -> Solution:
-        assert attempt.x is not None
-        statement, tol = self._statement, self._settings.tol
-        point = read_point(compiled, attempt.x, snap=self._named is None)
-        # Clipping to a bound moves the point, and the multipliers belong to the one before.
-        own_scores = None if len(compiled.program.conic.b) else point.scores
-        if not backend.is_iterative:
-            point = centre_intercept(self._task, point)
-        found = examine(compiled, point, attempt.x)
-        holds, is_feasibility = found.violation <= tol, not statement.cost.variables()
-
-        bound = attempt.search_bound
-        if is_feasibility:
-            bound = found.cost if holds else None
-            attempt = replace(attempt, z=np.zeros(len(compiled.program.conic.b)), bound_multipliers=None)
-        if not compiled.program.conic.integer.size:
-            self._offer(certify(compiled, attempt, own_scores))
-            if holds and not is_feasibility and self._named is not None and not self._proves(found):
-                self._refine_multipliers()
-            if self._certificate and not is_feasibility:
-                bound = self._certificate.bound
-        gap = None if bound is None or not np.isfinite(bound) else found.gap(bound)
-
-        status, message = self._verdict(solution.status, backend, attempt, found, gap)
-        duals, row_duals = {}, None
-        if self._certificate:
-            by_id = self._certificate.duals
-            duals = {
-                name: np.concatenate([by_id.get(c.id, np.zeros(0)) for c in block]) + 0.0
-                for name, block in statement.blocks.items()
-            }
-            row_duals = self._certificate.pull * (1.0 if statement.data.classes is None else statement.data.y) + 0.0
-        return replace(
-            solution,
-            status=status,
-            message=message,
-            w=point.w,
-            b=point.b,
-            objective=(-found.cost if statement.maximize else found.cost) + 0.0,
-            violation=found.violation,
-            gap=max(gap, 0.0) if gap is not None and gap >= -tol else gap,
-            duals=duals,
-            slacks=found.slacks,
-            row_duals=row_duals,
-            _point=point,
-        )
-
-    def _offer(self, certificate: Certificate | None) -> None:
-        if certificate and (self._certificate is None or certificate.bound > self._certificate.bound):
-            self._certificate = certificate
-
-    def _proves(self, found: Examined) -> bool:
-        return self._certificate is not None and found.gap(self._certificate.bound) <= self._settings.tol
-
-    def _refine_multipliers(self) -> None:
-        """A right point can come with poor multipliers, or none. Find better ones; the point stays the solver's."""
-        if self._statement.is_convex and not self._settings.expired:
-            backend, _ = next(auto.routes(self._task))
-            compiled = self._task.expanded if backend.expands_losses else self._task.compact
-            self._offer(certify(compiled, backend.run(compiled.program, replace(self._settings, verbose=False))))
-
-    def _verdict(
-        self, fallback: Status, backend: Solver, attempt: Attempt, found: Examined, gap: float | None
-    ) -> tuple[Status, str]:
-        tol, stop = self._settings.tol, f"{backend.name} ended with {attempt.own_status!r}"
-        if found.violation > tol:
-            return (
-                fallback,
-                f"{stop}, but its point breaks a constraint by {found.violation:.1e} (tol is {tol:g}).",
-            )
-        if gap is not None and abs(gap) <= tol:
-            uses_it = any(isinstance(atom.loss, PerceptronLoss) for atom in self._statement.losses())
-            return Status.OPTIMAL, explain.ZERO_MESSAGE if uses_it and np.abs(found.point.scores).max() < 1e-5 else ""
-        if not self._statement.is_convex and attempt.outcome is Outcome.SOLVED:
-            return (
-                Status.FEASIBLE,
-                "The loss is not convex, so this is a stationary point and may not be the best.",
-            )
-        distance = "its optimality is not proven" if gap is None else f"the gap is {gap:.1e} (tol is {tol:g})"
-        return (
-            Status.FEASIBLE if fallback is Status.LIMIT else fallback,
-            f"{stop}. Its point is feasible, but {distance}.",
-        )

@@ -1,0 +1,76 @@
+"""Rates that hold as counted on the training rows. Each row of positive weight counts once."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.errors import listing
+from ..core.rates import RateLimit
+from ..program.builder import Program
+from .lookup import group_numbers, require_within, row_column
+
+
+@dataclass(frozen=True)
+class MinRecall:
+    """At least this share of the positive rows is predicted positive."""
+
+    rate: float
+
+    def __post_init__(self) -> None:
+        require_within("rate", self.rate, 0, 1)
+
+    def __call__(self, p: Program) -> RateLimit:
+        return RateLimit("recall", "min", self.rate, np.where((p.y > 0) & (p.sample_weight > 0), 0, -1))
+
+
+@dataclass(frozen=True)
+class MaxFalsePositiveRate:
+    """At most this share of the negative rows is predicted positive."""
+
+    rate: float
+
+    def __post_init__(self) -> None:
+        require_within("rate", self.rate, 0, 1)
+
+    def __call__(self, p: Program) -> RateLimit:
+        return RateLimit("false positive rate", "max", self.rate, np.where((p.y < 0) & (p.sample_weight > 0), 0, -1))
+
+
+@dataclass(frozen=True)
+class DemographicParity:
+    """No two groups' shares of positive predictions differ by more than `max_gap`."""
+
+    group: Hashable
+    max_gap: float
+
+    def __post_init__(self) -> None:
+        require_within("max_gap", self.max_gap, 0, 1)
+
+    def __call__(self, p: Program) -> RateLimit:
+        numbers = group_numbers(row_column(p, self.group, or_feature=True), p.sample_weight > 0, self.group)
+        return RateLimit(f"gap in positive rate by {self.group}", "gap", self.max_gap, numbers)
+
+
+@dataclass(frozen=True)
+class EqualOpportunity:
+    """No two groups' recalls differ by more than `max_gap`."""
+
+    group: Hashable
+    max_gap: float
+
+    def __post_init__(self) -> None:
+        require_within("max_gap", self.max_gap, 0, 1)
+
+    def __call__(self, p: Program) -> RateLimit:
+        column, present = row_column(p, self.group, or_feature=True), p.sample_weight > 0
+        counted = present & (p.y > 0)
+        if empty := set(column[present].tolist()) - set(column[counted].tolist()):
+            raise ValueError(
+                f"Group {listing(empty)} of {self.group!r} has no positive row, so it has no recall. "
+                "Merge it with another group."
+            )
+        numbers = group_numbers(column, counted, self.group, "positive rows")
+        return RateLimit(f"gap in recall by {self.group}", "gap", self.max_gap, numbers)

@@ -1,0 +1,111 @@
+"""Constraints on the weights of named columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from ..core.errors import listing
+from ..core.types import Constraint
+from ..program.builder import Program
+from .lookup import require_within
+
+
+def _names(columns: object) -> tuple[Hashable, ...]:
+    is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
+    return (columns,) if is_one else tuple(columns)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Sign:
+    """The weights of `positive` are >= 0, and those of `negative` <= 0."""
+
+    positive: Sequence[Hashable] = ()
+    negative: Sequence[Hashable] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "positive", _names(self.positive))
+        object.__setattr__(self, "negative", _names(self.negative))
+
+    def __call__(self, p: Program) -> list[Constraint]:
+        if not self.positive and not self.negative:
+            raise ValueError("Sign names no column: the selection is empty. Give positive= or negative=.")
+        if both := set(self.positive) & set(self.negative):
+            raise ValueError(
+                f"Sign has {listing(both)} as both positive and negative. To hold a weight at 0, use Bounds."
+            )
+        floors = [p.weight(list(self.positive)) >= 0] if self.positive else []
+        return floors + ([p.weight(list(self.negative)) <= 0] if self.negative else [])
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """`{column: (low, high)}`, with None for no limit. The limits hold exactly."""
+
+    limits: Mapping[Hashable, tuple[float | None, float | None]]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.limits, Mapping):
+            raise ValueError(f"Bounds takes a dict of column to (low, high), not {self.limits!r}.")
+        object.__setattr__(self, "limits", dict(self.limits))
+        for name, pair in self.limits.items():
+            if np.array(pair, dtype=object).shape != (2,):
+                raise ValueError(f"Bounds for {name!r} must be a pair (low, high), not {pair!r}.")
+            for limit in pair:
+                require_within(f"A bound for {name!r}", 0 if limit is None else limit, -np.inf, np.inf)
+
+    def __call__(self, p: Program) -> list[Constraint]:
+        p.weight(list(self.limits))  # every name must exist, even one with no limits
+        lows = {name: low for name, (low, _) in self.limits.items() if low not in (None, -np.inf)}
+        highs = {name: high for name, (_, high) in self.limits.items() if high not in (None, np.inf)}
+        if not lows and not highs:
+            return [p.weight(list(self.limits)) <= np.inf]
+        floors = [p.weight(list(lows)) >= np.array(list(lows.values()), float)] if lows else []
+        return floors + ([p.weight(list(highs)) <= np.array(list(highs.values()), float)] if highs else [])
+
+
+@dataclass(frozen=True)
+class Monotone:
+    """The weights of `columns` never fall, or never rise, along the list.
+
+    `columns` may be a pattern, which selects in the frame's own order: a wildcard ("age_*"), or a regular
+    expression that matches from the start of a name. `from_zero` puts a dropped reference bin, whose weight
+    is 0, at the head of the chain.
+    """
+
+    columns: Sequence[Hashable] | str | re.Pattern[str]
+    increasing: bool = True
+    from_zero: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.columns, Set):
+            raise ValueError("Monotone needs its columns in order, and a set has none. Pass a list.")
+        if not isinstance(self.columns, str | re.Pattern):
+            object.__setattr__(self, "columns", _names(self.columns))
+
+    def __call__(self, p: Program) -> list[Constraint]:
+        chain = self._chain([name for name in p.feature_names if isinstance(name, str)])
+        if len(chain) + self.from_zero < 2 or len(set(chain)) < len(chain):
+            raise ValueError(
+                f"Monotone({self.columns!r}) selects {listing(chain) or 'no column'}, but needs two or more "
+                f"different ones (or one, with from_zero). The columns are {listing(p.feature_names)}."
+            )
+        steps = [p.weight(chain[0])] if self.from_zero else []
+        if len(chain) > 1:
+            steps.append(p.weight(chain[1:]) - p.weight(chain[:-1]))
+        return [step >= 0 if self.increasing else step <= 0 for step in steps]
+
+    def _chain(self, names: list[str]) -> list[Hashable]:
+        pattern = self.columns
+        if not isinstance(pattern, str | re.Pattern):
+            return list(pattern)
+        if isinstance(pattern, str) and any(fnmatchcase(name, pattern) for name in names):
+            return [name for name in names if fnmatchcase(name, pattern)]
+        try:
+            return [name for name in names if re.match(pattern, name)]
+        except re.error:  # a wildcard that matched nothing, such as "*_bin"
+            return []

@@ -1,0 +1,49 @@
+"""Linear functions of the scores, as the compiler meets them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.binary_operators import MulExpression
+
+from .atoms import RowValues
+from .dataset import Dataset
+from .design import Design
+from .types import Array, Matrix
+
+_FEW = 64
+
+
+@dataclass(frozen=True)
+class RowMap:
+    """mix @ (signs * scores[rows]). With no `mix`, each row stands alone."""
+
+    rows: Array
+    signs: Array
+    mix: Array | None = None
+
+    def matrix(self, design: Design) -> Matrix:
+        """The map from theta."""
+        if self.mix is None:
+            return design.take(self.rows, self.signs)
+        return sp.csr_array([design.combine(self.spread(unit, design.n_rows)) for unit in np.eye(len(self.mix))])
+
+    def spread(self, values: Array, n_rows: int) -> Array:
+        """The transposed map, back to the rows' scores."""
+        return np.bincount(self.rows, self.signs * (values if self.mix is None else values @ self.mix), n_rows)
+
+
+def as_row_map(part: Any, data: Dataset) -> RowMap | None:
+    """Scores or margins; or a few weighted sums of them, which then cost a pass each and no variable per row."""
+    mix = None
+    if type(part) is MulExpression and part.size <= _FEW:
+        factor, other = part.args if isinstance(part.args[1], RowValues) else part.args[::-1]
+        if isinstance(other, RowValues) and not factor.variables() and isinstance(factor.value, np.ndarray):
+            part, mix = other, np.atleast_2d(factor.value if factor is part.args[0] else factor.value.T)
+    if not isinstance(part, RowValues):
+        return None
+    rows = part.positions
+    return RowMap(rows, data.y[rows] if part.signed else np.ones(len(rows)), mix)

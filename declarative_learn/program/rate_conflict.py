@@ -1,0 +1,57 @@
+"""Prove that no model meets the rates, where that can be done.
+
+Limits on recall and on false positives allow so many errors. More disjoint sets of rows than that, none of
+which can be classified without an error, are a proof. Gaps between groups give no such count.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.atoms import RowValues
+from ..core.compiled import Compiled
+from ..core.solution import Conflict
+from ..core.statement import Statement
+from ..core.types import Constraint
+from ..solvers.base import Settings
+from .conflict import infeasibility_proof, minimal
+
+_MOST_SETS = 500
+
+
+def find_rate_conflict(statement: Statement, settings: Settings) -> Conflict | None:
+    settings = replace(settings, verbose=False)
+    names = list(dict.fromkeys([*statement.blocks, *statement.rates]))
+    if not _too_many_errors(statement, names, settings):
+        return None
+    return Conflict(minimal(names, lambda some: _too_many_errors(statement, some, settings)), [])
+
+
+def _too_many_errors(statement: Statement, names: list[str], settings: Settings) -> bool:
+    data = statement.data
+    allowed: dict[str, int] = {}
+    watched = np.zeros(data.n_rows, bool)
+    for limit in (limit for name in names for limit in statement.rates.get(name, ()) if limit.kind != "gap"):
+        errors = int((1 - limit.level if limit.kind == "min" else limit.level) * limit.sizes[0] + 1e-9)
+        allowed[limit.kind] = min(errors, allowed.get(limit.kind, errors))
+        watched |= limit.group == 0
+    if not allowed or sum(allowed.values()) >= _MOST_SETS:
+        return False
+    margins = RowValues(statement.w, statement.b, np.flatnonzero(watched), data.n_rows, True)
+    convex = [c for name in names for c in statement.blocks.get(name, ())]
+    # With a free intercept and nothing else, correct rows can be given margins of 1. Otherwise 0 is all that follows.
+    ways: list[tuple[list[Constraint], float]] = [([], 1.0)] if data.design.intercept or "max" not in allowed else []
+    for others, level in ways + [(convex, 0.0)] * bool(convex):
+        correct: Constraint = margins >= level
+        question = replace(statement.feasibility([]), blocks={"": (*others, correct)})
+        program = Compiled(question, expand_losses=True).program
+        for _ in range(sum(allowed.values()) + 1):
+            if settings.expired or (proof := infeasibility_proof(program, settings)) is None:
+                break
+            bounds, used = program.bounds, proof.bounds.rows[proof.bounds.owner == correct.id]
+            program = replace(program, bounds=bounds[(bounds.owner != correct.id) | ~np.isin(bounds.rows, used)])
+        else:
+            return True
+    return False
