@@ -5,7 +5,7 @@ The names below, and those that its public subpackages export, are the public in
 
 from importlib.metadata import version
 
-from . import constraints, solvers
+from . import constraints, kernels, solvers
 from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
 from .core.losses import Loss
 from .core.solution import Solution, Status
@@ -36,5 +36,6 @@ __all__ = [
     "UnboundedError",
     "UnsupportedError",
     "constraints",
+    "kernels",
     "solvers",
 ]

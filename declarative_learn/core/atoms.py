@@ -101,7 +101,7 @@ class LossSum(_RowAtom):
 
 
 def substitute(node: Any, replace: Callable[[Any], Expression | None]) -> Any:
-    """Rebuild an expression or constraint, with `replace(part)` for each part where that is not None.
+    """Rebuild an expression or constraint, or a list of them, with `replace(part)` wherever that is not None.
 
     A rebuilt constraint keeps its id.
     """
@@ -116,7 +116,7 @@ def substitute(node: Any, replace: Callable[[Any], Expression | None]) -> Any:
             rebuilt[id(part)] = new
         return rebuilt[id(part)]
 
-    return visit(node)
+    return [visit(each) for each in node] if isinstance(node, list) else visit(node)
 
 
 def find(node: Any, kind: type) -> Iterator[Any]:

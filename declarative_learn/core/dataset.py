@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,8 @@ import pandas as pd
 from . import inputs
 from .design import Design
 from .errors import listing, unknown_name
+from .gram import Gram
+from .kernels import as_kernel
 from .types import Array
 
 
@@ -22,7 +25,7 @@ def _read_only(array: Array) -> Array:
 
 
 class Dataset:
-    def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any) -> None:
+    def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> None:
         if not isinstance(fit_intercept, bool | np.bool_):
             raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
         labels = inputs.column_labels(X)
@@ -36,6 +39,10 @@ class Dataset:
         self.names: tuple[Hashable, ...] = tuple(labels or range(self.n_features))
         self.index = X.index if isinstance(X, pd.DataFrame) else None
         self.design = Design(self.X, bool(fit_intercept), self.names)
+        self.kernel = as_kernel(kernel, self.X)
+        self.gram = None if self.kernel is None else Gram(self.kernel, self.X)
+        if self.gram is not None:  # until the kernel's features are written out, one weight stands for them all
+            self.design = Design(np.zeros((self.n_rows, 1)), bool(fit_intercept), [0])
         self.weights = _read_only(inputs.as_weights(sample_weight, self.n_rows))
         self.row_data = inputs.as_row_data(row_data, self.n_rows)
         self.classes: Array | None = None
@@ -43,6 +50,14 @@ class Dataset:
         if y is not None:
             self.classes, signs = inputs.as_labels(y, self.n_rows)
             self._signs = _read_only(signs)
+
+    def with_features(self, features: Array) -> Dataset:
+        """The same rows, with the kernel's features as their columns."""
+        data = copy.copy(self)
+        data.X, data.n_features, data.gram = features, features.shape[1], None
+        data.has_labels, data.names = False, tuple(range(data.n_features))
+        data.design = Design(features, self.design.intercept, data.names)
+        return data
 
     @property
     def y(self) -> Array:

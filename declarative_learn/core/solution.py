@@ -63,6 +63,7 @@ class Solution:
     duals: dict[str, Array] = field(default_factory=dict)
     slacks: dict[str, Array] = field(default_factory=dict)
     row_duals: Array | None = None
+    row_coef: Array | None = None
     conflict: Conflict | None = None
     trace: pd.DataFrame | None = None
     iterations: int | None = None
@@ -73,7 +74,7 @@ class Solution:
 
     def value(self, expression: Expression) -> Any:
         """The value of one of the program's expressions at this solution: a float or an array."""
-        if self.w is None:
+        if self.b is None:
             raise ValueError(f"The solution is {self.status}, so it has no point at which to evaluate.")
         if self._point is None:
             # CVXPY's variable ids restart in each process, so a stored id could match a stranger.
@@ -89,7 +90,7 @@ class Solution:
 
         The shadow price is what the objective would gain per unit by which the whole block is loosened.
         """
-        if self.w is None:
+        if self.b is None:
             raise ValueError(f"The solution is {self.status}, so it has no point to tabulate. {self.message}")
         rows = [(self.slacks[name].min(), s.binding, s.shadow_price, s.rate) for name, s in self._standings.items()]
         index = pd.Index(list(self._standings), name="constraint")

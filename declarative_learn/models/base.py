@@ -14,12 +14,27 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core import inputs
 from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
+from ..core.kernels import Kernel
 from ..core.solution import Solution, Status
 from ..core.types import Array
 from ..program.builder import Program
 from ..program.rate_search import RATE_SEARCH
 from ..solvers.base import Solver
 from .parameters import Constraints, add_constraints, combined_weights
+
+
+def _model_attributes(p: Program, solution: Solution) -> dict[str, Any]:
+    if solution.w is not None:
+        return {"coef_": solution.w[None].copy(), "_expansion": None}
+    assert solution.row_coef is not None
+    assert p._data.gram is not None
+    expansion, support = p._data.gram.expansion(solution.row_coef), np.flatnonzero(solution.row_coef)
+    return {
+        "_expansion": expansion,
+        "support_": support,
+        "support_vectors_": expansion.points,
+        "dual_coef_": expansion.coef[None],
+    }
 
 
 class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
@@ -49,6 +64,9 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
     def _state(self, p: Program) -> None:
         """State the formulation."""
 
+    def _kernel(self, X: Any) -> Kernel | None:
+        return None
+
     def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
         return {}
 
@@ -56,7 +74,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
         """The program that `fit` would solve, to print, edit or solve yourself."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        keywords = {"fit_intercept": self.fit_intercept, "row_data": row_data}
+        keywords = {"fit_intercept": self.fit_intercept, "row_data": row_data, "kernel": self._kernel(X)}
         p = Program(X, y, sample_weight=combined_weights(X, y, sample_weight, self.class_weight), **keywords)
         if not (p.sample_weight @ (p.y > 0) and p.sample_weight @ (p.y < 0)):
             raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
@@ -69,9 +87,8 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
         p = self.program(X, y, sample_weight, row_data)
         solution = p.solve(self.solver, tol=self.tol, time_limit=self.time_limit, verbose=self.verbose)
         self._require_usable(solution)
-        assert solution.w is not None
         fitted = {
-            "coef_": solution.w[None].copy(),
+            **_model_attributes(p, solution),
             "intercept_": np.array([solution.b]),
             "classes_": p.classes,
             "n_features_in_": p.X.shape[1],
@@ -94,7 +111,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             raise UnboundedError(solution.message)
         if solution.status is Status.OPTIMAL or (solution.status is Status.FEASIBLE and not solution._stopped_short):
             return
-        if solution.solver_status == RATE_SEARCH and solution.w is None:
+        if solution.solver_status == RATE_SEARCH and solution.b is None:
             raise SolverError(solution.message)
         cure = 'Raise its limit, standardise the columns, or use solver="auto".'
         if self.solver == "auto":
@@ -129,7 +146,8 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
 
     def decision_function(self, X: Any) -> Array:
         """The score of each row. A positive score predicts `classes_[1]`."""
-        return self._features(X) @ self.coef_[0] + self.intercept_[0]
+        X = self._features(X)
+        return (X @ self.coef_[0] if self._expansion is None else self._expansion(X)) + self.intercept_[0]
 
     def predict(self, X: Any) -> Array:
         is_positive = self.decision_function(X) > 0

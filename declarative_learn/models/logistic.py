@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.solution import Solution
 from ..program.builder import Program
 from ..solvers.base import Solver
-from .base import ProgramEstimator
 from .coefficients import errors_or_reason, wald_table
+from .kernelised import KernelEstimator
 from .linear import Probabilities, minimize_penalised_loss
 from .parameters import Constraints
 
 
-class LogisticRegression(Probabilities, ProgramEstimator):
+class LogisticRegression(Probabilities, KernelEstimator):
     """min ½‖w‖² + C Σ log(1 + exp(-margin)). `C=inf` is plain maximum likelihood.
 
     >>> model = LogisticRegression(C=float("inf")).fit([[0], [0], [0], [1], [1], [1]], [0, 0, 1, 0, 1, 1])
@@ -31,6 +31,10 @@ class LogisticRegression(Probabilities, ProgramEstimator):
         C: float = 1.0,
         *,
         l1_ratio: float = 0.0,
+        kernel: Any = "linear",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         constraints: Constraints = None,
         solver: str | Solver = "auto",
         fit_intercept: bool = True,
@@ -40,6 +44,10 @@ class LogisticRegression(Probabilities, ProgramEstimator):
         verbose: bool = False,
     ) -> None:
         super().__init__(
+            kernel=kernel,
+            gamma=gamma,
+            degree=degree,
+            coef0=coef0,
             constraints=constraints,
             solver=solver,
             fit_intercept=fit_intercept,
@@ -55,7 +63,7 @@ class LogisticRegression(Probabilities, ProgramEstimator):
         minimize_penalised_loss(p, "logistic", self.C, self.l1_ratio)
 
     def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
-        errors = errors_or_reason(solution, self.C, self.class_weight)
+        errors = None if solution.w is None else errors_or_reason(solution, self.C, self.class_weight)
         return {"_errors": errors, "_has_intercept": bool(self.fit_intercept)}
 
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
@@ -65,6 +73,8 @@ class LogisticRegression(Probabilities, ProgramEstimator):
         why, and so does `table.attrs["note"]`.
         """
         check_is_fitted(self)
+        if self._expansion is not None:
+            raise ValueError('Under a kernel no column has a coefficient. Fit with kernel="linear".')
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
         names = self._columns or list(range(self.n_features_in_))

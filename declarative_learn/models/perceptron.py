@@ -7,12 +7,12 @@ from typing import Any
 from ..core.solution import Solution
 from ..program.builder import Program
 from ..solvers.base import Solver
-from .base import ProgramEstimator
+from .kernelised import KernelEstimator
 from .parameters import Constraints
 from .separator import require_margins
 
 
-class Perceptron(ProgramEstimator):
+class Perceptron(KernelEstimator):
     """The mistake-driven algorithm. `n_mistakes_` counts its updates.
 
     On inseparable data it stops at its limit, keeps its best weights, and warns. Set the limit with
@@ -22,6 +22,10 @@ class Perceptron(ProgramEstimator):
     def __init__(
         self,
         *,
+        kernel: Any = "linear",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         constraints: Constraints = None,
         solver: str | Solver = "perceptron",
         fit_intercept: bool = True,
@@ -31,6 +35,10 @@ class Perceptron(ProgramEstimator):
         verbose: bool = False,
     ) -> None:
         super().__init__(
+            kernel=kernel,
+            gamma=gamma,
+            degree=degree,
+            coef0=coef0,
             constraints=constraints,
             solver=solver,
             fit_intercept=fit_intercept,

@@ -4,31 +4,57 @@ from __future__ import annotations
 
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
+from ..core.gram import Gram
+from ..core.kernels import Linear
 from ..core.solution import Solution
+from ..core.types import Expression
 from ..program.builder import Program
 from ..solvers.base import Solver
-from .base import ProgramEstimator
+from .kernelised import KernelEstimator
 from .linear import minimize_penalised_loss
 from .parameters import Constraints
 from .separator import require_margins
 
 
 def _support_vectors(p: Program, solution: Solution) -> dict[str, Any]:
-    assert solution.w is not None
-    length = np.linalg.norm(solution.w)
-    margin = float(1 / length) if length else np.inf
+    length, margins = np.sqrt(2 * solution.value(p.penalty())), solution.value(p.margins())
+    found: dict[str, Any] = {"margin_": float(1 / length) if length else np.inf}
     if (alpha := solution.row_duals) is None:  # after a search there are no multipliers
-        support = np.flatnonzero((solution.value(p.margins()) <= 1 + 1e-6) & (p.sample_weight > 0))
-        return {"support_": support, "dual_coef_": np.full((1, len(support)), np.nan), "margin_": margin}
+        support = np.flatnonzero((margins <= 1 + 1e-6) & (p.sample_weight > 0))
+        unknown = {"support_": support, "dual_coef_": np.full((1, len(support)), np.nan)}
+        return found | (unknown if solution.row_coef is None else {})
     # An interior-point solver leaves a trace of a multiplier on every row, but little beside that row's room.
-    room = np.maximum(solution.value(p.margins()) - 1, 1e-9)
-    support = np.flatnonzero(np.abs(alpha) > np.minimum(room, 1e-2) * np.abs(alpha).max())
-    return {"support_": support, "dual_coef_": (p.y * alpha)[None, support], "margin_": margin}
+    support = np.flatnonzero(np.abs(alpha) > np.clip(margins - 1, 1e-9, 1e-2) * np.abs(alpha).max())
+    if p._data.gram is not None:
+        found["support_vectors_"] = p._data.gram.points[support]
+    return found | {"support_": support, "dual_coef_": (p.y * alpha)[None, support]}
 
 
-class HardMarginSVM(ProgramEstimator):
+class _SVM(KernelEstimator):
+    def dual_program(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Program, Expression]:
+        """The dual, to print or solve, and its variable α. Q holds yᵢ yⱼ k(xᵢ, xⱼ)."""
+        if self.constraints is not None or vars(self).get("l1_ratio") or vars(self).get("C") == np.inf:
+            raise ValueError("dual_program gives the plain SVM's dual: with no constraints, l1_ratio=0 and a finite C.")
+        primal = self.program(X, y, sample_weight)
+        gram, signs, weights = primal._data.gram or Gram(Linear(), primal.X), primal.y, primal.sample_weight
+        _ = gram.noise  # Mercer's condition
+        Q = cp.psd_wrap(cp.Constant(gram.whole() * signs * signs[:, None], name="Q"))
+        p, alpha = Program(X, y), cp.Variable(len(signs), name="alpha")
+        p.maximize(cp.sum(alpha) - 0.5 * cp.quad_form(alpha, Q))
+        p.subject_to(alpha >= 0, name="signs")
+        if isinstance(self, SoftMarginSVM):
+            p.subject_to(alpha <= self.C * weights, name="box")
+        elif not weights.all():
+            p.subject_to(alpha[weights == 0] <= 0, name="left out")
+        if self.fit_intercept:
+            p.subject_to(cp.Constant(signs, name="y") @ alpha == 0, name="balance")
+        return p, alpha
+
+
+class HardMarginSVM(_SVM):
     """min ½‖w‖² with all margins >= 1. `margin_` is 1/‖w‖, the distance to the nearest row.
 
     >>> svm = HardMarginSVM().fit([[0, 0], [2, 2], [3, 3]], ["no", "yes", "yes"])
@@ -44,7 +70,7 @@ class HardMarginSVM(ProgramEstimator):
         return _support_vectors(p, solution)
 
 
-class SoftMarginSVM(ProgramEstimator):
+class SoftMarginSVM(_SVM):
     """min ½‖w‖² + C Σ ξ with margins >= 1 - ξ and ξ >= 0. `slack_` holds ξ."""
 
     def __init__(
@@ -52,6 +78,10 @@ class SoftMarginSVM(ProgramEstimator):
         C: float = 1.0,
         *,
         l1_ratio: float = 0.0,
+        kernel: Any = "linear",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         constraints: Constraints = None,
         solver: str | Solver = "auto",
         fit_intercept: bool = True,
@@ -61,6 +91,10 @@ class SoftMarginSVM(ProgramEstimator):
         verbose: bool = False,
     ) -> None:
         super().__init__(
+            kernel=kernel,
+            gamma=gamma,
+            degree=degree,
+            coef0=coef0,
             constraints=constraints,
             solver=solver,
             fit_intercept=fit_intercept,

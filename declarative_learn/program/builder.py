@@ -24,7 +24,9 @@ from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression, Matrix
 from ..solvers.base import Solver
 from . import export, printing
+from .near_psd import with_definite_forms
 from .solve import solve
+from .under_kernel import over_features
 
 
 class _Unknown(cp.Variable):
@@ -50,9 +52,10 @@ class Program:
         sample_weight: Any = None,
         fit_intercept: bool = True,
         row_data: Any = None,
+        kernel: Any = None,
     ) -> None:
-        self._data = Dataset(X, y, sample_weight, fit_intercept, row_data)
-        self._w = _Unknown(self._data.n_features, name="w")
+        self._data = Dataset(X, y, sample_weight, fit_intercept, row_data, kernel)
+        self._w = _Unknown(self._data.design.n_features, name="w")
         self._b = _Unknown(name="b") if fit_intercept else cp.Constant(0.0)
         self._objective: Expression | None = None
         self._maximize = False
@@ -92,6 +95,11 @@ class Program:
     @property
     def w(self) -> Expression:
         """The weights, in the units of the user's columns."""
+        if self._data.kernel is not None:
+            raise ValueError(
+                "Under a kernel no column has a weight of its own, so w, weight(name) and an L1 penalty do not exist. "
+                'Constrain scores or margins instead, or use kernel="linear".'
+            )
         return self._w
 
     @property
@@ -101,12 +109,13 @@ class Program:
 
     def weight(self, name: Hashable | Sequence[Hashable]) -> Expression:
         """The weight of one column, or the vector of weights of a list of columns."""
+        w = self.w
         is_label = isinstance(name, str) or (isinstance(name, tuple) and name in self._data.names)
         if is_label or not isinstance(name, Iterable):
-            return self.w[self._data.position(name)]
+            return w[self._data.position(name)]
         if not (positions := [self._data.position(each) for each in name]):
             raise ValueError("weight([]) names no column: the selection is empty.")
-        return self.w[positions]
+        return w[positions]
 
     def scores(self, rows: Any = None) -> Expression:
         """Xw + b, for all rows or for a mask or list of positions."""
@@ -173,7 +182,7 @@ class Program:
 
     def to_cvxpy(self) -> cp.Problem:
         """The program as a plain CVXPY problem over `w` and `b`, unscaled and unchecked."""
-        return export.to_cvxpy(self._statement())[0]
+        return export.to_cvxpy(over_features(self._statement()))[0]
 
     def to_latex(self) -> str:
         """The program as an `aligned` block, for math mode with amsmath."""
@@ -181,7 +190,7 @@ class Program:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write an LP, QP or MILP as a `.lp` or `.mps` file."""
-        export.write(self._statement(), path)
+        export.write(over_features(self._statement()), path)
 
     def __str__(self) -> str:
         return printing.to_text(self._statement())
@@ -209,6 +218,7 @@ class Program:
         if not objective.is_scalar():
             raise ValueError(f"The objective must be one number, but has shape {objective.shape}. Use cp.sum.")
         self._require_sound(objective, "The objective")
+        objective = with_definite_forms(objective)
 
         # Gradient methods can take a non-convex loss wherever a convex one could stand.
         def as_convex(part: Any) -> Expression | None:
@@ -230,7 +240,7 @@ class Program:
                 "Compare one of the program's expressions, as in p.weight(column) >= 0."
             )
         self._require_sound(constraint, f"The constraint {name!r}")
-        if not constraint.is_dcp():
+        if not (constraint := with_definite_forms(constraint)).is_dcp():
             raise ValueError(
                 f"The constraint {name!r} is not convex by CVXPY's rules. Put it in the form "
                 "convex <= concave, or affine == affine."

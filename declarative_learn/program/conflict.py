@@ -94,6 +94,8 @@ def minimal(members: list[T], conflicts: Callable[[list[T]], bool]) -> list[T]:
 def _point_in_both_hulls(statement: Statement, proof: Proof) -> Array | None:
     """With a free intercept, the proof's weights on each class sum alike and average to the same point."""
     data, bounds = statement.data, proof.bounds
+    if data.kernel is not None:
+        return None
     if not data.design.intercept or data.classes is None or (bounds.signs != data.y[bounds.rows]).any():
         return None
     weights = np.where(bounds.signs > 0, proof.multipliers, 0.0)

@@ -30,6 +30,19 @@ def solve_convex(statement: Statement, named: Solver | None, settings: Settings)
     return _Solve(Task(statement), named, settings).best()
 
 
+def check_attempt(task: Task, name: str, why: str, attempt: Attempt, settings: Settings) -> Solution:
+    """Judge a point that "auto" has found for `task.compact` by a method that is no backend."""
+    stopped = attempt.outcome is Outcome.LIMIT
+    unproven = Solution(
+        Status.LIMIT if stopped else Status.INACCURATE,
+        f"{name} (auto: {why})",
+        attempt.own_status,
+        iterations=attempt.iterations,
+        _stopped_short=stopped,
+    )
+    return _Solve(task, None, settings).with_point(unproven, name, task.compact, attempt)
+
+
 class _Solve:
     def __init__(self, task: Task, named: Solver | None, settings: Settings) -> None:
         self._task, self._statement, self._named, self._settings = task, task.statement, named, settings
@@ -87,7 +100,7 @@ class _Solve:
             message = f"{backend.name} calls the program {attempt.outcome.name.lower()}, but the check found no proof."
             return self._without_answer(replace(solution, message=message))
         if attempt.x is not None:
-            solution = self._with_point(solution, backend, compiled, attempt)
+            solution = self.with_point(solution, backend.name, compiled, attempt)
         holds = solution.violation is not None and solution.violation <= self._settings.tol
         return self._without_answer(solution) if self._named is None and not holds and not stopped else solution
 
@@ -103,13 +116,13 @@ class _Solve:
             return replace(proven, status=Status.UNBOUNDED, message=explain.DESCENT_MESSAGE)
         return unproven
 
-    def _with_point(self, solution: Solution, backend: Solver, compiled: Compiled, attempt: Attempt) -> Solution:
+    def with_point(self, solution: Solution, name: str, compiled: Compiled, attempt: Attempt) -> Solution:
         assert attempt.x is not None
         statement, tol = self._statement, self._settings.tol
         point = read_point(compiled, attempt.x, snap=self._named is None)
         # Clipping to a bound moves the point, and the multipliers belong to the one before.
         own_scores = None if len(compiled.program.conic.b) else point.scores
-        if not backend.is_iterative:
+        if attempt.trace is None:
             point = centre_intercept(self._task, point)
         found = examine(compiled, point, attempt.x, tol)
         holds, is_feasibility = found.violation <= tol, not statement.cost.variables()
@@ -126,7 +139,7 @@ class _Solve:
                 bound = self._certificate.bound
         gap = None if bound is None or not np.isfinite(bound) else found.gap(bound)
 
-        status, message = self._verdict(solution.status, backend, attempt, found, gap)
+        status, message = self._verdict(solution.status, name, attempt, found, gap)
         solution = self._with_duals(solution, found)
         return replace(
             solution,
@@ -168,9 +181,9 @@ class _Solve:
             self._offer(certify(compiled, backend.run(compiled.program, replace(self._settings, verbose=False))))
 
     def _verdict(
-        self, fallback: Status, backend: Solver, attempt: Attempt, found: Examined, gap: float | None
+        self, fallback: Status, name: str, attempt: Attempt, found: Examined, gap: float | None
     ) -> tuple[Status, str]:
-        tol, stop = self._settings.tol, f"{backend.name} ended with {attempt.own_status!r}"
+        tol, stop = self._settings.tol, f"{name} ended with {attempt.own_status!r}"
         if found.violation > tol:
             return (
                 fallback,

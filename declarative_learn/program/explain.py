@@ -52,6 +52,7 @@ def separation_message(statement: Statement, direction: Array) -> str:
     weights = np.abs(direction[: data.n_features])
     used = [data.names[j] for j in np.argsort(-weights, kind="stable") if weights[j] > 1e-6]
     means = f"column {listing(used, 6)}" if used else "the intercept"
+    means = means if data.kernel is None else "the kernel's features"
     return (
         f"The program has no finite optimum because of separation: using {means}, a plane has no row on its "
         "wrong side (complete or quasi-complete separation), so larger weights always lower the loss. "

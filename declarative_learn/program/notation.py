@@ -36,8 +36,11 @@ def _latex_number(value: float) -> str:
 
 #         form             text                  LaTeX
 _FORMS = {
-    "score": ("w·xᵢ + b", r"w \cdot x_i + b"),
-    "score through origin": ("w·xᵢ", r"w \cdot x_i"),
+    "score": ("w·xᵢ", r"w \cdot x_i"),
+    "kernel score": ("w·φ(xᵢ)", r"w \cdot \varphi(x_i)"),
+    "kernel": ("φ(x)·φ(x') is the kernel %s", r"\varphi(x) \cdot \varphi(x') \text{ is the kernel } %s"),
+    "quadratic form": ("%sᵀ %s %s", r"{%s}^\top %s \, %s"),
+    "alpha": ("α", r"\alpha"),
     "margin": ("yᵢ(%s)", r"y_i (%s)"),
     "sum": ("Σᵢ %s", r"\sum_i %s"),
     "sum over": ("Σᵢ[%s] %s", r"\sum_{%s} %s"),

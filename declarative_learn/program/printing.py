@@ -40,7 +40,9 @@ class _Printer:
             blocks.append((write("and", write(">=", self._margin(), f"1 - {slack}"), rows), "hinge"))
             blocks.append((write("and", write(">=", slack, 0), rows), "slack"))
         blocks += [(self.block(name), name) for name in dict.fromkeys([*statement.blocks, *statement.rates])]
-        return [head, *(("" if k else "subject to", *block) for k, block in enumerate(blocks))]
+        kernel = statement.data.kernel
+        where = [] if kernel is None else [("where", write("kernel", write.words(repr(kernel))), "")]
+        return [head, *(("" if k else "subject to", *block) for k, block in enumerate(blocks)), *where]
 
     def block(self, name: str) -> str:
         block = (*self._statement.blocks.get(name, ()), *self._statement.rates.get(name, ()))
@@ -75,7 +77,9 @@ class _Printer:
         return self._write("among", self._write.words(f"{len(rows):,} rows"))
 
     def _score(self) -> str:
-        return self._write("score" if self._statement.data.design.intercept else "score through origin")
+        data = self._statement.data
+        product = self._write("score" if data.kernel is None else "kernel score")
+        return f"{product} + b" if data.design.intercept else product
 
     def _margin(self) -> str:
         return self._write("margin", self._score())
@@ -129,8 +133,15 @@ class _Printer:
             return (self._margin(), _PRODUCT) if node.signed else (self._score(), _SUM)
         if isinstance(node, cp.Variable | cp.Parameter):
             is_ours = node is self._statement.w or node is self._statement.b
+            if node.name() == "alpha":
+                return write("alpha"), _ATOM
             return node.name() if is_ours else write.words(node.name()), _ATOM
-        if kind in ("Promote", "broadcast_to"):
+        if isinstance(node, cp.Constant) and node._name is not None:
+            return write.words(node.name()), _ATOM
+        if kind == "QuadForm":
+            vector = self._piece(args[0], _ATOM)
+            return write("quadratic form", vector, self._piece(args[1], _ATOM), vector), _PRODUCT
+        if kind in ("Promote", "broadcast_to", "psd_wrap"):
             return self._bound_piece(args[0])
         if not node.variables() and not node.parameters():
             text = self._constant(node.value)

@@ -14,11 +14,16 @@ from ..solvers import registry
 from ..solvers.base import Settings, Solver
 from .convex import solve_convex
 from .rate_search import search_rates
+from .under_kernel import solve_under_kernel
 
 
 def solve(statement: Statement, solver: str | Solver, tol: float, time_limit: float | None, verbose: bool) -> Solution:
     start = time.monotonic()
     seconds = np.inf if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
     settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
-    solution = (search_rates if statement.rates else solve_convex)(statement, registry.resolve(solver), settings)
+    named, route = registry.resolve(solver), search_rates if statement.rates else solve_convex
+    if statement.data.gram is None:
+        solution = route(statement, named, settings)
+    else:
+        solution = solve_under_kernel(statement, named, settings, route)
     return replace(solution, time=time.monotonic() - start)

@@ -1,0 +1,254 @@
+"""Kernels, their algebra, and scikit-learn's names for them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from .errors import unknown_name
+from .inputs import as_matrix, require_positive
+from .types import Array, Matrix
+
+Columns = Callable[[Matrix], Array]
+
+
+class Kernel(ABC):
+    """`k(A, B)` is the matrix of k(a, b) over the rows of A and B."""
+
+    @property
+    def _is_mercer(self) -> bool:
+        """True if it is positive semidefinite on all data, so that it needs no test."""
+        return True
+
+    @abstractmethod
+    def _against(self, B: Matrix) -> Columns:
+        """A -> k(A, B), as a new array. Work that depends on B alone is done once."""
+
+    def __call__(self, A: Any, B: Any = None) -> Array:
+        first = as_matrix(A).astype(np.float64, copy=False)
+        return self._against(first if B is None else as_matrix(B).astype(np.float64, copy=False))(first)
+
+    def __add__(self, other: Kernel | float) -> Kernel:
+        return Sum(self, _operand(other))
+
+    def __radd__(self, other: float) -> Kernel:
+        return self if other == 0 else Sum(_operand(other), self)  # `sum` starts from 0
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        return Product(self, _operand(other))
+
+    def __rmul__(self, other: float) -> Kernel:
+        return Product(_operand(other), self)
+
+    def __truediv__(self, divisor: float) -> Kernel:
+        return 1 / require_positive("A kernel's divisor", divisor) * self
+
+
+def _operand(other: Any) -> Kernel:
+    if isinstance(other, Kernel):
+        return other
+    return Function(other) if callable(other) else Constant(require_positive("A kernel's factor or term", other))
+
+
+def _products(A: Matrix, B: Matrix) -> Array:
+    return np.asarray(safe_sparse_dot(A, B.T, dense_output=True))
+
+
+def _require_finite_number(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not np.isfinite(float(value)):
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """a·b."""
+
+    def _against(self, B: Matrix) -> Columns:
+        return lambda A: _products(A, B)
+
+
+@dataclass(frozen=True)
+class Polynomial(Kernel):
+    """(gamma a·b + coef0) ** degree."""
+
+    degree: int = 3
+    gamma: float = 1.0
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.degree, Integral) or self.degree < 0:
+            raise ValueError(f"degree must be a whole number, 0 or more, not {self.degree!r}.")
+        require_positive("gamma", self.gamma)
+        _require_finite_number("coef0", self.coef0)
+
+    @property
+    def _is_mercer(self) -> bool:
+        return self.coef0 >= 0
+
+    def _against(self, B: Matrix) -> Columns:
+        def columns(A: Matrix) -> Array:
+            base = self.gamma * _products(A, B) + self.coef0
+            power = np.ones_like(base)
+            for bit in f"{self.degree:b}":  # `**` calls pow, which is ten times slower
+                power *= power * base if bit == "1" else power
+            return power
+
+        return columns
+
+
+@dataclass(frozen=True)
+class RBF(Kernel):
+    """exp(-gamma ‖a - b‖²)."""
+
+    gamma: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_positive("gamma", self.gamma)
+
+    def _against(self, B: Matrix) -> Columns:
+        if sp.issparse(B):
+            lengths = row_norms(B, squared=True)
+            return lambda A: np.exp(self.gamma * (2 * _products(A, B) - lengths - row_norms(A, squared=True)[:, None]))
+        center = B.mean(axis=0)  # far from the origin, the expanded square would cancel to noise
+        B = B - center
+        # With two more columns, one matrix product gives the whole exponent.
+        right = self.gamma * np.vstack([2 * B.T, -row_norms(B, squared=True), -np.ones(len(B))])
+
+        def columns(A: Matrix) -> Array:
+            A = (A.toarray() if sp.issparse(A) else A) - center
+            exponents = np.column_stack([A, np.ones(len(A)), row_norms(A, squared=True)]) @ right
+            return np.exp(exponents, out=exponents)
+
+        return columns
+
+
+@dataclass(frozen=True)
+class Sigmoid(Kernel):
+    gamma: float
+    coef0: float
+
+    _is_mercer = False
+
+    def _against(self, B: Matrix) -> Columns:
+        return lambda A: np.tanh(self.gamma * _products(A, B) + self.coef0)
+
+
+@dataclass(frozen=True, repr=False)
+class Constant(Kernel):
+    value: float
+
+    def _against(self, B: Matrix) -> Columns:
+        return lambda A: np.full((A.shape[0], B.shape[0]), self.value)
+
+    def __repr__(self) -> str:
+        return f"{self.value:g}"
+
+
+@dataclass(frozen=True, repr=False)
+class _Pair(Kernel):
+    left: Kernel
+    right: Kernel
+
+    @property
+    def _is_mercer(self) -> bool:
+        return self.left._is_mercer and self.right._is_mercer
+
+
+class Sum(_Pair):
+    def _against(self, B: Matrix) -> Columns:
+        left, right = self.left._against(B), self.right._against(B)
+        return lambda A: left(A) + right(A)
+
+    def __repr__(self) -> str:
+        return f"({self.left!r} + {self.right!r})"
+
+
+class Product(_Pair):
+    def _against(self, B: Matrix) -> Columns:
+        left, right = self.left._against(B), self.right._against(B)
+        return lambda A: left(A) * right(A)
+
+    def __repr__(self) -> str:
+        return f"{self.left!r} * {self.right!r}"
+
+
+@dataclass(frozen=True, repr=False)
+class Function(Kernel):
+    """The user's callable."""
+
+    function: Callable[[Matrix, Matrix], Any]
+
+    _is_mercer = False
+
+    def _against(self, B: Matrix) -> Columns:
+        def columns(A: Matrix) -> Array:
+            try:
+                values = self.function(A, B)
+            except Exception as error:
+                error.add_note("A kernel is called as kernel(A, B), with a row per example in both matrices.")
+                raise
+            values = values.toarray() if sp.issparse(values) else np.array(values, dtype=np.float64)
+            if values.shape != (wanted := (A.shape[0], B.shape[0])):
+                raise ValueError(
+                    f"The kernel returned shape {values.shape}, not {wanted}. It takes two matrices, and must "
+                    "return k(a, b) for every row a of the first and b of the second."
+                )
+            return values
+
+        return columns
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+@dataclass(frozen=True)
+class Precomputed(Kernel):
+    """X holds the kernel's values against the training rows, which are known by their positions."""
+
+    _is_mercer = False
+
+    def _against(self, B: Matrix) -> Columns:
+        return lambda A: A[:, B].toarray() if sp.issparse(A) else A[:, B]
+
+
+def as_kernel(kernel: Any, X: Any, gamma: Any = "scale", degree: Any = 3, coef0: Any = 0.0) -> Kernel | None:
+    """None for the linear kernel, whose weights are the user's own. The options are those of `SVC`."""
+    if kernel is None or isinstance(kernel, Linear):
+        return None
+    if isinstance(kernel, Kernel):
+        return kernel
+    if not isinstance(kernel, str):
+        if not callable(kernel) or isinstance(kernel, type):
+            raise ValueError(f"kernel must be a name, a callable, or an object of dl.kernels, not {kernel!r}.")
+        return Function(kernel)
+    makers: dict[str, Callable[[], Kernel | None]] = {
+        "linear": lambda: None,
+        "poly": lambda: Polynomial(degree, _gamma(gamma, X), coef0),
+        "rbf": lambda: RBF(_gamma(gamma, X)),
+        "sigmoid": lambda: Sigmoid(_gamma(gamma, X), coef0),
+        "precomputed": Precomputed,
+    }
+    if kernel not in makers:
+        raise unknown_name("kernel", kernel, makers)
+    _require_finite_number("coef0", coef0)
+    return makers[kernel]()
+
+
+def _gamma(gamma: Any, X: Any) -> float:
+    if not isinstance(gamma, str):
+        return require_positive("gamma", gamma)
+    if gamma not in ("scale", "auto"):
+        raise ValueError(f'gamma must be a positive number, "scale" or "auto", not {gamma!r}.')
+    X = as_matrix(X)
+    with np.errstate(all="ignore"):  # NaN is reported later, with its column
+        variance = X.power(2).mean() - X.mean() ** 2 if sp.issparse(X) else X.var(dtype=np.float64)
+    if gamma == "auto":
+        return 1 / X.shape[1]
+    return float(1 / (X.shape[1] * variance)) if 0 < variance < np.inf else 1.0

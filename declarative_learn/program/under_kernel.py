@@ -1,0 +1,133 @@
+"""Solve a program that has a kernel, by restating it over ordinary features.
+
+In general those are a factor of the Gram matrix. A plain SVM is instead solved in its dual, and checked over one
+feature: the direction of w. The multipliers' gradient lies along it, so their bound holds in the whole space.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+
+from ..core.atoms import substitute
+from ..core.compiled import RowProgram
+from ..core.gram import MAX_ROWS, Gram
+from ..core.losses import Hinge
+from ..core.solution import Solution, Status
+from ..core.statement import Point, Statement
+from ..core.task import Task
+from ..core.types import Array
+from ..solvers.base import Attempt, Outcome, Settings, Solver
+from ..solvers.kernel.dual import Dual, maximise
+from .check import examine
+from .convex import check_attempt
+
+LinearSolve = Callable[[Statement, Solver | None, Settings], Solution]
+
+
+def over_features(statement: Statement, features: Array | None = None) -> Statement:
+    """The same program with the kernel's features written out; by default all of them."""
+    if statement.data.gram is None:
+        return statement
+    features = statement.data.gram.factor.features if features is None else features
+    w = cp.Variable(features.shape[1], name="w")
+    everything = [*([] if statement.objective is None else [statement.objective]), *statement.constraints]
+    # One pass over all of them, so that a loss that stands in two places stays one term.
+    rebuilt = iter(substitute(everything, lambda part: w if part is statement.w else None))
+    objective = None if statement.objective is None else next(rebuilt)
+    blocks = {name: tuple(next(rebuilt) for _ in block) for name, block in statement.blocks.items()}
+    return replace(statement, data=statement.data.with_features(features), w=w, objective=objective, blocks=blocks)
+
+
+def solve_under_kernel(statement: Statement, named: Solver | None, settings: Settings, solve: LinearSolve) -> Solution:
+    gram, task = statement.data.gram, Task(statement)
+    assert gram is not None
+    _ = gram.noise  # Mercer's condition, before any solver relies on it
+    if named is None and not statement.rates and _is_plain_svm(task.compact.program):
+        solution = _by_the_dual(task, gram, settings)
+        if solution.status is Status.OPTIMAL or settings.expired or gram.n_rows > MAX_ROWS:
+            return solution
+        settings.report("The dual's answer was not certified; factoring the Gram matrix.")
+    return _by_the_factor(task, gram, solve(over_features(statement), named, settings), settings)
+
+
+def _is_plain_svm(program: RowProgram) -> bool:
+    conic, size = program.conic, program.design.size
+    only_penalty = conic.P.count_nonzero() == 1 and conic.P[0, 0] > 0 and not conic.c[:size].any()
+    hinges = all(isinstance(term.loss, Hinge) and term.price for term in program.losses)
+    has_rows = bool(program.losses or len(program.bounds))
+    return only_penalty and hinges and has_rows and conic.size == size + len(program.losses) and not len(conic.b)
+
+
+def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
+    program, n = task.compact.program, gram.n_rows
+    bounds, strength = program.bounds, program.conic.P[0, 0]
+    parts = [(bounds.rows, bounds.signs, bounds.lower, np.full(len(bounds), np.inf))]
+    for term in program.losses:
+        assert isinstance(term.loss, Hinge)
+        rows = np.flatnonzero(term.weights)
+        parts.append((rows, term.signs[rows], np.full(len(rows), term.loss.kink), term.price * term.weights[rows]))
+    rows, signs, levels, caps = map(np.concatenate, zip(*parts, strict=True))
+    limits = signs * caps / strength
+    dual = Dual(rows, signs * levels, np.minimum(limits, 0), np.maximum(limits, 0), program.design.intercept)
+    # Pairwise steps crawl where the kernel is nearly singular and C is large. The factor then does better.
+    a, b, steps, outcome = maximise(dual, gram, settings, 100_000 + (100 if n <= MAX_ROWS else 1_000) * n)
+
+    row_coef = np.bincount(rows, a, n)
+    scores = gram.expansion(row_coef)(gram.X)
+    length = np.sqrt(max(float(row_coef @ scores), 0.0))
+    line = Task(over_features(task.statement, (scores / (length or 1.0))[:, None]))
+    reached = (bounds.signs * (scores + b)[bounds.rows])[bounds.lower > 0] / bounds.lower[bounds.lower > 0]
+    stretch = 1 / reached.min() if reached.size and 0 < reached.min() < 1 else 1.0
+    theta = line.statement.data.design.from_stated(np.array([length * stretch]), b * stretch)
+    multipliers, *per_term = np.split(np.abs(a) * strength, np.cumsum([len(part[0]) for part in parts])[:-1])
+    slopes = {
+        term.column: -np.bincount(part[0], np.minimum(pulls / part[3], 1.0), n)
+        for term, part, pulls in zip(program.losses, parts[1:], per_term, strict=True)
+    }
+    x = program.tightened(np.append(theta, np.zeros(len(slopes))), (scores + b) * stretch)
+    word = {Outcome.SOLVED: "converged", Outcome.LIMIT: "time limit"}.get(outcome, "iteration limit")
+    attempt = Attempt(outcome, word, x, np.zeros(0), multipliers, slopes, steps)
+    solution = check_attempt(line, "kernel working set", "the program is a plain SVM", attempt, settings)
+    assert solution._point is not None
+    point = replace(solution._point, statement=task.statement)
+    return replace(solution, w=None, row_coef=row_coef * stretch, _point=point)
+
+
+def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Settings) -> Solution:
+    """Write w as a combination of rows, and check the model that will predict, from the kernel itself."""
+    if (found := solution._point) is None:
+        return solution
+    row_coef = _from_multipliers(gram.factor.features, found, solution.row_duals)
+    row_coef = gram.factor.row_coef(found.w) if row_coef is None else row_coef
+    scores = gram.expansion(row_coef)(gram.X)
+    length = np.sqrt([max(float(row_coef @ scores), 0.0)])
+    point = Point(task.statement, length, found.b, scores + found.b, found.others)
+    solution = replace(solution, w=None, row_coef=row_coef, _point=point)
+    if solution.status not in (Status.OPTIMAL, Status.FEASIBLE):
+        return solution
+    assert solution.objective is not None
+    x = np.zeros(task.compact.program.conic.size)
+    x[0] = length[0]
+    seen = examine(task.compact, point, x, settings.tol)
+    objective = -seen.cost if task.statement.maximize else seen.cost
+    drift = abs(objective - solution.objective) / max(abs(objective), seen.floor)
+    gap = None if solution.gap is None else solution.gap + drift
+    solution = replace(solution, objective=objective + 0.0, violation=seen.violation, gap=gap)
+    if seen.violation <= settings.tol and (solution.status is Status.FEASIBLE or (gap or 0.0) <= settings.tol):
+        return solution
+    message = "The Gram matrix is too near singular for weights this large: lower C, or standardise the columns."
+    return replace(solution, status=Status.INACCURATE, message=message)
+
+
+def _from_multipliers(features: Array, point: Point, row_duals: Array | None) -> Array | None:
+    """At an optimum under the penalty, w is a multiple of Σ y·α·φ(x), which needs only the support vectors."""
+    if row_duals is None or not row_duals.any() or point.statement.data.classes is None:
+        return None
+    pull = np.where(np.abs(row_duals) > 1e-12 * np.abs(row_duals).max(), row_duals, 0.0) * point.statement.data.y
+    w = pull @ features
+    factor = (w @ point.w) / max(w @ w, 1e-300)
+    return pull * factor if np.linalg.norm(factor * w - point.w) <= 1e-10 * np.linalg.norm(point.w) else None

@@ -1,0 +1,1 @@
+"""The SVM dual under a kernel, solved without ever holding the Gram matrix."""
