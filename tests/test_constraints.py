@@ -78,7 +78,7 @@ def test_all_together_match_cvxpy(solver, loss):
         return [*fair, *limits, m[7] >= 0.2, cp.norm(w) <= 0.5]
 
     model = clone(dl.LinearClassifier(loss, constraints=rules, solver=solver))
-    a, b, c, d = model.fit(FRAME, y, row_data={"group": group, "flag": flag}).coef_[0]
+    a, b, c, d = model.fit(FRAME, y, row_data={"group": group.astype(str), "flag": flag}).coef_[0]
     assert model.solution_.objective == approx(optimum(X, y, loss, constraints=constraints), rel=1e-6)
     assert all([a <= 0, b >= 0, 0.1 <= c <= 0.3, d <= 1 / 3])
 
@@ -214,3 +214,43 @@ def test_wald_statistics_of_a_two_by_two_table():
     odds, error = np.log(6), np.sqrt(1 / 30 + 1 / 10 + 1 / 20 + 1 / 40)
     expected = [odds, error, odds / error, 8.652e-5, odds - 1.959964 * error, odds + 1.959964 * error]
     assert model.coef_table().loc[0].tolist() == approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("solver", ["auto", "osqp"])
+@pytest.mark.parametrize("excess", [1e-12, 1e-5])
+def test_bounds_that_barely_cross_conflict(solver, excess):
+    rules = {"cap": Bounds({1: (None, 1)}), "other": Sign([0]), "floor": Bounds({1: (1 + excess, 3)})}
+    with pytest.raises(dl.InfeasibleError, match="weight of 1 would have to be at least 1.0000") as caught:
+        dl.SoftMarginSVM(constraints=rules, solver=solver).fit(*noisy())
+    assert caught.value.conflict.constraints == ["cap", "floor"]
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_an_impossible_cap_on_a_loss(loss):
+    X, y = noisy(3000, 5)
+    least = dl.LinearClassifier(loss, C=np.inf).fit(X, y).solution_.objective
+    rules = {"loose": Bounds({0: (-50, 50)}), "cap": lambda p: p.loss(loss) <= 100}
+    with pytest.raises(dl.InfeasibleError) as caught:
+        dl.SoftMarginSVM(constraints=rules).fit(X, y)
+    assert caught.value.conflict.constraints == ["cap"]
+    assert caught.value.conflict.relaxation == pytest.approx({"cap": least - 100})
+
+
+def test_a_numeric_group_is_a_measurement_however_few_its_values():
+    X, y = noisy()
+    z = np.digitize(X[:, 0], [-1, 0, 1]) * 10
+    model = dl.LogisticRegression(constraints=CovarianceBound("z", 0.05)).fit(X, y, row_data={"z": z})
+    assert abs(np.mean((z - z.mean()) * model.decision_function(X))) == pytest.approx(0.05)
+
+
+def test_look_alike_arguments_are_refused():
+    X, y = noisy()
+    frame = pd.DataFrame(X, columns=["age", "agency", "Age_1", "Age_2"])
+    with pytest.raises(ValueError, match="selects no column"):
+        dl.SoftMarginSVM(constraints=Monotone("age_*")).fit(frame, y)
+    with pytest.raises(ValueError, match="name of one column"):
+        dl.SoftMarginSVM(constraints=MustClassify([1, 2])).fit(frame, y)
+    with pytest.raises(ValueError, match="dict"):
+        Sign({"age": -1})
+    with pytest.raises(ValueError, match="True or False"):
+        Monotone(["a", "b"], increasing="decreasing")

@@ -18,6 +18,11 @@ MAX_GROUPS = 50
 
 def row_column(p: Program, name: Hashable, *, or_feature: bool) -> pd.Series:
     """A column of `row_data` or, failing that and if allowed, of X."""
+    if not isinstance(name, Hashable):
+        raise ValueError(
+            f"Give the name of one column of row_data, not a {type(name).__name__}. Pass the values to fit, as "
+            "row_data=frame; to cross two columns, add one that joins them."
+        )
     facts = pd.DataFrame() if p.row_data is None else pd.DataFrame(p.row_data)
     features = p.feature_names if or_feature else []
     if name in facts.columns:

@@ -39,8 +39,8 @@ class MustClassify:
 class CovarianceBound:
     """|mean((z - mean z) · score)| <= bound: the convex fairness constraint of Zafar et al. (2017).
 
-    z is the column `group` if that is a measurement or two numbers. Otherwise the bound holds for each
-    group's 0/1 indicator.
+    z is the column `group` if that is numeric. If it is text or categorical, the bound holds for each group's
+    0/1 indicator.
     """
 
     group: Hashable
@@ -52,8 +52,7 @@ class CovarianceBound:
     def __call__(self, p: Program) -> Constraint:
         column, counted = row_column(p, self.group, or_feature=True), p.sample_weight > 0
         distinct = column[counted].nunique()
-        is_number = pd.api.types.is_numeric_dtype(column)
-        if is_number and distinct > 1 and (distinct == 2 or distinct > 20 or (column.astype(float) % 1).any()):
+        if pd.api.types.is_numeric_dtype(column) and distinct > 1:
             z = column.to_numpy(float)[None]
         else:
             numbers = group_numbers(column, counted, self.group)

@@ -16,6 +16,8 @@ from .lookup import require_within
 
 
 def _names(columns: object) -> tuple[Hashable, ...]:
+    if isinstance(columns, Mapping):
+        raise ValueError(f"Give the columns as a list, not the dict {columns!r}, whose values would be ignored.")
     is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
     return (columns,) if is_one else tuple(columns)  # type: ignore[arg-type]
 
@@ -58,6 +60,9 @@ class Bounds:
             for limit in pair:
                 require_within(f"A bound for {name!r}", 0 if limit is None else limit, -np.inf, np.inf)
 
+    def __hash__(self) -> int:
+        return hash(frozenset(self.limits))
+
     def __call__(self, p: Program) -> list[Constraint]:
         p.weight(list(self.limits))  # every name must exist, even one with no limits
         lows = {name: low for name, (low, _) in self.limits.items() if low not in (None, -np.inf)}
@@ -82,6 +87,9 @@ class Monotone:
     from_zero: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("increasing", "from_zero"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if isinstance(self.columns, Set):
             raise ValueError("Monotone needs its columns in order, and a set has none. Pass a list.")
         if not isinstance(self.columns, str | re.Pattern):
@@ -103,9 +111,12 @@ class Monotone:
         pattern = self.columns
         if not isinstance(pattern, str | re.Pattern):
             return list(pattern)
-        if isinstance(pattern, str) and any(fnmatchcase(name, pattern) for name in names):
-            return [name for name in names if fnmatchcase(name, pattern)]
+        if isinstance(pattern, str):
+            matches: list[Hashable] = [name for name in names if fnmatchcase(name, pattern)]
+            # Read as a regular expression, "age_*" would take "agency".
+            if matches or (set(pattern) & set("*?") and not re.search(r"[\\^$+|(]|\.[*?]", pattern)):
+                return matches
         try:
             return [name for name in names if re.match(pattern, name)]
-        except re.error:  # a wildcard that matched nothing, such as "*_bin"
+        except re.error:  # a wildcard that matched nothing, such as "*(cm)"
             return []

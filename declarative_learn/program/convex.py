@@ -18,6 +18,7 @@ from . import explain
 from .bound import Certificate, certify
 from .check import Examined, examine, read_point, shadow_price
 from .conflict import find_conflict, is_feasible
+from .early_conflict import crossed_bounds, impossible_caps
 from .intercept import centre_intercept
 from .recession import has_descent_ray, separating_direction
 from .relaxation import smallest_relaxation
@@ -51,8 +52,8 @@ class _Solve:
     def best(self) -> Solution:
         tried: list[Solution] = []
         for backend, label in self._routes():
-            if not tried and (separated := self._separated(label)):
-                return separated
+            if not tried and (decided := self._plainly_infeasible(label) or self._separated(label)):
+                return decided
             self._settings.report(f"solver: {label}")
             tried.append(self._checked(backend, label))
             if tried[-1].status in _SETTLED:
@@ -73,6 +74,17 @@ class _Solve:
         if solution.violation is None or solution.objective is None:
             return np.inf, np.inf
         return max(solution.violation, self._settings.tol), solution.objective * (-1 if self._statement.maximize else 1)
+
+    def _plainly_infeasible(self, label: str) -> Solution | None:
+        statement, quiet = self._statement, replace(self._settings, verbose=False)
+        if conflict := crossed_bounds(self._task):
+            conflict = replace(conflict, relaxation=smallest_relaxation(statement, [], quiet))
+            message = explain.crossing_message(self._task.compact, conflict)
+        elif statement.is_convex and (conflict := impossible_caps(statement, lambda s: solve_convex(s, None, quiet))):
+            message = explain.conflict_message(statement, conflict)
+        else:
+            return None
+        return Solution(Status.INFEASIBLE, label, "not run", message, conflict=conflict)
 
     def _separated(self, label: str) -> Solution | None:
         """Solvers call an arbitrary large point optimal on separated data, so this is decided first."""

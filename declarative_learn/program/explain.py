@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..core.compiled import Compiled
 from ..core.errors import listing
 from ..core.solution import Conflict
 from ..core.statement import Statement
 from ..core.types import Array
+from .early_conflict import crossed_weights
 from .printing import block_to_text
 
 
@@ -16,8 +18,10 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
     where = f"rows {listing(rows)}"
     if data.index is not None and rows:
         where = f"the rows with index {listing(data.index[rows].tolist())} (positions {listing(rows)})"
+    point = ""
     if conflict.point is not None:
         point = np.array2string(conflict.point + 0.0, precision=6, threshold=8, separator=", ", max_line_width=200)
+    if point and not list(statement.losses()):
         return (
             f"The classes are not linearly separable: no plane separates {where}, since the point {point} lies "
             "in the convex hulls of both classes. Other conflicts may exist. Use SoftMarginSVM or "
@@ -26,9 +30,18 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
     if not conflict.constraints:
         return "The program is infeasible: the attributes of its own variables cannot hold."
     stated = "; ".join(f"{name!r} ({block_to_text(statement, name)})" for name in conflict.constraints[:12])
+    hulls = f" The point {point} lies in the convex hulls of both classes' rows." if point else ""
     return (
         f"The program is infeasible. These constraints cannot hold together{f' on {where}' if rows else ''}: "
-        f"{stated}. Dropping any one ends this conflict, though others may exist.{_cure(conflict)}"
+        f"{stated}.{hulls} Dropping any one ends this conflict, though others may exist.{_cure(conflict)}"
+    )
+
+
+def crossing_message(compiled: Compiled, conflict: Conflict) -> str:
+    (low, high), j = compiled.weight_limits(), crossed_weights(compiled)[0]
+    return (
+        f"{conflict_message(compiled.statement, conflict)} The weight of {compiled.statement.data.names[j]!r} "
+        f"would have to be at least {float(low[j])!r} and at most {float(high[j])!r}."
     )
 
 
@@ -36,7 +49,8 @@ def _cure(conflict: Conflict) -> str:
     if not conflict.relaxation:
         return ""
     amounts = ", ".join(f"{name!r} by {amount:.6g}" for name, amount in list(conflict.relaxation.items())[:12])
-    return f" The smallest relaxation that makes the program feasible loosens {amounts}."
+    caution = " A margin loosened to 0 does not classify its row." if conflict.rows else ""
+    return f" The smallest relaxation that makes the program feasible loosens {amounts}.{caution}"
 
 
 def rate_search_message(statement: Statement) -> str:

@@ -102,7 +102,7 @@ class _Search:
             convex = standings.get(name, Standing(False))
             rate = float(tightest.achieved(tightest.rates(predicted)))
             standings[name] = replace(convex, binding=convex.binding or binds, rate=rate)
-            slacks[name] = np.append(slacks.get(name, []), room)
+            slacks[name] = np.append(slacks.get(name, []), room + 0.0)
         return replace(solution, slacks=slacks, _standings=standings)
 
     def offer(self, point: Point) -> None:

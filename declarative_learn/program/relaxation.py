@@ -27,17 +27,17 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
     data, names = statement.data, list(statement.blocks)
     give = cp.Variable(len(names), nonneg=True)
     general: list[Constraint] = []
-    on_rows: list[tuple[int, RowBounds]] = []
+    row_bounds: list[tuple[int, RowBounds]] = []
     for k, block in enumerate(statement.blocks.values()):
         for constraint in block:
             if (bounds := as_row_bounds(constraint, data)) is None:
                 general += _loosened(constraint, give[k])
             else:
-                on_rows.append((k, bounds))
+                row_bounds.append((k, bounds))
     kept = np.isin(np.arange(data.n_rows), first_rows)
     while not settings.expired:
-        some = [(k, part) for k, bounds in on_rows if len(part := bounds[kept[bounds.rows]])]
-        rows = [_on_rows(statement, part) + give[k] >= part.stretch * part.lower for k, part in some]
+        some = [(k, part) for k, bounds in row_bounds if len(part := bounds[kept[bounds.rows]])]
+        rows = [on_rows(statement, part) + give[k] >= part.stretch * part.lower for k, part in some]
         loose = replace(statement, objective=cp.sum(give), maximize=False, blocks={"": (*general, *rows)}, rates={})
         compiled = Compiled(loose, expand_losses=True)
         # A vertex loosens few constraints, where an interior point would spread a tie over all of them.
@@ -46,7 +46,7 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
             return None
         point = read_point(compiled, x, snap=False)
         amounts, excess = point.others[give.id], np.zeros(data.n_rows)
-        for k, bounds in on_rows:
+        for k, bounds in row_bounds:
             np.maximum.at(excess, bounds.rows, bounds.shortfall(point.scores) - amounts[k] / bounds.stretch)
         excess[kept] = 0.0
         if excess.max() <= 1e-9:
@@ -58,7 +58,7 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
     return None
 
 
-def _on_rows(statement: Statement, bounds: RowBounds) -> Expression:
+def on_rows(statement: Statement, bounds: RowBounds) -> Expression:
     scores = RowValues(statement.w, statement.b, bounds.rows, statement.data.n_rows, False)
     return cp.multiply(bounds.signs * bounds.stretch, scores)
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.conic import ConicProgram, Feature
+import cvxpy as cp
+import numpy as np
+
+from ..core.conic import ConicProgram, Feature, single_variable_rows
 from ..core.task import Task
-from .base import Attempt, Settings
+from .base import Attempt, Outcome, Settings
 from .through_cvxpy import ThroughCvxpy
 
 
@@ -26,6 +29,26 @@ class HiGHS(ThroughCvxpy):
                 "integer variables. An L1 penalty keeps the program linear."
             )
         return super().refusal(task)
+
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+        attempt = super().solve_conic(conic, settings)
+        if attempt.outcome is not Outcome.FAILED or not conic.P.count_nonzero():
+            return attempt
+        # The active-set method can lose its way among rows that bound one variable, so give those as bounds.
+        # The check recovers their multipliers.
+        singles = single_variable_rows(conic)
+        rows, columns, factors = (part[singles[0] >= conic.cones.zero] for part in singles)
+        low, high = np.full(conic.size, -np.inf), np.full(conic.size, np.inf)
+        np.maximum.at(low, columns[factors < 0], (conic.b[rows] / factors)[factors < 0])
+        np.minimum.at(high, columns[factors > 0], (conic.b[rows] / factors)[factors > 0])
+        if (low > high).any():
+            return attempt
+        kept = ~np.isin(np.arange(len(conic.b)), rows)
+        cones = replace(conic.cones, nonneg=conic.cones.nonneg - len(rows))
+        rest = replace(conic, A=conic.A[kept], b=conic.b[kept], cones=cones)
+        attempt, z = self.solve_for(cp.Variable(conic.size, bounds=[low, high]), rest, settings), np.zeros(len(kept))
+        z[kept] = 0.0 if attempt.z is None else attempt.z
+        return replace(attempt, z=z)
 
     def default_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
         # `threads` stays unset: HiGHS fixes it for the whole process at the first solve.

@@ -49,6 +49,9 @@ class ThroughCvxpy(ConicSolver):
 
     def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
         x = cp.Variable(conic.size, integer=(conic.integer,) if conic.integer.size else False)
+        return self.solve_for(x, conic, settings)
+
+    def solve_for(self, x: Expression, conic: ConicProgram, settings: Settings) -> Attempt:
         cost = conic.c @ x
         if conic.P.count_nonzero():
             cost = cost + 0.5 * cp.quad_form(x, conic.P, assume_PSD=True)
