@@ -1,0 +1,8 @@
+"""The geometry of separation: the perceptron's guarantee, lifts and shattering."""
+
+from .lifts import CircleLift, EllipseLift
+from .mistakes import mistake_bound
+from .polygons import ConvexPolygon
+from .shattering import labellings, shatters
+
+__all__ = ["CircleLift", "ConvexPolygon", "EllipseLift", "labellings", "mistake_bound", "shatters"]

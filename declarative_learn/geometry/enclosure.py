@@ -1,0 +1,223 @@
+"""What the circle and ellipse classifiers share: an SVM on lifted rows, whose score is made to curve downwards.
+
+In local coordinates u = (x - origin) @ axes, the score is b + a·u - uᵀQu. It is positive inside an ellipsoid
+only if Q is positive definite: with Q = 0 the region is a half-space, and with Q negative it is the outside.
+"""
+
+from __future__ import annotations
+
+import time
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ..core import inputs
+from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
+from ..core.solution import Solution, Status
+from ..core.types import Array
+from ..models.base import ProgramEstimator
+from ..models.parameters import Constraints, add_constraints, combined_weights
+from ..models.separator import require_margins
+from ..program.builder import Program
+from ..solvers.base import Solver
+from .lifts import CircleLift, EllipseLift, dense, finite_matrix
+
+_FLAT = 1e-6  # curvature below this share of the score's other terms is the solver's rounding of 0
+_FAR = 30  # in multiples of the reach
+
+
+class _Placed(NamedTuple):
+    rows: Array
+    inside: Array
+    weights: Array
+    origin: Array
+    axes: Array
+    local: Array
+
+
+def _reach(lengths: Array, inside: Array) -> float:
+    """The distance from the origin that takes in the positive class and the nearest other row."""
+    return max(lengths[inside].max(), lengths[~inside].min()) or lengths.max() or 1.0
+
+
+def drawn_in(offsets: Array, inside: Array) -> Array:
+    """The rows, with far ones pulled in to where the boundary may be, so that outliers do not set the units."""
+    lengths = np.hypot.reduce(np.abs(offsets), axis=1)
+    reach = _reach(lengths, inside)
+    return offsets * (reach / np.maximum(lengths, reach))[:, None]
+
+
+class Enclosure(ProgramEstimator):
+    _shape: str
+    _lift: CircleLift | EllipseLift
+
+    def __init__(
+        self,
+        C: float | None = None,
+        *,
+        constraints: Constraints = None,
+        solver: str | Solver = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            constraints=constraints,
+            solver=solver,
+            class_weight=class_weight,
+            tol=tol,
+            time_limit=time_limit,
+            verbose=verbose,
+        )
+        self.C = C
+
+    @abstractmethod
+    def _local(self, offsets: Array, inside: Array, shares: Array) -> Array:
+        """The axes of the local coordinates: a matrix, or one number for all."""
+
+    @abstractmethod
+    def _curve(self, p: Program) -> None:
+        """Constrain Q."""
+
+    @abstractmethod
+    def _region(self, w: Array, b: float, origin: Array, axes: Array) -> dict[str, Any]:
+        """The fitted attributes that describe where the score is positive, in the user's units."""
+
+    @abstractmethod
+    def _depth(self, X: Array, region: dict[str, Any]) -> Array:
+        """Positive inside the region."""
+
+    @property
+    def _price(self) -> float:
+        return np.inf if self.C is None else inputs.require_positive("C", self.C, infinite=True)
+
+    @property
+    def _is_hard(self) -> bool:
+        return self._price == np.inf
+
+    def _state(self, p: Program) -> None:
+        if self._is_hard:
+            p.minimize(p.penalty())
+            require_margins(p)
+        else:
+            p.minimize(p.penalty() + self._price * p.loss("hinge"))
+        self._curve(p)
+
+    def _placed(self, X: Any, y: Any, sample_weight: Any) -> _Placed:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        matrix = finite_matrix(X)
+        rows = dense(matrix, self._lift._width(matrix.shape[1]))
+        given = Program(X, y, sample_weight=combined_weights(X, y, sample_weight, self.class_weight))
+        counts = given.sample_weight > 0
+        kept, inside, weights = rows[counts], given.y[counts] > 0, given.sample_weight[counts]
+        if inside.all() or not inside.any():
+            raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
+        if self._is_hard:  # where every row must be right, neither a weight nor a repeat adds anything
+            weights = 1.0 - pd.DataFrame(np.column_stack([kept, inside])).duplicated().to_numpy()
+        first = kept[inside][0]  # averaging from a row leaves a constant column exactly constant
+        origin = first + np.average(kept[inside] - first, axis=0, weights=weights[inside])
+        axes = self._local(kept - origin, inside, weights / weights.sum())
+        return _Placed(rows, given.y > 0, given.sample_weight, origin, axes, np.dot(rows - origin, axes))
+
+    def _program(self, local: Array, y: Any, weights: Array, row_data: Any) -> Program:
+        if self.constraints is None:  # nothing reads a row of weight 0, so it must not sway the solver's scaling
+            local = np.where(weights[:, None] > 0, local, 0.0)
+        names = self._lift._names([f"u{j}" for j in range(local.shape[1])])
+        lifted = pd.DataFrame(self._lift._lifted(local), columns=names, copy=False)
+        p = Program(lifted, y, sample_weight=weights, row_data=row_data)
+        self._state(p)
+        add_constraints(p, self.constraints)
+        return p
+
+    def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
+        """The program that `fit` would solve. Its columns are the lift of centred and scaled coordinates."""
+        placed = self._placed(X, y, sample_weight)
+        return self._program(placed.local, y, placed.weights, row_data)
+
+    def _solved(self, placed: _Placed, y: Any, row_data: Any) -> tuple[Program, Solution]:
+        """The squares of far rows would drown the others', so those rows join only if the answer needs them."""
+        deadline = time.monotonic() + inputs.require_positive(
+            "time_limit", np.inf if self.time_limit is None else self.time_limit, infinite=True
+        )
+        counts, lengths = placed.weights > 0, np.linalg.norm(placed.local, axis=1)
+        reach = _reach(lengths[counts], placed.inside[counts]) if self.constraints is None else np.inf
+        while True:
+            far = counts & (lengths > _FAR * reach)
+            p = self._program(placed.local, y, placed.weights * ~far, row_data)
+            seconds = max(deadline - time.monotonic(), 1e-9)
+            solution = p.solve(self.solver, tol=self.tol, time_limit=seconds, verbose=self.verbose)
+            if solution.w is None:
+                return p, solution
+            needed = lengths[far][self._lift._lifted(placed.local[far]) @ solution.w + solution.b > -1]
+            if not needed.size:
+                return p, solution
+            reach = needed.min()
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
+        """Put `classes_[1]` inside. If that fails, the estimator stays as it was."""
+        rows, inside, weights, origin, axes, _ = placed = self._placed(X, y, sample_weight)
+        p, solution = self._solved(placed, y, row_data)
+        self._require_enclosable(p, solution)
+        self._require_usable(solution)
+        assert solution.w is not None and solution.b is not None
+        if not self._is_hard and self.constraints is None and solution.status is Status.OPTIMAL:
+            # At w = 0 the solver's rounding is all that there is, and it may curve either way.
+            as_constant = 2 * self._price * min(p.sample_weight[inside].sum(), p.sample_weight[~inside].sum())
+            if (solution.objective or 0.0) > as_constant * (1 - 1e-12):
+                raise self._degenerate()
+        region = self._region(solution.w, solution.b, origin, axes)
+        if self._is_hard and ((self._depth(rows, region) > 0) != inside)[weights > 0].any():
+            raise SolverError(
+                f"The {self._shape} that was found misplaces a row once rounded to floating point, because the "
+                "classes all but touch. Set C to allow mistakes."
+            )
+        columns = inputs.column_labels(X)
+        self.__dict__.pop("feature_names_in_", None)
+        if columns and all(isinstance(name, str) for name in columns):
+            self.feature_names_in_ = np.array(columns, dtype=object)
+        self.__dict__.update(region, classes_=p.classes, n_features_in_=rows.shape[1], _columns=columns)
+        self.solution_ = replace(solution, _point=None)
+        return self
+
+    def _require_enclosable(self, p: Program, solution: Solution) -> None:
+        conflict = solution.conflict
+        if conflict is None or not set(conflict.constraints) <= {"margins", "curvature"}:
+            return
+        assert p.classes is not None
+        outer, inner = p.classes.tolist()
+        cure = "Set C to allow mistakes."
+        if "curvature" in conflict.constraints:
+            cure = f"If {outer!r} is the class that lies inside, fit on y == {outer!r}. Or set C to allow mistakes."
+        raise InfeasibleError(
+            f"No {self._shape} holds the class {inner!r} and leaves out {outer!r}: the rows at positions "
+            f"{listing(conflict.rows)} already rule it out. {cure}",
+            replace(conflict, point=None, relaxation=None),  # those are in the lifted coordinates
+        )
+
+    def _require_curved(self, curvature: float, w: Array, b: float) -> None:
+        if not self._is_hard and not curvature > _FLAT * (np.linalg.norm(w) + abs(b)):
+            raise self._degenerate()
+
+    def _degenerate(self) -> UnboundedError:
+        return UnboundedError(
+            f"The best {self._shape} degenerates to a half-space, or to one class everywhere. If the positive "
+            "class lies outside, swap the labels; if a plane divides the classes, use SoftMarginSVM; "
+            'otherwise raise C or set class_weight="balanced".'
+        )
+
+    def _require_not_empty(self, peak: float) -> None:
+        if not peak > 0:
+            raise ValueError(
+                f"The best {self._shape} is empty: at this C it is cheapest to give up the positive class. "
+                'Raise C, or set class_weight="balanced".'
+            )
+
+    def decision_function(self, X: Any) -> Array:
+        """Positive inside, which predicts `classes_[1]`; 0 on the boundary; negative outside."""
+        matrix = self._features(X)
+        return self._depth(dense(matrix, matrix.shape[1]), self.__dict__)
