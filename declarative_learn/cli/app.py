@@ -11,6 +11,7 @@ from rich.table import Table
 from ..core.conic import Feature
 from ..solvers.registry import installed
 from . import compare as comparison
+from . import lp as linear_program
 from .console import plain_errors, show
 from .examples import load_examples
 from .tables import Dialect
@@ -50,6 +51,19 @@ def compare(
         dialect = Dialect(separator, decimal, encoding, skip_rows, header)
         examples = load_examples(Path(data), dialect, target, positive_class, drop or [])
         show(comparison.table(examples, time_limit))
+
+
+@app.command()
+def lp(
+    file: Annotated[Path, typer.Argument(help="An .mps or .lp file, which may be gzipped.")],
+    solver: Annotated[str, typer.Option(help="What finds the planes: perceptron, or any that takes an LP.")] = "auto",
+    time_limit: Annotated[float | None, typer.Option(help="Seconds. Default: no limit.")] = None,
+) -> None:
+    """Solve a linear program by separating red points from blue ones."""
+    with plain_errors():
+        text, is_proven = linear_program.report(file, solver, time_limit)
+    typer.echo(text)
+    raise typer.Exit(0 if is_proven else 1)
 
 
 @app.command()

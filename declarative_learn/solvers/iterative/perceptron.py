@@ -10,6 +10,7 @@ from ...core.compiled import RowProgram
 from ...core.row_bounds import as_row_bounds
 from ...core.task import Task
 from ..base import Attempt, Outcome, Settings, Solver
+from .dilation import MAX_COLUMNS, separate
 from .trace import Trace, require_iteration_limit
 
 _DEFAULT_CELL_VISITS = 50_000_000
@@ -21,11 +22,15 @@ class Perceptron(Solver):
 
     `max_iter` limits the passes. By default small data gets more of them: from 100 to 100,000.
     Rows go in order, or in a new order each pass if `shuffle` is set.
+
+    With `dilation`, each pass corrects only the worst mistake, and stretches space along it. That needs far
+    fewer updates where the margin is thin. Row order and row weights then play no part.
     """
 
     max_iter: int | None = None
     shuffle: bool = False
     random_state: int | None = 0
+    dilation: bool = False
 
     name = "perceptron"
     about = "margins >= 1, with no objective"
@@ -38,6 +43,8 @@ class Perceptron(Solver):
 
     def refusal(self, task: Task) -> str | None:
         statement = task.statement
+        if self.dilation and statement.data.n_features > MAX_COLUMNS:
+            return f"Dilation takes at most {MAX_COLUMNS:,} columns, not {statement.data.n_features:,}."
         if statement.cost.variables():
             return "The objective is beyond the perceptron, which only looks for a point with margins >= 1."
         for name, block in statement.blocks.items():
@@ -48,6 +55,8 @@ class Perceptron(Solver):
         return None if statement.blocks else "The program has no margins >= 1 for the perceptron to meet."
 
     def run(self, program: RowProgram, settings: Settings) -> Attempt:
+        if self.dilation:
+            return separate(program, settings, self.max_iter)
         from .loops import as_rows, perceptron_passes
 
         design, bounds = program.design, program.bounds

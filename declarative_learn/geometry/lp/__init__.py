@@ -1,0 +1,1 @@
+"""Any linear program as red and blue points."""
