@@ -31,6 +31,10 @@ class LossTerm:
     column: int
     price: float | None  # its fixed factor in the objective; None if it also stands in a constraint or a curve
 
+    @cached_property
+    def signed_weights(self) -> Array:
+        return self.weights * self.signs
+
     def total(self, scores: Array) -> float:
         return float(self.weights @ self.loss.value(self.signs * scores))
 

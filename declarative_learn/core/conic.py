@@ -105,9 +105,11 @@ def row_max(A: Matrix, column_factors: Array | None = None) -> Array:
     return largest
 
 
-def rescaled(A: Matrix, rows: Array, columns: Array) -> Matrix:
+def rescaled(A: Matrix, rows: Array, columns: Array | None = None) -> Matrix:
     """diag(rows) @ A @ diag(columns), for a CSR array."""
-    entries = A.data * np.repeat(rows, np.diff(A.indptr)) * columns[A.indices]
+    entries = A.data * np.repeat(rows, np.diff(A.indptr))
+    if columns is not None:
+        entries *= columns[A.indices]
     return sp.csr_array((entries, A.indices.copy(), A.indptr.copy()), shape=A.shape)
 
 

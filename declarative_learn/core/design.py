@@ -8,7 +8,9 @@ Z itself is never formed.
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,11 +18,20 @@ import scipy.sparse as sp
 from .conic import rescaled
 from .errors import listing
 from .inputs import require_finite
+from .threads import map_spans
 from .types import Array, Matrix
+
+T = TypeVar("T")
 
 _BLOCK_CELLS = 1 << 17  # a block and its weighted copy fit in a core's cache
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
 _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
+
+
+def _moments(block: Array) -> Array:
+    block, ones = block.astype(np.float64, copy=False), np.ones(len(block))
+    with np.errstate(all="ignore"):
+        return np.array([ones @ block, ones @ np.square(block)])
 
 
 class Design:
@@ -42,11 +53,10 @@ class Design:
         X, n = self.X, self.n_rows
         with np.errstate(all="ignore"):
             if self.is_sparse:
-                mean = np.bincount(X.indices, X.data, self.n_features) / n
-                square = np.bincount(X.indices, X.data**2, self.n_features) / n
+                shares = np.full(n, 1 / n)
+                mean, square = shares @ X, shares @ sp.csr_array((X.data**2, X.indices, X.indptr), X.shape)
             else:
-                mean = np.einsum("ij->j", X, dtype=np.float64) / n
-                square = np.einsum("ij,ij->j", X, X, dtype=np.float64) / n
+                mean, square = sum(self._in_blocks(lambda span: _moments(X[span]), n)) / n
         if not np.isfinite(square).all():
             require_finite(X, names)
         self._refuse_extremes(~(square < _EXTREME**2) | ((mean != 0) & (square < _EXTREME**-2)), names)
@@ -80,6 +90,7 @@ class Design:
     def subset(self, rows: Array | slice) -> Design:
         """Some of the rows, in the same variables."""
         part = copy.copy(self)
+        vars(part).pop("_transposed", None)
         part.raw = part.X = self.X[rows]
         part.n_rows = part.X.shape[0]
         return part
@@ -91,20 +102,28 @@ class Design:
     def _prepared(self, block: Matrix) -> Matrix:
         return block.astype(np.float64, copy=False) if self._shift is None else block - self._shift
 
-    def _spans(self, count: int) -> Iterator[slice]:
-        step = max(_BLOCK_CELLS // self.n_features, 256)
-        return (slice(start, start + step) for start in range(0, count, step))
+    def _in_blocks(self, work: Callable[[slice], T], count: int, least: int = 256) -> list[T]:
+        """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
+        step = max(_BLOCK_CELLS // self.n_features, least)
+        runs = map_spans(
+            lambda run: [work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step)],
+            count,
+            step * max(count // (16 * step), 2),
+        )
+        return [result for run in runs for result in run]
 
-    def _blocks(self) -> Iterator[tuple[slice, Matrix]]:
-        if self._shift is None and self.X.dtype == np.float64:
-            yield slice(None), self.X
-        else:
-            yield from ((span, self._prepared(self.X[span])) for span in self._spans(self.n_rows))
+    @property
+    def _is_ready(self) -> bool:
+        """BLAS can take X whole, in its own threads."""
+        return self._shift is None and self.X.dtype == np.float64
 
     def scores(self, theta: Array) -> Array:
         """Z @ theta."""
         w = theta[: self.n_features] / self.scale
-        out = np.concatenate([block @ w for _, block in self._blocks()])
+        if self._is_ready:
+            out = self.X @ w
+        else:
+            out = np.concatenate(self._in_blocks(lambda span: self._prepared(self.X[span]) @ w, self.n_rows))
         if self.intercept:
             out += theta[self.n_features] - self._late_center @ w
         return out
@@ -112,23 +131,36 @@ class Design:
     def combine(self, weights: Array) -> Array:
         """Z.T @ weights."""
         total = weights.sum()
-        combined = sum(weights[span] @ block for span, block in self._blocks())
+        if self._is_ready:
+            combined = self._transposed @ weights
+        else:
+            combined = sum(self._in_blocks(lambda span: weights[span] @ self._prepared(self.X[span]), self.n_rows))
         return np.append((combined - total * self._late_center) / self.scale, total)[: self.size]
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.X.T
 
     def gram(self, weights: Array) -> Array:
         """Z.T @ diag(weights) @ Z, for weights >= 0. Rows of weight 0 cost nothing."""
         d = self.n_features
-        rows = np.flatnonzero(weights)
-        products, sums = np.zeros((d, d)), np.zeros(d)
-        for span in self._spans(len(rows)):
-            root = np.sqrt(weights[rows[span]])
-            block = self._prepared(self.X[rows[span]])
+        rows = np.flatnonzero(weights) if 2 * np.count_nonzero(weights) < self.n_rows else None
+        roots = np.sqrt(weights if rows is None else weights[rows])
+        # BLAS on a block made dense beats a sparse product, unless the rows are very empty.
+        stays_sparse = self.is_sparse and 300 * (self.X.nnz / self.n_rows) ** 2 < d * (d + 60)
+
+        def sums_over(span: slice) -> Array:
+            block, root = self.X[span if rows is None else rows[span]], roots[span]
             if self.is_sparse:
-                block = block.toarray()
-            block *= root[:, None]
-            products += block.T @ block
-            sums += root @ block
-        total, center = weights.sum(), self._late_center
+                block = rescaled(block, root)
+                block = block if stays_sparse else block.toarray()
+            else:
+                block = self._prepared(block) * root[:, None]
+            products = block.T @ block
+            return np.vstack([products.toarray() if stays_sparse else products, root @ block])
+
+        both = sum(self._in_blocks(sums_over, len(roots), least=8 * d), np.zeros((d + 1, d)))
+        products, sums, total, center = both[:d], both[d], weights.sum(), self._late_center
         centred = sums - total * center
         gram = np.empty((d + 1, d + 1))
         gram[:d, :d] = products - np.outer(sums, center) - np.outer(center, centred)
@@ -137,11 +169,13 @@ class Design:
         gram[d, d] = total
         return gram[: self.size, : self.size]
 
-    def take(self, rows: Array, factors: Array | None = None) -> Matrix:
-        """diag(factors) @ Z[rows], as a CSR array."""
-        factors = np.ones(len(rows)) if factors is None else factors
+    def take(self, rows: Array, factors: Array) -> Matrix:
+        """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""
         if self.is_sparse:
             part = rescaled(self.X[rows], factors, 1 / self.scale)
-            return sp.hstack([part, sp.csr_array(factors[:, None])], format="csr")[:, : self.size]
-        part = (self.X[rows] - self.center) / self.scale
-        return sp.csr_array(np.column_stack([part, np.ones(len(rows))])[:, : self.size] * factors[:, None])
+            if self.n_features * len(rows) > 30 * part.nnz + _BLOCK_CELLS or len(rows) > 20_000:
+                return sp.hstack([part, sp.csr_array(factors[:, None])], format="csr")[:, : self.size]
+            part = part.toarray()
+        else:
+            part = (self.X[rows] - self.center) / self.scale * factors[:, None]
+        return np.column_stack([part, factors]) if self.intercept else part

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
 from cvxpy.atoms.affine.unary_operators import NegExpression
@@ -45,7 +46,7 @@ class RowBounds:
 
     def inequalities(self, design: Design) -> tuple[Matrix, Array]:
         """G and h such that G @ theta <= h."""
-        return design.take(self.rows, -self.signs), -self.lower
+        return sp.csr_array(design.take(self.rows, -self.signs)), -self.lower
 
     def per_row(self, multipliers: Array, n_rows: int) -> Array:
         """The pull of these multipliers on each row's score."""

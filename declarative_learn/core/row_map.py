@@ -28,7 +28,7 @@ class RowMap:
     def matrix(self, design: Design) -> Matrix:
         """The map from theta."""
         if self.mix is None:
-            return design.take(self.rows, self.signs)
+            return sp.csr_array(design.take(self.rows, self.signs))
         return sp.csr_array([design.combine(self.spread(unit, design.n_rows)) for unit in np.eye(len(self.mix))])
 
     def spread(self, values: Array, n_rows: int) -> Array:

@@ -15,7 +15,8 @@ from ...core.types import Array
 from ..base import Attempt, Outcome, Settings, Solver
 from .newton import Iterate, Newton
 from .smoothing import FIRST_WIDTH, SmoothedHinge, narrow_the_band, smoothed
-from .working_set import BoundRows, HingeRows, working_size
+from .submodel import Submodel
+from .working_set import BoundRows, HingeRows, band_size
 
 MAX_HESSIAN_ORDER = 2_000
 _SMALL = 1_000_000  # cells; such a program is polished to rounding level, since that costs little
@@ -45,10 +46,12 @@ class FastPath(Solver):
             program = _with_shortest_theta(program)
         program = replace(program, losses=tuple(term for term in program.losses if term.price != 0))
         design, bounds = program.design, BoundRows(program) if len(program.bounds) else None
+        if (attempt := _without_rows(program, settings)) is not None:
+            return attempt
         here, hinges = _warm_start(program, settings), []
         if kinked := [(term, term.loss.kink) for term in program.losses if isinstance(term.loss, Hinge)]:
             width = FIRST_WIDTH
-            if design.n_rows > 2 * working_size(program):
+            if design.n_rows > band_size(program):
                 here, width = narrow_the_band(program, here, width / (4 if here.steps else 1), bounds, settings)
             for term, kink in kinked:
                 slopes = SmoothedHinge(kink, width).derivative(term.signs * here.scores)
@@ -71,6 +74,15 @@ class FastPath(Solver):
         return replace(attempt, x=_clear_of_margins(program, here))
 
 
+def _without_rows(program: RowProgram, settings: Settings) -> Attempt | None:
+    """The proof, if the constraints conflict whatever the rows. Among the rows it would be dearer and less clear."""
+    if not program.losses or Iterate.origin(program).feasible or not len(program.conic.b):
+        return None
+    bare = _with_shortest_theta(replace(program, conic=replace(program.conic, c=0 * program.conic.c), losses=()))
+    attempt = Submodel(bare).solve(np.zeros(bare.conic.size), 1.0, settings).attempt
+    return attempt if attempt.outcome is Outcome.INFEASIBLE else None
+
+
 def _with_shortest_theta(program: RowProgram) -> RowProgram:
     """Of all feasible points, ask for the shortest: few rows settle that, whereas "any" wanders."""
     is_theta = np.arange(program.conic.size) < program.design.size
@@ -87,7 +99,10 @@ def _warm_start(program: RowProgram, settings: Settings) -> Iterate:
     terms = (replace(t, weights=t.weights[rows] * _SAMPLE_RATIO, signs=t.signs[rows]) for t in program.losses)
     sample = replace(program, design=design.subset(rows), losses=tuple(terms), bounds=program.bounds[rows[:0]])
     quiet = replace(settings, verbose=False)
-    found, _ = Newton(smoothed(sample, FIRST_WIDTH), quiet, None).descend(_warm_start(sample, quiet), 1e-3, 8)
+    has_hinge = any(isinstance(term.loss, Hinge) for term in program.losses)
+    newton = Newton(smoothed(sample, FIRST_WIDTH), quiet, None)
+    found, _ = newton.descend(_warm_start(sample, quiet), 1e-3, 8, exact_hessians=True)
+    found = replace(found, hessian=None) if has_hinge else found
     scores = design.scores(found.x[: design.size])
     start = replace(found, scores=scores, feasible=found.feasible and not len(program.bounds))
     judge = Newton(program, settings, None)

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 
 from ...core.compiled import LossTerm, RowProgram
 from ...core.losses import is_smooth
 from ...core.types import Array
 from ..base import Attempt, Outcome, Settings
-from ..scaling import solve_scaled
-from .direct import solve_precisely
+from .curvature import Curvature
 from .submodel import Submodel
 from .working_set import BoundRows, HingeRows
 
@@ -29,12 +29,14 @@ class Iterate:
     feasible: bool  # for every constraint but the caps on smooth losses
     prices: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
     steps: int = 0
+    hessian: Array | None = None  # of the smooth losses, somewhere near
 
     @staticmethod
     def origin(program: RowProgram) -> Iterate:
         conic = program.conic
-        free = not conic.cones.distance_outside(conic.b).any() and not (program.bounds.lower > 0).any()
-        return Iterate(np.zeros(program.conic.size), np.zeros(program.design.n_rows), feasible=free)
+        holds = not len(conic.b) or not conic.cones.distance_outside(conic.b).any()
+        feasible = holds and not (program.bounds.lower > 0).any()
+        return Iterate(np.zeros(conic.size), np.zeros(program.design.n_rows), feasible)
 
 
 class Newton:
@@ -49,137 +51,170 @@ class Newton:
         self._working: list[BoundRows | HingeRows] = [*hinges, *([bounds] if bounds else [])]
         self._smooth = [term for term in program.losses if is_smooth(term.loss)]
         self._capped = [term for term in self._smooth if term.price is None]
-        self._priced = replace(program, losses=tuple(term for term in program.losses if term.price is not None))
         only_theta = program.conic.size == program.design.size + len(program.losses)
         has_rows = len(program.conic.b) or self._working or self._capped
         self._unconstrained = only_theta and bool(self._smooth) and not has_rows
+        self._recent: list[tuple[Array, dict[int, float]]] = []
 
-    def descend(self, start: Iterate, precision: float, max_steps: int) -> tuple[Iterate, Attempt]:
+    def descend(
+        self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
+    ) -> tuple[Iterate, Attempt]:
         """Step until the model promises less than `precision` of the objective. The attempt has the multipliers."""
-        here = start
+        here, design, last = start, self._program.design, None
+        curvature = Curvature(design, start.hessian, not (exact_hessians or self._capped or self._working))
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
             size = max(abs(objective), self._program.negligible) if self._program.losses or here.steps else 0.0
-            attempt, goal, promised = self._model_optimum(here, size, precision)
+            model, theta = self._linear_model(here), here.x[: design.size]
+            gradient = model.costs[: design.size].copy()
+            if last is not None:
+                attempt, move, change, hessian = last[0], theta - last[1], gradient - last[2], last[3]
+                if self._is_negligible(change - hessian @ move, theta, 25 * precision * size):
+                    return here, attempt
+                curvature.update(move, change)
+            if self._smooth:
+                hessian = curvature.at(partial(self._row_curvature, here, size))
+                model.add_curvature(_damped(hessian, theta, size, here.feasible), theta)
+            attempt, goal, promised = self._model_optimum(model, here, size, precision)
             if goal is None:
                 return here, attempt
             if not self._smooth:
                 return goal, attempt
+            goal, last = replace(goal, hessian=hessian), None
             if not here.feasible:
-                here = goal
+                here, curvature.matrix = goal, None
                 continue
-            merit = self._merit_along(here, goal)
+            merit = partial(self._merit, here, goal)
             current = merit(0.0)
             gain = current - promised
             self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
-            if gain <= precision * size and self._caps_hold(goal):
+            is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
+            if gain <= precision * size and is_trusted and self._caps_hold(goal):
                 return goal, attempt
             # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
             length = 1.0 if gain <= 1e-10 * size else _step_length(merit, current, gain, self._unconstrained)
-            if length == 0:
+            if length == 0 and curvature.is_exact:
                 return here, replace(attempt, own_status="no further descent")
-            x, scores = (
-                here.x + length * (goal.x - here.x),
-                here.scores + length * (goal.scores - here.scores),
-            )
-            here = replace(goal, x=x, scores=scores)
+            curvature.stepped(gain, length)
+            if length == 1 and not self._capped and model.hessian is not None:
+                last = attempt, theta, gradient, model.hessian
+            here = _between(here, goal, length)
             if self._settings.expired:
                 return here, replace(attempt, outcome=Outcome.LIMIT, own_status="time limit")
         return here, replace(attempt, outcome=Outcome.FAILED, own_status="iteration limit")
 
     def objective(self, x: Array, scores: Array) -> float:
-        return self._program.conic.objective(self._priced.tightened(x, scores))
+        x, totals = x.copy(), self._totals(scores)
+        for term in self._program.losses:
+            if term.price is not None:
+                x[term.column] = totals[term.column]
+        return self._program.conic.objective(x)
+
+    def _totals(self, scores: Array) -> dict[int, float]:
+        """Each loss's value. A step asks about the same two points several times."""
+        for known, totals in self._recent:
+            if known is scores:
+                return totals
+        totals = {term.column: term.total(scores) for term in self._program.losses}
+        self._recent = [*self._recent[-1:], (scores, totals)]
+        return totals
+
+    def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
+        """Whether the check will charge less than this for what the last model missed of the gradient."""
+        bend = self._program.conic.P.diagonal()[: len(theta)]
+        move = np.minimum(max(np.abs(theta).max(), 1.0), np.abs(residual) / np.maximum(bend, 1e-200))
+        return bool(move @ np.abs(residual) <= allowance)
 
     def _caps_hold(self, point: Iterate) -> bool:
-        totals = ((term.total(point.scores), point.x[term.column]) for term in self._capped)
+        totals = ((self._totals(point.scores)[term.column], point.x[term.column]) for term in self._capped)
         return all(total - cap <= 1e-9 * abs(total) for total, cap in totals)
 
-    def _merit_along(self, here: Iterate, goal: Iterate) -> Callable[[float], float]:
-        move, score_move = goal.x - here.x, goal.scores - here.scores
+    def _merit(self, here: Iterate, goal: Iterate, length: float) -> float:
+        point = _between(here, goal, length)
+        totals = self._totals(point.scores)
+        excess = (goal.prices[t.column] * max(totals[t.column] - point.x[t.column], 0.0) for t in self._capped)
+        return self.objective(point.x, point.scores) + 2 * sum(excess)
 
-        def merit(length: float) -> float:
-            x, scores = here.x + length * move, here.scores + length * score_move
-            excess = (goal.prices[t.column] * max(t.total(scores) - x[t.column], 0.0) for t in self._capped)
-            return self.objective(x, scores) + 2 * sum(excess)
-
-        return merit
-
-    def _quadratic_model(self, here: Iterate, size: float) -> Submodel:
+    def _linear_model(self, here: Iterate) -> Submodel:
         design, model = self._program.design, Submodel(self._program)
-        if not self._smooth:
-            return model
-        theta, curvature = here.x[: design.size], np.zeros(design.n_rows)
         for term in self._smooth:
-            margins, total = term.signs * here.scores, term.total(here.scores)
-            gradient = design.combine(term.weights * term.signs * term.loss.derivative(margins))
-            model.stand_in(term, gradient, total - gradient @ theta)
-            curvature += self._price(term, here, size) * term.weights * term.loss.curvature(margins)
-        hessian = design.gram(curvature)
-        # A trace of damping, for directions that no row curves: constant or collinear columns, an empty band.
-        # The step into the constraints is taken whole, with no line search, so it is damped far more.
-        damping = (1e-10 if here.feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
-        hessian[np.diag_indices_from(hessian)] += 1e-12 * hessian.diagonal() + damping
-        model.add_curvature(hessian, theta)
+            gradient = design.combine(term.signed_weights * term.loss.derivative(term.signs * here.scores))
+            model.stand_in(term, gradient, self._totals(here.scores)[term.column] - gradient @ here.x[: design.size])
         return model
+
+    def _row_curvature(self, here: Iterate, size: float) -> Array:
+        parts = (
+            self._price(term, here, size) * term.weights * term.loss.curvature(term.signs * here.scores)
+            for term in self._smooth
+        )
+        return sum(parts, next(parts))
 
     def _price(self, term: LossTerm, here: Iterate, size: float) -> float:
         if term.price is not None:
             return term.price
         return here.prices.get(term.column, max(size, 1e6 * self._program.negligible) / term.weights.sum())
 
-    def _model_optimum(self, here: Iterate, size: float, precision: float) -> tuple[Attempt, Iterate | None, float]:
-        program, base = self._program, self._quadratic_model(here, size)
+    def _model_optimum(
+        self, base: Submodel, here: Iterate, size: float, precision: float
+    ) -> tuple[Attempt, Iterate | None, float]:
         if self._unconstrained:
             return self._cholesky_step(here, base)
-        steps = here.steps
+        program, steps, start = self._program, here.steps, here.x
         while True:
             model, steps = base.copy(), steps + 1
             for rows in self._working:
                 rows.add_to(model)
-            conic = model.conic()
-            attempt = solve_scaled(conic, solve_precisely, self._settings, program.negligible, size)
+            answer = model.solve(start, size, self._settings)
+            attempt, promised = answer.attempt, answer.value
             if attempt.outcome is Outcome.UNBOUNDED and sum(rows.widen() for rows in self._working):
                 continue
             if attempt.z is None:
                 return attempt, None, np.nan
-            z, added = program.conic.split_multipliers(attempt.z)
             for rows in self._working:
-                rows.read(added, model)
-            attempt = replace(attempt, z=z)
+                rows.read(answer)
             if attempt.x is None or attempt.outcome is Outcome.LIMIT:
                 return attempt, None, np.nan
-            scores, promised = (
-                program.design.scores(attempt.x[: program.design.size]),
-                conic.objective(attempt.x),
-            )
+            scores = program.design.scores(attempt.x[: program.design.size])
             allowance = precision * max(abs(promised), program.negligible)
             if self._working:
-                self._settings.report(f"step {steps:>3}  relaxation {promised:<17.12g}  rows {len(added)}")
+                count = sum(map(len, answer.multipliers))
+                self._settings.report(f"step {steps:>3}  relaxation {promised:<17.12g}  rows {count}")
             if not sum(rows.tighten(scores, allowance) for rows in self._working):
-                prices = {column: float(added[row][0]) for column, row in model.cap_rows.items()}
-                return (
-                    attempt,
-                    Iterate(attempt.x[: program.conic.size], scores, True, prices, steps),
-                    promised,
-                )
+                return attempt, Iterate(attempt.x, scores, True, answer.prices, steps), promised
             if self._settings.expired:
                 return Attempt(Outcome.LIMIT, "time limit"), None, np.nan
             if not program.losses:
-                size = max(abs(promised), program.negligible)
+                size, start = max(abs(promised), program.negligible), attempt.x
 
     def _cholesky_step(self, here: Iterate, model: Submodel) -> tuple[Attempt, Iterate | None, float]:
         design = self._program.design
-        system = model.hessian + self._program.conic.P[: design.size, : design.size].toarray()
-        costs, theta = model.costs[: design.size], here.x[: design.size]
-        try:
-            move = -cho_solve(cho_factor(system), system @ theta + costs)
-        except (np.linalg.LinAlgError, ValueError):
+        system = model.hessian + self._program.conic.P.toarray()[: design.size, : design.size]
+        gradient = system @ here.x[: design.size] + model.costs[: design.size]
+        _, move, failed = lapack.dposv(system, -gradient)
+        if failed or not np.isfinite(move).all():
             return Attempt(Outcome.FAILED, "singular Hessian"), None, np.nan
         x = here.x.copy()
         x[: design.size] += move
-        promised = self.objective(here.x, here.scores) - 0.5 * move @ system @ move
+        promised = self.objective(here.x, here.scores) + 0.5 * move @ gradient
         goal = Iterate(x, design.scores(x[: design.size]), True, steps=here.steps + 1)
         return Attempt(Outcome.SOLVED, "converged", z=np.zeros(0)), goal, promised
+
+
+def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
+    """A trace of damping, for directions that no row curves: constant or collinear columns, an empty band.
+
+    The step into the constraints is taken whole, with no line search, so it is damped far more.
+    """
+    damping = (1e-10 if feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
+    return hessian + np.diag(1e-12 * hessian.diagonal() + damping)
+
+
+def _between(here: Iterate, goal: Iterate, length: float) -> Iterate:
+    if length in (0, 1):
+        return goal if length else here
+    return replace(
+        goal, x=here.x + length * (goal.x - here.x), scores=here.scores + length * (goal.scores - here.scores)
+    )
 
 
 def _step_length(merit: Callable[[float], float], current: float, gain: float, may_overshoot: bool) -> float:

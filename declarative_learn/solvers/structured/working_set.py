@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-import scipy.sparse as sp
 
 from ...core.compiled import LossTerm, RowProgram
 from ...core.types import Array, Matrix
-from .submodel import Submodel
+from .submodel import Answer, Submodel, is_dense
 
 _ROUNDS_THAT_DROP = 12  # after these, the set only grows, so it cannot cycle
 
@@ -15,6 +14,12 @@ _ROUNDS_THAT_DROP = 12  # after these, the set only grows, so it cannot cycle
 def working_size(program: RowProgram) -> int:
     """An optimum rests on at most one row per variable; twice that leaves room for a rough guess."""
     return max(2 * program.design.size, 60)
+
+
+def band_size(program: RowProgram) -> int:
+    """The rows of a hinge to keep exactly. The dense method takes more for less than it costs to rule them out."""
+    size = program.design.size
+    return max(3 * size, min(1_000, 10_000_000 // size**2)) if is_dense(program) else working_size(program)
 
 
 def nearest(distances: Array, count: int) -> Array:
@@ -29,9 +34,9 @@ def nearest(distances: Array, count: int) -> Array:
 
 
 def _distinct(G: Matrix) -> tuple[Array, Array]:
-    """One of each set of equal rows, and each row's set. A CSR product sums equal rows in equal order."""
-    probes = np.random.default_rng(0).standard_normal((G.shape[1], 2))
-    _, first, group = np.unique((G @ probes) @ np.array([1, 1j]), return_index=True, return_inverse=True)
+    """One of each set of equal rows, and each row's set."""
+    cells = np.ascontiguousarray(G if isinstance(G, np.ndarray) else G.toarray())
+    _, first, group = np.unique(cells.view(f"V{cells[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
     return first, group
 
 
@@ -46,11 +51,12 @@ class BoundRows:
         self.multipliers = np.zeros(count)
 
     def add_to(self, model: Submodel) -> None:
-        self._place = model.add_rows(*self._bounds[self.kept].inequalities(self._program.design))
+        kept = self._bounds[self.kept]
+        self._place = model.add_rows(self._program.design.take(kept.rows, -kept.signs), -kept.lower)
 
-    def read(self, added: Array, model: Submodel) -> None:
+    def read(self, answer: Answer) -> None:
         self.multipliers = np.zeros(len(self._bounds))
-        self.multipliers[self.kept] = added[self._place]
+        self.multipliers[self.kept] = answer.multipliers[self._place]
 
     def tighten(self, scores: Array, allowance: float) -> bool:
         shortfall = self._bounds.shortfall(scores)
@@ -86,7 +92,7 @@ class HingeRows:
 
     def __init__(self, program: RowProgram, term: LossTerm, kink: float, scores: Array, slopes: Array) -> None:
         self._design, self.term, self._kink = program.design, term, kink
-        self._batch = working_size(program)
+        self._batch = band_size(program)
         self.slopes = slopes
         self._distance = np.where(term.weights > 0, np.abs(term.signs * scores - kink), np.inf)
         self._kept = np.zeros(len(scores), bool)
@@ -102,22 +108,15 @@ class HingeRows:
         G = self._design.take(self._rows, -term.signs[self._rows])
         first, self._group = _distinct(G)
         self._weights = np.bincount(self._group, term.weights[self._rows])
-        count, start = len(first), model.add_variables(len(first))
-        slack = -sp.eye_array(count, model.size, k=start, format="csr")
-        G = G[first]
-        G.resize(slack.shape)
-        self._place = model.add_rows(G + slack, np.full(count, -self._kink))
-        model.add_rows(slack, np.zeros(count))
+        self._place = model.add_rows(G[first], np.full(len(first), -self._kink), term, self._weights)
         lines = np.where(self._kept, 0.0, term.weights * self.slopes)
-        slope = np.zeros(model.size)
-        slope[: self._design.size], slope[start:] = self._design.combine(lines * term.signs), self._weights
-        model.stand_in(term, slope, -self._kink * lines.sum())
+        model.stand_in(term, self._design.combine(lines * term.signs), -self._kink * lines.sum())
 
-    def read(self, added: Array, model: Submodel) -> None:
+    def read(self, answer: Answer) -> None:
         term = self.term
-        self._price = added[model.cap_rows[term.column]][0] if term.price is None else term.price
+        self._price = answer.prices[term.column] if term.price is None else term.price
         if self._price > 0:
-            shares = np.clip(added[self._place] / (self._price * self._weights), 0.0, 1.0)
+            shares = np.clip(answer.multipliers[self._place] / (self._price * self._weights), 0.0, 1.0)
             self.slopes[self._rows] = -shares[self._group]
 
     def tighten(self, scores: Array, allowance: float) -> bool:

@@ -1,0 +1,175 @@
+"""A dense interior-point method for the small programs of the fast path.
+
+A hinge's slack variables are eliminated, so a step costs one weighted Gram matrix over the rows. A general sparse
+solver takes ten to a hundred times as long on these full rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ...core.types import Array
+from ..base import Settings
+
+_MAX_STEPS = 60
+Solve = Callable[[Array, Array], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class DenseProgram:
+    """Minimise ½ x'Hx + c'x + constant + prices @ max(0, Gx - h), with Ex = f.
+
+    The rows of G after those with prices must hold.
+    """
+
+    H: Array
+    c: Array
+    constant: float
+    G: Array
+    h: Array
+    prices: Array
+    E: Array
+    f: Array
+
+    def objective(self, x: Array) -> float:
+        soft = slice(len(self.prices))
+        excess = np.maximum(self.G[soft] @ x - self.h[soft], 0.0)
+        return float(x @ (0.5 * (self.H @ x) + self.c) + self.constant + self.prices @ excess)
+
+
+def solve_dense(
+    qp: DenseProgram, start: Array, size: float, negligible: float, settings: Settings
+) -> tuple[Array, Array, Array] | None:
+    """x, and the multipliers of E and G. None if it does not converge, as on an infeasible or unbounded program."""
+    with np.errstate(all="ignore"):
+        return _Path(qp, start, size).follow(negligible, settings)
+
+
+class _Path:
+    """Mehrotra's predictor-corrector method.
+
+    `primal` holds each row's room, then each priced row's slack; `dual` holds their multipliers, z and price - z.
+    """
+
+    def __init__(self, qp: DenseProgram, x: Array, size: float) -> None:
+        self.qp, self.x, self.y = qp, x.copy(), np.zeros(len(qp.f))
+        self.m, self.k = len(qp.h), len(qp.prices)
+        self.magnitudes = np.abs(qp.G)
+        excess = qp.G @ x - qp.h
+        soft, hard = excess[: self.k] * qp.prices, excess[self.k :]
+        level = (np.abs(soft).mean() if self.k else 0.0) or size / max(self.m, 1)
+        # The priced rows start on the central path.
+        far = 2 * level + np.abs(soft) + np.hypot(soft, 2 * level)
+        small = qp.prices * 2 * level / far
+        z = np.where(soft > 0, qp.prices - small, small)
+        room = np.maximum(-hard, np.abs(hard).mean() if hard.any() else 1.0)
+        self.dual = np.concatenate([z, level / room, np.where(soft > 0, small, qp.prices - small)])
+        self.primal = level / self.dual
+
+    def follow(self, negligible: float, settings: Settings) -> tuple[Array, Array, Array] | None:
+        qp, m, k, fallback = self.qp, self.m, self.k, None
+        for _ in range(_MAX_STEPS):
+            resistance = self.primal / self.dual
+            resistance[:k] += resistance[m:]
+            stiffness = 1 / resistance[:m]
+            if (solve := self._factor(stiffness)) is None or settings.expired:
+                break
+            gap = self.primal @ self.dual / max(abs(qp.objective(self.x)), negligible)
+            if gap < 1e-8:
+                if polished := self._polished(solve, stiffness):
+                    return polished
+                z = self.dual[:m]
+                if gap < 1e-9 and self._is_stationary(self.x, self.y, z, 1e-9) and self._holds(self.x, 1e-10):
+                    fallback = self.x.copy(), self.y.copy(), z.copy()
+            if not 1e-15 < gap < 1e40:
+                break
+            self._step(solve, stiffness)
+        return fallback
+
+    def _factor(self, stiffness: Array) -> Solve | None:
+        qp, n = self.qp, len(self.x)
+        weighted = qp.G * np.sqrt(stiffness)[:, None]
+        system = weighted.T @ weighted + qp.H
+        diagonal = system.ravel()[:: n + 1]
+        diagonal += 1e-14 * diagonal + (diagonal == 0) * 1e-14 * diagonal.max()
+        if not len(qp.f):
+            factor, failed = lapack.dpotrf(system.T, overwrite_a=True, clean=False)
+            return None if failed else lambda top, bottom: (lapack.dpotrs(factor, top)[0], bottom)
+        corner = -1e-14 * np.diag(qp.E**2 @ (1 / diagonal))
+        packed, order, failed = lapack.dgetrf(np.block([[system, qp.E.T], [qp.E, corner]]))
+
+        def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
+            both = lapack.dgetrs(packed, order, np.append(top, bottom))[0]
+            return both[:n], both[n:]
+
+        return None if failed else solve
+
+    def _gradient(self, x: Array, y: Array, z: Array) -> Array:
+        return self.qp.H @ x + self.qp.c + z @ self.qp.G + y @ self.qp.E
+
+    def _step(self, solve: Solve, stiffness: Array) -> None:
+        qp, m, k, primal, dual = self.qp, self.m, self.k, self.primal, self.dual
+        gradient, unmet = self._gradient(self.x, self.y, dual[:m]), qp.f - qp.E @ self.x
+        room = qp.h - qp.G @ self.x
+
+        def direction(aim: Array | float) -> tuple[Array, Array, Array, Array, float]:
+            """Toward primal * dual = aim."""
+            wanted = aim / dual
+            target = room - wanted[:m]
+            target[:k] += wanted[m:]
+            dx, dy = solve((stiffness * target) @ qp.G - gradient, unmet)
+            dz = stiffness * (qp.G @ dx - target)
+            d_dual = np.concatenate([dz, -dz[:k]])
+            shrink = d_dual / dual
+            d_primal = wanted - primal * (1 + shrink)
+            return dx, dy, d_primal, d_dual, -min(shrink.min(initial=0.0), (d_primal / primal).min(initial=0.0))
+
+        _, _, d_primal, d_dual, overshoot = direction(0.0)
+        length, total = 1 / max(overshoot, 1.0), primal @ dual
+        centring = ((primal + length * d_primal) @ (dual + length * d_dual) / total) ** 3
+        dx, dy, d_primal, d_dual, overshoot = direction(centring * total / len(dual) - length * d_primal * d_dual)
+        length = 1 / max(overshoot / 0.995, 1.0)
+        self.x += length * dx
+        self.y += length * dy
+        primal += length * d_primal
+        dual += length * d_dual
+
+    def _polished(self, solve: Solve, stiffness: Array) -> tuple[Array, Array, Array] | None:
+        """Make the rows that look active exactly so, and keep the result only if it is then optimal.
+
+        The last factor serves: it is stiff along just those rows.
+        """
+        qp, m, k = self.qp, self.m, self.k
+        limits = np.append(qp.prices, np.full(m - k, np.inf))
+        x, y, z = self.x.copy(), self.y.copy(), self.dual[:m].copy()
+        unit = np.append(qp.prices, np.full(m - k, z.max(initial=0.0)))
+        slack = np.append(self.primal[m:] * qp.prices > self.dual[m:], np.zeros(m - k, bool))
+        idle = ~slack & (self.primal[:m] * unit > z)
+        z[idle], z[slack] = 0.0, limits[slack]
+        stiffness = np.where(idle | slack, 0.0, stiffness)
+        for _ in range(5):
+            excess = qp.G @ x - qp.h
+            dx, dy = solve(-self._gradient(x, y, z) - (stiffness * excess) @ qp.G, qp.f - qp.E @ x)
+            x, y, z = x + dx, y + dy, z + stiffness * (qp.G @ dx + excess)
+        excess, noise, z = qp.G @ x - qp.h, self._noise(x, 1e-14), np.clip(z, 0.0, limits)
+        in_place = ((idle | (excess >= -noise)) & (slack | (excess <= noise))).all()
+        return (x, y, z) if in_place and self._holds(x, 1e-13) and self._is_stationary(x, y, z, 1e-12) else None
+
+    def _noise(self, x: Array, share: float) -> Array:
+        return share * (self.magnitudes @ np.abs(x) + np.abs(self.qp.h) + 1)
+
+    def _holds(self, x: Array, share: float) -> bool:
+        qp = self.qp
+        inequalities = (qp.G @ x - qp.h <= self._noise(x, share))[self.k :].all()
+        return bool(inequalities and (np.abs(qp.E @ x - qp.f) <= share * (np.abs(qp.E) @ np.abs(x) + 1)).all())
+
+    def _is_stationary(self, x: Array, y: Array, z: Array, share: float) -> bool:
+        qp = self.qp
+        terms = np.abs(qp.H) @ np.abs(x) + np.abs(qp.c) + z @ self.magnitudes + np.abs(y) @ np.abs(qp.E)
+        return bool(
+            (np.abs(self._gradient(x, y, z)) <= share * (terms + 1e-6 * terms.min(where=terms > 0, initial=1))).all()
+        )
