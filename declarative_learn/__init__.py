@@ -5,10 +5,12 @@ The names below, and those that its public subpackages export, are the public in
 
 from importlib.metadata import version
 
-from . import constraints, kernels, solvers
+from . import constraints, geometry, kernels, solvers
 from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
 from .core.losses import Loss
 from .core.solution import Solution, Status
+from .geometry.circle import CircleClassifier
+from .geometry.ellipse import EllipseClassifier
 from .models.custom import ProgramClassifier
 from .models.linear import LinearClassifier
 from .models.logistic import LogisticRegression
@@ -20,6 +22,8 @@ from .program.builder import Program
 __version__ = version("declarative-learn")
 
 __all__ = [
+    "CircleClassifier",
+    "EllipseClassifier",
     "HardMarginSVM",
     "InfeasibleError",
     "LinearClassifier",
@@ -36,6 +40,7 @@ __all__ = [
     "UnboundedError",
     "UnsupportedError",
     "constraints",
+    "geometry",
     "kernels",
     "solvers",
 ]
