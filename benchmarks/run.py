@@ -1,44 +1,62 @@
-"""Time `solver="auto"` beside hand-written CVXPY, in one run. Prints a Markdown table."""
+"""Time `solver="auto"` beside its peers. A full run also writes the table and the plot in docs/."""
 
+import argparse
+import importlib
+import sys
 import time
+import traceback
+import warnings
+from pathlib import Path
 
-import cvxpy as cp
-import numpy as np
-from data import synthetic
+import report
+from data import Absent
+from results import Options
+from sklearn.exceptions import ConvergenceWarning
 
-import declarative_learn as dl
-
-LOSSES = {"logistic": lambda m: cp.logistic(-m), "hinge": lambda m: cp.pos(1 - m)}
-
-
-def cone(w):
-    return [w[:10] >= 0, cp.norm(w[10:30]) <= 0.5]
-
-
-def by_hand(X, y, loss):
-    w, b = cp.Variable(X.shape[1]), cp.Variable()
-    margins, penalty = cp.multiply(y, X @ w + b), cp.sum_squares(w) / 2
-    if loss is None:
-        return cp.Problem(cp.Minimize(penalty), [margins >= 1]).solve("CLARABEL")
-    return cp.Problem(cp.Minimize(penalty + cp.sum(LOSSES[loss](margins))), cone(w)).solve("CLARABEL")
+HERE = Path(__file__).resolve().parent
+DOCS = HERE.parent / "docs"
 
 
-def ours(X, y, loss):
-    model = dl.HardMarginSVM() if loss is None else dl.LinearClassifier(loss, constraints=lambda p: cone(p.w))
-    return model.fit(X, y).solution_.objective
+def all_rows():
+    return [row for path in sorted(HERE.glob("rows_*.py")) for row in importlib.import_module(path.stem).ROWS]
 
 
-def timed(fit, *arguments, repeats=1):
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        objective = fit(*arguments)
-        seconds.append(time.perf_counter() - start)
-    return np.median(seconds), objective
+def measure(row, options):
+    """A Result, or the reason that there is none."""
+    try:
+        return row.measure(*options.cut(*row.load()), options)
+    except Absent as reason:
+        return f"skipped: {reason}"
+    except Exception as error:  # one broken row must not cost the other minutes of the run
+        traceback.print_exc()
+        return f"failed: {type(error).__name__}"
 
 
-print("| 20,000 x 50 | Ours (s) | CVXPY (s) | Times as fast | Objectives differ by |\n|---|---|---|---|---|")
-for title, loss in (("Logistic + cone", "logistic"), ("Soft SVM + cone", "hinge"), ("Hard SVM", None)):
-    X, y = synthetic(20_000, 50, noise=loss is not None)
-    (mine, found), (theirs, expected) = timed(ours, X, y, loss, repeats=5), timed(by_hand, X, y, loss)
-    print(f"| {title} | {mine:.3f} | {theirs:.1f} | {theirs / mine:.0f} | {abs(found / expected - 1):.0e} |")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run the rows whose title contains any of these, in any case")
+    parser.add_argument("--ours", action="store_true", help="leave the peers out")
+    parser.add_argument("--shrink", type=float, default=1.0, metavar="N", help="keep one row of data in N")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show every run of every peer")
+    arguments = parser.parse_args()
+    if not arguments.shrink >= 1:
+        parser.error("--shrink must be at least 1")
+    rows = [row for row in all_rows() if any(word.lower() in row.title.lower() for word in arguments.words or [""])]
+    if not rows:
+        parser.error("no title matches. The titles are:\n" + "\n".join(row.title for row in all_rows()))
+
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the table gives each side's error
+    options, results, start = Options(arguments.shrink, arguments.ours, arguments.verbose), {}, time.monotonic()
+    print(f"{report.machine()}\n\n{report.HEADER}")
+    for row in rows:
+        results[row.title] = measure(row, options)
+        print(report.line(row.title, results[row.title]), flush=True)
+    print(f"\nThe run took {time.monotonic() - start:.0f} s.")
+    if not (arguments.words or options.ours or options.shrink > 1):
+        report.write_table(results, DOCS / "performance.md")
+        report.write_plot(results, DOCS / "images" / "benchmark.png")
+    return int(any(isinstance(result, str) and result.startswith("failed") for result in results.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

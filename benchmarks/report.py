@@ -1,0 +1,89 @@
+"""Results as a Markdown table and a plot."""
+
+import os
+import platform
+import re
+from importlib.metadata import distributions
+from pathlib import Path
+
+from timing import threads
+
+START, END = "<!-- benchmark starts -->", "<!-- benchmark ends -->"
+COLUMNS = ["Work", "Ours (s)", "Passes", "Error / violation", "Beside", "Its time (s)", "Its error / violation"]
+COLUMNS += ["We are", "Target", "Met", "Notes"]
+PACKAGES = ["numpy", "scipy", "numba", "cvxpy", "clarabel", "scikit-learn", "glum", "rehline"]
+
+
+def _line(cells):
+    return "| " + " | ".join([*cells, *[""] * (len(COLUMNS) - len(cells))]) + " |"
+
+
+HEADER = _line(COLUMNS) + "\n" + "|---" * len(COLUMNS) + "|"
+
+
+def _figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _accuracy(side):
+    if side.error is None:
+        return ""
+    return " / ".join(f"{value:.0e}" if value else "0" for value in (side.error, side.violation))
+
+
+def _ratio(speedup):
+    return f"{_figure(speedup)}x as fast" if speedup >= 1 else f"{_figure(1 / speedup)}x the time"
+
+
+def line(title, result):
+    """A table line. `result` is a Result, or the reason that there is none."""
+    if isinstance(result, str):
+        return _line([title, *[""] * (len(COLUMNS) - 2), result])
+    ours, peer = result.ours, result.peer
+    ratio = "" if result.speedup is None else _ratio(result.speedup)
+    if result.peer_needs_over is not None:
+        ratio = f"{'over' if result.speedup >= 1 else 'under'} {ratio}"
+    beside = [peer.name, _figure(peer.seconds), _accuracy(peer)] if peer else [""] * 3
+    verdict = [ratio, _ratio(result.target), {True: "yes", False: "**no**", None: ""}[result.met], result.note]
+    return _line([title, _figure(ours.seconds), _figure(result.passes), _accuracy(ours), *beside, *verdict])
+
+
+def machine():
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    found = {package.name.lower(): package.version for package in distributions()}
+    versions = ", ".join(f"{name} {found[name]}" for name in PACKAGES if name in found)
+    return (
+        f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, {platform.system()}. "
+        f"Threads: {threads()}.\nPython {platform.python_version()}, {versions}."
+    )
+
+
+def write_table(results, page):
+    before, rest = page.read_text("utf-8").split(START)
+    table = "\n".join([HEADER, *(line(title, result) for title, result in results.items())])
+    picture = "![Our speed beside each peer's, and the target](images/benchmark.png)"
+    page.write_text(f"{before}{START}\n{picture}\n\n{table}\n\n{machine()}\n{rest[rest.index(END) :]}", "utf-8")
+
+
+def write_plot(results, path):
+    from matplotlib.figure import Figure
+
+    shown = {title: r for title, r in results.items() if not isinstance(r, str) and r.speedup is not None}
+    figure = Figure(figsize=(9, 1.3 + 0.26 * len(shown)), layout="constrained")
+    axes = figure.subplots()
+    for met, colour, label in ((True, "#2a78b5", "target met"), (False, "#e08a1e", "target missed")):
+        if bars := [(k, r.speedup - 1) for k, r in enumerate(shown.values()) if r.met == met]:
+            axes.barh(*zip(*bars, strict=True), left=1, height=0.65, color=colour, label=label)
+    axes.plot([r.target for r in shown.values()], range(len(shown)), "k|", markersize=12, mew=2, label="target")
+    for k, r in enumerate(shown.values()):
+        text = ("" if r.peer_needs_over is None else "> ") + _figure(r.speedup)
+        axes.annotate(text, (max(r.speedup, r.target, 1), k), (5, 0), textcoords="offset points", va="center", size=8)
+    axes.axvline(1, color="grey", linewidth=0.8)
+    axes.set_yticks(range(len(shown)), list(shown), size=9)
+    axes.set(xscale="log", xlabel="The other side's time / ours", ylim=(len(shown) - 0.4, -0.6), xmargin=0.1)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    path.parent.mkdir(exist_ok=True)
+    figure.savefig(path, dpi=110)
