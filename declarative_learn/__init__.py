@@ -11,6 +11,7 @@ from .core.losses import Loss
 from .core.solution import Solution, Status
 from .geometry.circle import CircleClassifier
 from .geometry.ellipse import EllipseClassifier
+from .geometry.lp.linprog import linprog
 from .models.custom import ProgramClassifier
 from .models.linear import LinearClassifier
 from .models.logistic import LogisticRegression
@@ -42,5 +43,6 @@ __all__ = [
     "constraints",
     "geometry",
     "kernels",
+    "linprog",
     "solvers",
 ]
