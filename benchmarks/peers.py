@@ -109,18 +109,18 @@ def _rehline(problem, tol):
 
 
 CVXPY = Peer("CVXPY with Clarabel", _cvxpy, (1e-8,), takes_signs=True)  # Clarabel's default
-LOOSE_CVXPY = replace(CVXPY, ladder=_decades(-3))
+LOOSE_CVXPY = replace(CVXPY, ladder=_decades(-1))
 LINEAR_SVC = Peer("LinearSVC", _linear_svc, _decades(1), penalises_intercept=True)
 LIBSVM = Peer("SVC", _svc, _decades(-1))
 REHLINE = Peer("ReHLine", _rehline, _decades(-1), penalises_intercept=True, takes_signs=True, package="rehline")
 LIBLINEAR = [
     Peer(f"LIBLINEAR {form}", partial(_logistic, solver="liblinear", dual=dual), ladder, penalises_intercept=True)
-    for form, dual, ladder in (("primal", False, _decades(-1)), ("dual", True, _decades(1)))
+    for form, dual, ladder in (("primal", False, _decades(0)), ("dual", True, _decades(1)))
 ]
 
 
 def _sklearn(*solvers):
-    return [Peer(f"scikit-learn {name}", partial(_logistic, solver=name), _decades(-1)) for name in solvers]
+    return [Peer(f"scikit-learn {name}", partial(_logistic, solver=name), _decades(1)) for name in solvers]
 
 
 # The likely winners come first, since the best time so far limits those that follow.
