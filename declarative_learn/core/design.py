@@ -18,12 +18,12 @@ import scipy.sparse as sp
 from .conic import rescaled
 from .errors import listing
 from .inputs import require_finite
-from .threads import map_spans
+from .threads import map_spans, own_threads
 from .types import Array, Matrix
 
 T = TypeVar("T")
 
-_BLOCK_CELLS = 1 << 17  # a block and its weighted copy fit in a core's cache
+_BLOCK_CELLS = 1 << 18  # a block and its weighted copy fit in a core's cache
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
 _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
 
@@ -41,7 +41,8 @@ class Design:
         self.is_sparse = sp.issparse(X)
         self.n_rows, self.n_features = X.shape
         self.size = self.n_features + intercept
-        self.center, self.scale, far = self._measure(names)
+        with own_threads():
+            self.center, self.scale, far = self._measure(names)
         # Far columns are shifted before any product; the rest of the centre is taken off afterwards.
         self._shift = np.where(far, self.center, 0.0) if far.any() else None
         self._late_center = np.where(far, 0.0, self.center)
@@ -104,7 +105,7 @@ class Design:
 
     def _in_blocks(self, work: Callable[[slice], T], count: int, least: int = 256) -> list[T]:
         """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
-        step = max(_BLOCK_CELLS // self.n_features, least)
+        step = max(_BLOCK_CELLS // (self.n_features + 8), least)  # 8 for the values per row
         runs = map_spans(
             lambda run: [work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step)],
             count,
@@ -114,8 +115,9 @@ class Design:
 
     @property
     def _is_ready(self) -> bool:
-        """BLAS can take X whole, in its own threads."""
-        return self._shift is None and self.X.dtype == np.float64
+        """X needs no conversion, and is too small to gain from threads."""
+        is_small = self.is_sparse or self.X.size < 8 * _BLOCK_CELLS
+        return is_small and self._shift is None and self.X.dtype == np.float64
 
     def scores(self, theta: Array) -> Array:
         """Z @ theta."""
@@ -135,6 +137,26 @@ class Design:
             combined = self._transposed @ weights
         else:
             combined = sum(self._in_blocks(lambda span: weights[span] @ self._prepared(self.X[span]), self.n_rows))
+        return self._standardised(combined, total)
+
+    def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
+        """Scores, and from them a sum and `combine`, reading X once. `per_row` gives a block's term and weights."""
+        if self.is_sparse or not self.X.flags.c_contiguous:
+            scores = self.scores(theta)
+            value, weights = per_row(slice(None), scores)
+            return scores, value, self.combine(weights)
+        w, scores = theta[: self.n_features] / self.scale, np.empty(self.n_rows)
+        offset = theta[self.n_features] - self._late_center @ w if self.intercept else 0.0
+
+        def sums_over(span: slice) -> Array:
+            block = self._prepared(self.X[span])
+            value, weights = per_row(span, np.add(block @ w, offset, out=scores[span]))
+            return np.concatenate([weights @ block, [weights.sum(), value]])
+
+        sums = sum(self._in_blocks(sums_over, self.n_rows))
+        return scores, float(sums[-1]), self._standardised(sums[:-2], sums[-2])
+
+    def _standardised(self, combined: Array, total: float) -> Array:
         return np.append((combined - total * self._late_center) / self.scale, total)[: self.size]
 
     @cached_property
@@ -144,22 +166,7 @@ class Design:
     def gram(self, weights: Array) -> Array:
         """Z.T @ diag(weights) @ Z, for weights >= 0. Rows of weight 0 cost nothing."""
         d = self.n_features
-        rows = np.flatnonzero(weights) if 2 * np.count_nonzero(weights) < self.n_rows else None
-        roots = np.sqrt(weights if rows is None else weights[rows])
-        # BLAS on a block made dense beats a sparse product, unless the rows are very empty.
-        stays_sparse = self.is_sparse and 300 * (self.X.nnz / self.n_rows) ** 2 < d * (d + 60)
-
-        def sums_over(span: slice) -> Array:
-            block, root = self.X[span if rows is None else rows[span]], roots[span]
-            if self.is_sparse:
-                block = rescaled(block, root)
-                block = block if stays_sparse else block.toarray()
-            else:
-                block = self._prepared(block) * root[:, None]
-            products = block.T @ block
-            return np.vstack([products.toarray() if stays_sparse else products, root @ block])
-
-        both = sum(self._in_blocks(sums_over, len(roots), least=8 * d), np.zeros((d + 1, d)))
+        both = self._products_and_sums(weights)
         products, sums, total, center = both[:d], both[d], weights.sum(), self._late_center
         centred = sums - total * center
         gram = np.empty((d + 1, d + 1))
@@ -168,6 +175,27 @@ class Design:
         gram[d, :d] = gram[:d, d] = centred / self.scale
         gram[d, d] = total
         return gram[: self.size, : self.size]
+
+    def _products_and_sums(self, weights: Array) -> Array:
+        X, d, rows = self.X, self.n_features, np.flatnonzero(weights > 0)
+        # Unless the rows are mostly empty, BLAS on a block made dense is faster.
+        if self.is_sparse and 20 * (X.nnz / self.n_rows) ** 2 < d * (d + 60):
+            from .sparse_gram import products_and_sums
+
+            parts = map_spans(
+                lambda span: products_and_sums(X.data, X.indices, X.indptr, rows[span], weights[rows[span]], d),
+                len(rows),
+                max(len(rows) // 8 + 1, 5_000, 20 * d),
+            )
+            return sum(parts, np.zeros((d + 1, d)))
+
+        def sums_over(span: slice) -> Array:
+            chosen = span if len(rows) == self.n_rows else rows[span]
+            root, block = np.sqrt(weights[chosen]), X[chosen].toarray() if self.is_sparse else X[chosen]
+            block = self._prepared(block) * root[:, None]
+            return np.vstack([block.T @ block, root @ block])
+
+        return sum(self._in_blocks(sums_over, len(rows), least=4 * d), np.zeros((d + 1, d)))
 
     def take(self, rows: Array, factors: Array) -> Matrix:
         """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""

@@ -7,7 +7,18 @@ from functools import cached_property
 from . import needs
 from .compiled import Compiled
 from .conic import Feature
+from .general import General
+from .plain import Plain
+from .row_bounds import RowBounds, as_row_bounds
 from .statement import Statement
+
+
+def compile_statement(statement: Statement, *, expand_losses: bool) -> Compiled:
+    found = [(constraint, as_row_bounds(constraint, statement.data)) for constraint in statement.constraints]
+    bounds = RowBounds.join([part for _, part in found if part is not None])
+    others = [constraint for constraint, part in found if part is None]
+    plain = None if expand_losses and list(statement.losses()) else Plain.of(statement, bounds, others)
+    return plain or General(statement, bounds, others, expand_losses)
 
 
 class Task:
@@ -17,12 +28,12 @@ class Task:
     @cached_property
     def compact(self) -> Compiled:
         """With the losses kept as row terms."""
-        return Compiled(self.statement, expand_losses=False)
+        return compile_statement(self.statement, expand_losses=False)
 
     @cached_property
     def expanded(self) -> Compiled:
         """With the losses written out in cones."""
-        return Compiled(self.statement, expand_losses=True) if list(self.statement.losses()) else self.compact
+        return compile_statement(self.statement, expand_losses=True) if list(self.statement.losses()) else self.compact
 
     @cached_property
     def features(self) -> frozenset[Feature]:

@@ -61,7 +61,7 @@ def certify(compiled: Compiled, attempt: Attempt, scores: Array | None = None) -
     bound = value - z @ slack - _most_gained(conic, residual, reach)
     if not np.isfinite(bound):
         return None
-    duals = compiled.canonical.per_constraint(z)
+    duals = compiled.per_constraint(z)
     for owner, entries in bounds.by_owner():
         duals[owner] = multipliers[entries] / bounds.stretch[entries]
     return Certificate(float(bound), duals, pull + compiled.row_pull(x, z))

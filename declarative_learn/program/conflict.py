@@ -11,6 +11,7 @@ import numpy as np
 from ..core.compiled import Compiled, RowProgram
 from ..core.solution import Conflict
 from ..core.statement import Statement
+from ..core.task import compile_statement
 from ..core.types import Array
 from ..solvers.base import Attempt, Outcome, Settings
 from ..solvers.highs import HiGHS
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 
 def _compiled(statement: Statement, names: Sequence[str]) -> Compiled:
-    return Compiled(statement.feasibility(names), expand_losses=True)
+    return compile_statement(statement.feasibility(names), expand_losses=True)
 
 
 def _search(program: RowProgram, settings: Settings) -> Attempt:

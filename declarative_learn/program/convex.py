@@ -12,6 +12,7 @@ from ..core.losses import PerceptronLoss
 from ..core.solution import Solution, Standing, Status
 from ..core.statement import Statement
 from ..core.task import Task
+from ..core.threads import own_threads
 from ..solvers import auto, registry
 from ..solvers.base import Attempt, Outcome, Settings, Solver
 from . import explain
@@ -28,7 +29,8 @@ _SETTLED = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 
 def solve_convex(statement: Statement, named: Solver | None, settings: Settings) -> Solution:
     """`named` is None for "auto"."""
-    return _Solve(Task(statement), named, settings).best()
+    with own_threads():
+        return _Solve(Task(statement), named, settings).best()
 
 
 def check_attempt(task: Task, name: str, why: str, attempt: Attempt, settings: Settings) -> Solution:

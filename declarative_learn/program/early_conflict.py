@@ -14,7 +14,7 @@ from ..core.compiled import Compiled
 from ..core.row_bounds import as_row_bounds
 from ..core.solution import Conflict, Solution, Status
 from ..core.statement import Statement
-from ..core.task import Task
+from ..core.task import Task, compile_statement
 from ..core.types import Array, Constraint
 from .conflict import minimal
 from .relaxation import on_rows
@@ -28,7 +28,7 @@ def crossed_weights(compiled: Compiled) -> Array:
 
 def crossed_bounds(task: Task) -> Conflict | None:
     def crosses(names: Sequence[str]) -> bool:
-        return bool(crossed_weights(Compiled(task.statement.feasibility(names), expand_losses=False)).size)
+        return bool(crossed_weights(compile_statement(task.statement.feasibility(names), expand_losses=False)).size)
 
     if not len(task.compact.program.conic.b) or not crossed_weights(task.compact).size:
         return None
@@ -63,7 +63,7 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
     if (whole := least_excess(list(statement.blocks))) is None:
         return None
     names = minimal(list(statement.blocks), lambda some: least_excess(some) is not None)
-    bounds = Compiled(statement.feasibility(names), expand_losses=False).program.bounds
+    bounds = compile_statement(statement.feasibility(names), expand_losses=False).program.bounds
     rows: list[int] = []
     if len(bounds) and (found := least_excess(names)):
         tight = bounds.rows[bounds.shortfall(found._point.scores) > -1e-6] if found._point else bounds.rows

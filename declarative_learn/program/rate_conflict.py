@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.atoms import RowValues
-from ..core.compiled import Compiled
 from ..core.solution import Conflict
 from ..core.statement import Statement
+from ..core.task import compile_statement
 from ..core.types import Constraint
 from ..solvers.base import Settings
 from .conflict import infeasibility_proof, minimal
@@ -46,7 +46,7 @@ def _too_many_errors(statement: Statement, names: list[str], settings: Settings)
     for others, level in ways + [(convex, 0.0)] * bool(convex):
         correct: Constraint = margins >= level
         question = replace(statement.feasibility([]), blocks={"": (*others, correct)})
-        program = Compiled(question, expand_losses=True).program
+        program = compile_statement(question, expand_losses=True).program
         for _ in range(sum(allowed.values()) + 1):
             if settings.expired or (proof := infeasibility_proof(program, settings)) is None:
                 break

@@ -16,10 +16,10 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ..core.atoms import LossSum, find, substitute
-from ..core.compiled import Compiled
 from ..core.errors import UnsupportedError
 from ..core.solution import Solution, Standing, Status
 from ..core.statement import Point, Statement
+from ..core.task import compile_statement
 from ..core.types import Array, Expression
 from ..solvers.base import Settings, Solver
 from . import explain
@@ -80,7 +80,7 @@ class _Search:
         self._statement, self._named, self._settings = replace(statement, rates={}), named, settings
         self._rates, self._data = statement.rates, statement.data
         self._limits = [limit for block in statement.rates.values() for limit in block]
-        self._compiled = Compiled(self._statement, expand_losses=False)
+        self._compiled = compile_statement(self._statement, expand_losses=False)
         self.best: _Candidate | None = None
 
     def _predicted(self, point: Point) -> Array:

@@ -9,9 +9,9 @@ import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, Inequality
 
 from ..core.atoms import RowValues
-from ..core.compiled import Compiled
 from ..core.row_bounds import RowBounds, as_row_bounds
 from ..core.statement import Statement
+from ..core.task import compile_statement
 from ..core.types import Constraint, Expression
 from ..solvers.base import Settings
 from ..solvers.highs import HiGHS
@@ -39,7 +39,7 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
         some = [(k, part) for k, bounds in row_bounds if len(part := bounds[kept[bounds.rows]])]
         rows = [on_rows(statement, part) + give[k] >= part.stretch * part.lower for k, part in some]
         loose = replace(statement, objective=cp.sum(give), maximize=False, blocks={"": (*general, *rows)}, rates={})
-        compiled = Compiled(loose, expand_losses=True)
+        compiled = compile_statement(loose, expand_losses=True)
         # A vertex loosens few constraints, where an interior point would spread a tie over all of them.
         backend = HiGHS() if compiled.program.conic.is_polyhedral else PolishedClarabel()
         if (x := backend.run(compiled.program, settings).x) is None:

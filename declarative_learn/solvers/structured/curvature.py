@@ -22,7 +22,7 @@ class Curvature:
         self._frugal = may_approximate and design.size >= 32 and design.n_rows * design.size**2 > _DEAR
         self.matrix = inherited if self._frugal else None
         self.is_exact = False
-        self._gain = np.inf
+        self._gain, self._age = np.inf, 1
 
     def at(self, per_row: Callable[[], Array]) -> Array:
         self.is_exact = False
@@ -37,9 +37,10 @@ class Curvature:
         """Judge the matrix by the step that it gave."""
         if length < 0.2 and not self.is_exact:  # the estimate has missed a direction, as of a rare column
             self._frugal = False
-        if not self._frugal or length != 1 or gain > 0.1 * self._gain:
+        is_slow = self._age >= self._design.size / 200 and gain > 0.1 * self._gain
+        if not self._frugal or is_slow or not 0.4 < length <= 1:
             self.matrix = None
-        self._gain = gain
+        self._gain, self._age = gain, 1 if self.matrix is None else self._age + 1
 
     def update(self, move: Array, change: Array) -> None:
         if self.matrix is not None and (bend := move @ change) > 0:

@@ -12,10 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from ...core.threads import map_spans
 from ...core.types import Array
 from ..base import Settings
 
 _MAX_STEPS = 60
+_PART = 20_000_000  # multiplications that are worth a thread
+_SMALL = 20_000  # cells; in a larger program, ties that defeat the polish are not worth more steps
 Solve = Callable[[Array, Array], tuple[Array, Array]]
 
 
@@ -62,11 +65,14 @@ class _Path:
         excess = qp.G @ x - qp.h
         soft, hard = excess[: self.k] * qp.prices, excess[self.k :]
         level = (np.abs(soft).mean() if self.k else 0.0) or size / max(self.m, 1)
+        room = np.maximum(-hard, np.abs(hard).mean() if hard.any() else 1.0)
+        if len(hard):  # their multipliers must start about large enough to hold the objective back
+            rows, gradient = qp.G[self.k :], qp.H @ x + qp.c + (qp.prices * (soft > 0)) @ qp.G[: self.k]
+            level = max(level, np.mean(room * np.abs(rows @ gradient) / np.maximum((rows**2).sum(axis=1), 1e-300)))
         # The priced rows start on the central path.
         far = 2 * level + np.abs(soft) + np.hypot(soft, 2 * level)
         small = qp.prices * 2 * level / far
         z = np.where(soft > 0, qp.prices - small, small)
-        room = np.maximum(-hard, np.abs(hard).mean() if hard.any() else 1.0)
         self.dual = np.concatenate([z, level / room, np.where(soft > 0, small, qp.prices - small)])
         self.primal = level / self.dual
 
@@ -85,7 +91,7 @@ class _Path:
                 z = self.dual[:m]
                 if gap < 1e-9 and self._is_stationary(self.x, self.y, z, 1e-9) and self._holds(self.x, 1e-10):
                     fallback = self.x.copy(), self.y.copy(), z.copy()
-            if not 1e-15 < gap < 1e40:
+            if not (1e-11 if fallback and qp.G.size > _SMALL else 1e-15) < gap < 1e40:
                 break
             self._step(solve, stiffness)
         return fallback
@@ -93,7 +99,8 @@ class _Path:
     def _factor(self, stiffness: Array) -> Solve | None:
         qp, n = self.qp, len(self.x)
         weighted = qp.G * np.sqrt(stiffness)[:, None]
-        system = weighted.T @ weighted + qp.H
+        step = max(self.m // 4 + 1, _PART // n**2, 1)
+        system = sum(map_spans(lambda span: weighted[span].T @ weighted[span], self.m, step), qp.H.copy())
         diagonal = system.ravel()[:: n + 1]
         diagonal += 1e-14 * diagonal + (diagonal == 0) * 1e-14 * diagonal.max()
         if not len(qp.f):
@@ -170,6 +177,5 @@ class _Path:
     def _is_stationary(self, x: Array, y: Array, z: Array, share: float) -> bool:
         qp = self.qp
         terms = np.abs(qp.H) @ np.abs(x) + np.abs(qp.c) + z @ self.magnitudes + np.abs(y) @ np.abs(qp.E)
-        return bool(
-            (np.abs(self._gradient(x, y, z)) <= share * (terms + 1e-6 * terms.min(where=terms > 0, initial=1))).all()
-        )
+        unnoticed = 0.1 * abs(qp.objective(x)) / max(np.abs(x).max(), 1.0)
+        return bool((np.abs(self._gradient(x, y, z)) <= share * (terms + unnoticed)).all())

@@ -29,6 +29,7 @@ class Iterate:
     feasible: bool  # for every constraint but the caps on smooth losses
     prices: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
     steps: int = 0
+    gradient: Array | None = None  # of the only smooth loss, if the pass that gave the scores gave this too
     hessian: Array | None = None  # of the smooth losses, somewhere near
 
     @staticmethod
@@ -60,7 +61,7 @@ class Newton:
         self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
     ) -> tuple[Iterate, Attempt]:
         """Step until the model promises less than `precision` of the objective. The attempt has the multipliers."""
-        here, design, last = start, self._program.design, None
+        here, design, last = replace(start, gradient=None), self._program.design, None
         curvature = Curvature(design, start.hessian, not (exact_hessians or self._capped or self._working))
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
@@ -135,10 +136,27 @@ class Newton:
         excess = (goal.prices[t.column] * max(totals[t.column] - point.x[t.column], 0.0) for t in self._capped)
         return self.objective(point.x, point.scores) + 2 * sum(excess)
 
+    def _arrive(self, x: Array, steps: int) -> Iterate:
+        """Most steps are taken whole, so the pass for the scores also prepares the next."""
+        design = self._program.design
+        if len(self._program.losses) != 1 or self._working:
+            return Iterate(x, design.scores(x[: design.size]), True, steps=steps)
+        term = self._smooth[0]
+
+        def per_row(span: slice, scores: Array) -> tuple[float, Array]:
+            margins = term.signs[span] * scores
+            return term.weights[span] @ term.loss.value(margins), pulls[span] * term.loss.derivative(margins)
+
+        pulls = term.signed_weights
+        scores, total, gradient = design.sweep(x[: design.size], per_row)
+        self._recent = [*self._recent[-1:], (scores, {term.column: total})]
+        return Iterate(x, scores, True, steps=steps, gradient=gradient)
+
     def _linear_model(self, here: Iterate) -> Submodel:
         design, model = self._program.design, Submodel(self._program)
         for term in self._smooth:
-            gradient = design.combine(term.signed_weights * term.loss.derivative(term.signs * here.scores))
+            if (gradient := here.gradient) is None:
+                gradient = design.combine(term.signed_weights * term.loss.derivative(term.signs * here.scores))
             model.stand_in(term, gradient, self._totals(here.scores)[term.column] - gradient @ here.x[: design.size])
         return model
 
@@ -174,13 +192,13 @@ class Newton:
                 rows.read(answer)
             if attempt.x is None or attempt.outcome is Outcome.LIMIT:
                 return attempt, None, np.nan
-            scores = program.design.scores(attempt.x[: program.design.size])
+            goal = replace(self._arrive(attempt.x, steps), prices=answer.prices)
             allowance = precision * max(abs(promised), program.negligible)
             if self._working:
                 count = sum(map(len, answer.multipliers))
                 self._settings.report(f"step {steps:>3}  relaxation {promised:<17.12g}  rows {count}")
-            if not sum(rows.tighten(scores, allowance) for rows in self._working):
-                return attempt, Iterate(attempt.x, scores, True, answer.prices, steps), promised
+            if not sum(rows.tighten(goal.scores, allowance) for rows in self._working):
+                return attempt, goal, promised
             if self._settings.expired:
                 return Attempt(Outcome.LIMIT, "time limit"), None, np.nan
             if not program.losses:
@@ -196,7 +214,7 @@ class Newton:
         x = here.x.copy()
         x[: design.size] += move
         promised = self.objective(here.x, here.scores) + 0.5 * move @ gradient
-        goal = Iterate(x, design.scores(x[: design.size]), True, steps=here.steps + 1)
+        goal = self._arrive(x, here.steps + 1)
         return Attempt(Outcome.SOLVED, "converged", z=np.zeros(0)), goal, promised
 
 
@@ -212,9 +230,8 @@ def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
 def _between(here: Iterate, goal: Iterate, length: float) -> Iterate:
     if length in (0, 1):
         return goal if length else here
-    return replace(
-        goal, x=here.x + length * (goal.x - here.x), scores=here.scores + length * (goal.scores - here.scores)
-    )
+    x, scores = here.x + length * (goal.x - here.x), here.scores + length * (goal.scores - here.scores)
+    return replace(goal, x=x, scores=scores, gradient=None)
 
 
 def _step_length(merit: Callable[[float], float], current: float, gain: float, may_overshoot: bool) -> float:
