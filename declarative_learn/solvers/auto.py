@@ -13,6 +13,9 @@ from .registry import installed, unsupported
 from .scs import SCS
 from .structured.direct import PolishedClarabel
 from .structured.fast_path import FastPath
+from .wide.solver import WidePath
+
+_MANY_COLUMNS = 500  # with fewer, a Hessian is cheap whatever the rows
 
 
 def routes(task: Task) -> Iterator[tuple[Solver, str]]:
@@ -27,7 +30,12 @@ def routes(task: Task) -> Iterator[tuple[Solver, str]]:
             raise unsupported(task, HiGHS().refusal(task) or "")
         yield able[0], "the program has integer variables"
     else:
-        if (reason := FastPath().refusal(task)) is None:
+        design, reason = task.compact.program.design, FastPath().refusal(task)
+        is_wide = design.size > _MANY_COLUMNS and (reason is not None or 2 * design.size > design.n_rows)
+        if is_wide and (wide := WidePath()).refusal(task) is None:
+            yield wide, "there are many columns"
+            reason = reason and "the wide path's answer was not certified"
+        if reason is None:
             yield FastPath(), "the rows can be summarised"
             reason = "the fast path's answer was not certified"
         yield PolishedClarabel(), reason

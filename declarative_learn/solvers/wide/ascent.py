@@ -1,0 +1,165 @@
+"""Dual coordinate ascent: one row's multiplier at a time, with each weight clipped to its bounds.
+
+A free intercept would tie all the multipliers together. So it is held near its last value by a spring, whose
+anchor moves after each sweep: the method of multipliers for Σ y·α = 0.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+
+from ...core.losses import Logistic, Squared, SquaredHinge
+from ...core.types import Array
+from ..base import Outcome, Settings
+from .problem import Estimate, Measured, Problem
+
+_ENTRIES_PER_CALL = 20_000_000  # Ctrl-C and the deadline are seen between calls
+_VISITS_PER_CALL = 20  # what a call from Python costs
+_MOST_REPEATS = 30
+_FIRST_REVIEW = 30  # passes over X
+# With more passes than this still to go, Newton's method is quicker. Kinks cost it far more than smooth losses do.
+_PATIENCE_SMOOTH, _PATIENCE_KINKED = 150, 1_500
+
+
+def can_ascend(problem: Problem) -> bool:
+    """The dual must be known, and smooth: every variable but the intercept is curved or fixed."""
+    penalty, flat = problem.penalty, problem.penalty.flat
+    curved = ((penalty.low[flat] == penalty.high[flat]) | (flat == problem.X.shape[1])).all()
+    return bool(curved) and all(type(loss) in (Logistic, Squared, SquaredHinge) for loss, _ in problem.terms.smooth)
+
+
+def ascend(problem: Problem, start: Estimate, tol: float, settings: Settings) -> Estimate:
+    state, rng, everything = _State(problem, start, tol), np.random.default_rng(0), _visits(problem)
+    count = max(len(everything), 1)
+    patience = _PATIENCE_SMOOTH if state.is_smooth else _PATIENCE_KINKED
+    order, idle, trigger = everything.copy(), np.inf, 3 * tol
+    sweeps, passes, measured_at, review_at = start.steps, 0.0, 0.0, _FIRST_REVIEW
+    best = reviewed = np.inf
+    while True:
+        rng.shuffle(order)
+        rough_gap, steepest = state.sweep(order, idle, settings)
+        sweeps, passes = sweeps + 1, passes + max(len(order) / count, 0.02)
+        order, idle = order[state.gains[order] >= 0], steepest or np.inf
+        passes += state.dwell(order, rng, settings) / count
+        rough_error = rough_gap / max(np.abs(state.alpha).sum(), 1e-300)
+        is_due = passes >= min(measured_at + max(12, passes / 8), review_at)
+        if rough_error > trigger and not is_due and not settings.expired:
+            continue
+        found, seen = state.measure()
+        settings.report(f"sweep {sweeps:>5}  objective {seen.objective:<18.12g}  error {seen.error:.1e}")
+        if seen.error <= tol or settings.expired:
+            return Estimate(found, seen.alpha, sweeps, Outcome.SOLVED if seen.error <= tol else Outcome.LIMIT)
+        # The gap itself, since the relative gap stays near 1 for long where C is large.
+        best = min(best, seen.error * max(abs(seen.objective), problem.negligible))
+        if passes >= review_at:
+            needed = np.log(seen.error / tol) * (passes / 2) / max(np.log(reviewed / best), 1e-9)
+            if not needed <= patience or passes > 2 * patience:
+                return Estimate(found, state.alpha, sweeps)
+            reviewed, review_at = best, 2 * passes
+        trigger = rough_error * np.clip(tol / seen.error, 1e-2, 0.7) if rough_error <= trigger else trigger
+        passes += 1
+        order, idle, measured_at = everything.copy(), np.inf if rough_gap == 0 else idle, passes
+
+
+def _visits(problem: Problem) -> Array:
+    """One sweep's terms. The data rows undo most of a general row's step, so that is visited as often as is cheap."""
+    X, G = problem.X, problem.G
+    repeats = np.clip(min(X.size // max(G.nnz, 1), X.shape[0] // max(G.shape[0], 1)), 1, _MOST_REPEATS)
+    return np.repeat(np.arange(len(problem.terms.rows)), np.where(problem.terms.rows < X.shape[0], 1, repeats))
+
+
+class _State:
+    """The multipliers, and the variables that they imply, laid out for `loops.sweep`."""
+
+    def __init__(self, problem: Problem, start: Estimate, tol: float) -> None:
+        from . import loops
+
+        self._problem, self._sweep = problem, loops.sweep
+        X, terms, penalty, d = problem.X, problem.terms, problem.penalty, problem.X.shape[1]
+        levels, floors, caps = terms.aims(tol), terms.floors.copy(), terms.caps.copy()
+        softness, is_logistic, is_smooth = np.zeros(len(caps)), np.zeros(len(caps), bool), np.zeros(len(caps), bool)
+        for loss, span in terms.smooth:
+            is_smooth[span], is_logistic[span] = True, isinstance(loss, Logistic)
+            if not isinstance(loss, Logistic):
+                levels[span], softness[span], caps[span] = 1.0, 0.5 / terms.caps[span], np.inf
+                floors[span] = -np.inf if isinstance(loss, Squared) else 0.0
+        self.is_smooth, self._is_all_smooth = bool(terms.smooth), bool(is_smooth.all())
+        self.alpha, self.gains = np.clip(start.alpha, floors, caps), np.zeros(len(caps))
+
+        inverse = np.divide(1.0, penalty.curvature, out=np.zeros(len(start.v)), where=penalty.curvature > 0)
+        common = float(np.median(inverse[: d : d // 100 + 1]))
+        is_bent = np.abs(inverse - common) > 1e-13 * common
+        is_bent[penalty.kinked] = is_bent[d:] = True
+        if np.count_nonzero(is_bent[:d]) > d / 2:  # then X itself serves as the bent part
+            is_bent[:], common = True, 0.0
+        bent = np.flatnonzero(is_bent)
+        line_of = np.full(len(inverse), -1, np.int32)
+        line_of[bent] = np.arange(len(bent))
+        columns = bent[bent < d]
+        bent_part = X if len(columns) == d else X[:, columns] if len(columns) else sp.csr_array((X.shape[0], 1))
+        self._rows = loops.as_rows(X), loops.as_rows(bent_part), loops.as_rows(problem.G)
+
+        norms = loops.row_norms(self._rows[0], inverse)
+        self._spring = 0.0
+        if not penalty.curvature[d] and penalty.low[d] < penalty.high[d]:
+            # Slack enough that the intercept moves freely, yet a small part of any row's own curvature.
+            typical = np.median(norms[norms > 0]) if norms.any() else 1.0
+            inverse[d] = 0.1 * typical + 10 / (terms.caps[terms.rows < len(norms)].sum() or np.inf)
+            self._spring = 1 / inverse[d]
+        norms = np.concatenate([norms + inverse[d], loops.row_norms(self._rows[2], inverse)])[terms.rows]
+        self._terms = terms.rows, terms.signs, levels, floors, caps, softness, is_logistic, np.maximum(norms, 1e-100)
+
+        pull = problem.pull(self.alpha) - penalty.cost if self.alpha.any() else -penalty.cost
+        self._anchor = start.v[d]
+        pull[d] += self._spring * self._anchor
+        part, self._v = penalty[bent], pull * inverse
+        self._v[bent] = part.nearest(self._v[bent], 1 / inverse[bent])
+        self._table = np.column_stack([pull[bent], inverse[bent], part.l1, part.low, part.high])
+        self._variables, self._line = (self._v, self._table, bent.astype(np.uint32), line_of, common, d), line_of[d]
+        self._per_call = max(_ENTRIES_PER_CALL * X.shape[0] // max(X.size, 1), 1)
+
+    def sweep(self, order: Array, idle: float, settings: Settings) -> tuple[float, float]:
+        gap = steepest = 0.0
+        for start in range(0, len(order), self._per_call):
+            part = order[start : start + self._per_call]
+            more, slope = self._sweep(*self._rows, self._variables, self._terms, self.alpha, self.gains, part, idle)
+            gap, steepest = gap + more, max(steepest, slope)
+            if settings.expired:
+                break
+        if self._spring:
+            d = self._problem.X.shape[1]
+            move, self._anchor = self._v[d] - self._anchor, self._v[d]
+            self._table[self._line, 0] += self._spring * move
+            self._v[d] += move
+            gap, steepest = gap + self._spring * move**2, max(steepest, abs(move))
+        return gap, steepest
+
+    def dwell(self, order: Array, rng: np.random.Generator, settings: Settings) -> int:
+        """Revisit the few multipliers that make most of the gain, such as those of nearly equal rows, while it pays."""
+        gains, visits = self.gains[order], 0
+        usual = gains.sum() / max(len(order), 1)
+        busy = order[gains > usual]
+        while 1 < len(busy) and visits < len(order):
+            rng.shuffle(busy)
+            self.sweep(busy, np.inf, settings)
+            visits += len(busy) + _VISITS_PER_CALL
+            if self.gains[busy].sum() < usual * len(busy):
+                break
+        return visits
+
+    def measure(self) -> tuple[Array, Measured]:
+        problem, terms, v = self._problem, self._problem.terms, self._v.copy()
+        d = problem.X.shape[1]
+        if self._spring:
+            v[d] = self._anchor
+        margins = problem.margins(v)
+        if self._spring and self._is_all_smooth:
+            # The intercept's slope costs the gap in proportion, not squared. One Newton step removes it.
+            slope, curvature = problem.penalty.cost[d], 0.0
+            for loss, span in terms.smooth:
+                slope += (terms.caps * terms.signs)[span] @ loss.derivative(margins[span])
+                curvature += terms.caps[span] @ loss.curvature(margins[span])
+            if abs(slope) < 0.1 * curvature:
+                v[d], margins = v[d] - slope / curvature, margins - terms.signs * slope / curvature
+        return v, problem.measure(v, self.alpha, margins)

@@ -1,0 +1,50 @@
+"""The backend for wide data: coordinate ascent while it is quick, then Newton-CG from where it stopped."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.compiled import RowProgram
+from ...core.conic import Feature
+from ...core.task import Task
+from ..base import Attempt, Outcome, Settings, Solver
+from .ascent import ascend, can_ascend
+from .columns import by_working_set
+from .newton import descend
+from .problem import Estimate, Problem
+from .reading import Reading
+
+_SHARE_OF_TOL = 0.5  # the rest is left for the check's own rounding and clipping
+
+
+class WidePath(Solver):
+    name = "wide path"
+    features = frozenset({Feature.QUADRATIC, Feature.EXPONENTIAL})
+    expands_losses = False
+
+    def __init__(self) -> None:
+        self._reading: Reading | None = None
+
+    def _read(self, program: RowProgram) -> Reading:
+        if self._reading is None or self._reading.program is not program:
+            self._reading = Reading(program)
+        return self._reading
+
+    def refusal(self, task: Task) -> str | None:
+        return self._read(task.compact.program).refusal()
+
+    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+        reading, tol = self._read(program), _SHARE_OF_TOL * settings.tol
+        problem = reading.problem
+        with np.errstate(all="ignore"):  # a program with no optimum overflows, and ends as FAILED
+            if problem.penalty.l1.any():
+                return reading.attempt(by_working_set(_solve, problem, tol, settings))
+            return reading.attempt(_solve(problem, problem.origin(), tol, settings))
+
+
+def _solve(problem: Problem, start: Estimate, tol: float, settings: Settings) -> Estimate:
+    if can_ascend(problem):
+        start = ascend(problem, start, tol, settings)
+        if start.outcome is not Outcome.FAILED:
+            return start
+    return descend(problem, start, tol, settings)
