@@ -17,7 +17,7 @@ from .problem import Estimate, Measured, Problem
 _ENTRIES_PER_CALL = 20_000_000  # Ctrl-C and the deadline are seen between calls
 _VISITS_PER_CALL = 20  # what a call from Python costs
 _MOST_REPEATS = 30
-_FIRST_REVIEW = 30  # passes over X
+_FIRST_REVIEW = 30.0  # passes over X
 # With more passes than this still to go, Newton's method is quicker. Kinks cost it far more than smooth losses do.
 _PATIENCE_SMOOTH, _PATIENCE_KINKED = 150, 1_500
 
@@ -140,7 +140,7 @@ class _State:
         gains, visits = self.gains[order], 0
         usual = gains.sum() / max(len(order), 1)
         busy = order[gains > usual]
-        while 1 < len(busy) and visits < len(order):
+        while len(busy) > 1 and visits < len(order):
             rng.shuffle(busy)
             self.sweep(busy, np.inf, settings)
             visits += len(busy) + _VISITS_PER_CALL

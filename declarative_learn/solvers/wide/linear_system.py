@@ -86,7 +86,13 @@ class LinearSystems:
         return x
 
     def _conjugate_gradients(
-        self, product: Preconditioner, precondition: Preconditioner, target: Array, x: Array, accuracy: float, limit: int
+        self,
+        product: Preconditioner,
+        precondition: Preconditioner,
+        target: Array,
+        x: Array,
+        accuracy: float,
+        limit: int,
     ) -> tuple[Array, bool]:
         """Stops when the residual is small, and the quadratic's last gain is small beside its average."""
         residual = target - product(x) if x.any() else target.copy()

@@ -94,7 +94,9 @@ class _Rounded:
 
     def _multipliers(self, margins: Array) -> Array:
         terms = self._problem.terms
-        alpha = np.clip(self._alpha + self.stiffness * self._on_terms * (self._aims - margins), terms.floors, terms.caps)
+        alpha = np.clip(
+            self._alpha + self.stiffness * self._on_terms * (self._aims - margins), terms.floors, terms.caps
+        )
         for loss, span in terms.smooth:
             alpha[span] = -terms.caps[span] * loss.derivative(margins[span])
         return alpha

@@ -100,7 +100,8 @@ class Reading:
         units = np.concatenate([design.scale, np.ones(1 + len(self._helpers))])
         curvature, cost = self._ours(self._curvature), self._ours(conic.c) * units
         if not conic.c.any() and not curvature.any():  # of all feasible points, ask for the shortest
-            curvature[:d] = 1.0
+            # Standardising would make the rarest words of sparse data the cheapest to use.
+            curvature[:d] = units[:d] ** -2 if design.is_sparse else 1.0
         curvature *= units * units
         if cost[d]:
             cost[:d] += cost[d] * center
