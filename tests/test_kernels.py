@@ -194,3 +194,57 @@ def test_esl_mixture(data_folder, options, train, test, support):
     assert 1 - model.score(rows[["x1", "x2"]], rows["y"]) == pytest.approx(train)
     assert wrong @ lattice["marginal"] == pytest.approx(test, abs=2e-4)
     assert len(model.support_) == support
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel"])
+@pytest.mark.parametrize("form", [np.array, sp.csr_array])
+def test_no_kernel_separates_equal_rows(solver, form):
+    with pytest.raises(dl.InfeasibleError, match="equal rows") as raised:
+        dl.HardMarginSVM(kernel="rbf", solver=solver).fit(form(np.vstack([X, X[5]])), np.append(y, 1 - y[5]))
+    assert raised.value.conflict.rows == [5, 70]
+
+
+@pytest.mark.parametrize("gamma", [1e-3, 1e-2, 0.1])
+def test_distinct_rows_are_never_called_inseparable_under_rbf(gamma):
+    X, y = make_moons(150, noise=0.3, random_state=0)
+    p = dl.HardMarginSVM(kernel="rbf", gamma=gamma).program(X, y)
+    s = p.solve()
+    assert s.status != "infeasible"
+    if s.row_coef is not None:
+        margins = p.y * (rbf_kernel(X, gamma=gamma) @ s.row_coef + s.b)
+        assert margins.min() > 0.99 or s.violation > 1e-6
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        dl.SoftMarginSVM(np.inf, kernel="poly", degree=2),
+        dl.SoftMarginSVM(kernel="rbf", gamma=1.0, constraints=lambda p: p.penalty() <= 2),
+        dl.Perceptron(kernel="rbf", gamma=20.0),
+    ],
+)
+def test_the_support_vectors_give_the_scores(model):
+    model.fit(X, y)
+    K = (
+        polynomial_kernel(NEW, X, 2, 1 / (2 * X.var()), 0)
+        if model.kernel == "poly"
+        else rbf_kernel(NEW, X, model.gamma)
+    )
+    scores = K[:, model.support_] @ model.dual_coef_[0] + model.intercept_
+    assert scores == pytest.approx(model.decision_function(NEW), abs=1e-3)
+
+
+def test_the_kernel_perceptron_keeps_the_rows_that_it_got_wrong():
+    K, signs, counts = rbf_kernel(X, gamma=20.0) + 1, 2 * y - 1, np.zeros(len(y))
+    for i in np.tile(np.arange(len(y)), 200):
+        counts[i] += signs[i] * (K[i] @ (counts * signs)) <= 0
+    model = dl.Perceptron(kernel="rbf", gamma=20.0).fit(X, y)
+    assert model.support_.tolist() == np.flatnonzero(counts).tolist()
+    assert model.n_mistakes_ == counts.sum()
+
+
+def test_sparse_rows_far_from_the_origin():
+    near = np.column_stack([X, np.arange(len(X)) % 5 == 0])
+    far = sp.csr_array(near + [1e8, 1e8, 0])
+    ours = dl.SoftMarginSVM(kernel="rbf", gamma=1.0).fit(far, y).decision_function(far)
+    assert ours == pytest.approx(SVC(gamma=1.0, tol=1e-9).fit(near, y).decision_function(near), abs=1e-4)

@@ -239,3 +239,8 @@ def test_command_refuses(tmp_path, name, text, message):
         (tmp_path / name).write_text(text, encoding="latin-1")
     result = run(tmp_path / name)
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_a_huge_limit_is_no_limit_as_in_scipy():
+    assert dl.linprog([-1], [[1]], [1e30])["status"] == "unbounded"
+    assert dl.linprog([-1], [[1], [1]], [1e30, 2])["x"] == pytest.approx([2])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import eigvalsh, lapack, solve_triangular
 
 from .kernels import Kernel, Precomputed
@@ -50,6 +51,7 @@ class Factor:
 
     features: Array
     pivots: Array
+    has_clear_rank: bool  # if not, directions fade into rounding, and some that are real may have been dropped
 
     def row_coef(self, w: Array) -> Array:
         """A combination of rows that equals w."""
@@ -74,6 +76,19 @@ class Gram:
     def expansion(self, row_coef: Array) -> Expansion:
         rows = np.flatnonzero(row_coef)
         return Expansion(self.kernel, self.points[rows], row_coef[rows])
+
+    @cached_property
+    def first_copies(self) -> Array:
+        """For each row, the position of the first that equals it."""
+        X, seen = self.X, dict[object, int]()
+        if sp.issparse(X):
+            X = X.copy()
+            X.eliminate_zeros()
+            spans = map(slice, X.indptr[:-1], X.indptr[1:])
+            keys = [X.indices[span].tobytes() + X.data[span].tobytes() for span in spans]
+        else:
+            keys = [(row + 0.0).tobytes() for row in X]
+        return np.array([seen.setdefault(key, row) for row, key in enumerate(keys)])
 
     def whole(self) -> Array:
         if self.n_rows > MAX_ROWS:
@@ -119,4 +134,10 @@ class Gram:
         for place, row in enumerate(order - 1):
             filled = min(place + 1, rank)
             features[row, :filled] = packed[place, :filled] * lengths[row]
-        return Factor(features, order[:rank] - 1)
+        pivots, source = order[:rank] - 1, np.arange(self.n_rows)
+        source[self.first_copies[pivots]] = pivots
+        # Rounding would tell equal rows apart, and huge weights could then give them different scores.
+        copies = np.flatnonzero(source[self.first_copies] != np.arange(self.n_rows))
+        features[copies] = features[source[self.first_copies[copies]]]
+        is_full = rank == len(np.unique(self.first_copies))
+        return Factor(features, pivots, is_full or not rank or packed[rank - 1, rank - 1] ** 2 > 1e3 * noise)

@@ -113,20 +113,33 @@ class RBF(Kernel):
         require_positive("gamma", self.gamma)
 
     def _against(self, B: Matrix) -> Columns:
-        if sp.issparse(B):
-            lengths = row_norms(B, squared=True)
-            return lambda A: np.exp(self.gamma * (2 * _products(A, B) - lengths - row_norms(A, squared=True)[:, None]))
+        exponents = self._sparse_exponents(B) if sp.issparse(B) else self._dense_exponents(B)
+        return lambda A: np.exp(values := exponents(A), out=values)
+
+    def _sparse_exponents(self, B: Matrix) -> Columns:
+        # Only a column that is mostly full can lie far from the origin, and centring it costs little.
+        is_full = np.bincount(B.indices, minlength=B.shape[1]) > B.shape[0] / 2
+        full, rest = np.flatnonzero(is_full), B @ sp.diags_array(1.0 - is_full)
+        over_full, lengths = self._dense_exponents(B[:, full].toarray()), row_norms(rest, squared=True)
+
+        def exponents(A: Matrix) -> Array:
+            others = A @ sp.diags_array(1.0 - is_full) if len(full) else A
+            values = self.gamma * (2 * _products(others, rest) - lengths - row_norms(others, squared=True)[:, None])
+            return values + over_full(A[:, full]) if len(full) else values
+
+        return exponents
+
+    def _dense_exponents(self, B: Array) -> Columns:
         center = B.mean(axis=0)  # far from the origin, the expanded square would cancel to noise
         B = B - center
         # With two more columns, one matrix product gives the whole exponent.
         right = self.gamma * np.vstack([2 * B.T, -row_norms(B, squared=True), -np.ones(len(B))])
 
-        def columns(A: Matrix) -> Array:
+        def exponents(A: Matrix) -> Array:
             A = (A.toarray() if sp.issparse(A) else A) - center
-            exponents = np.column_stack([A, np.ones(len(A)), row_norms(A, squared=True)]) @ right
-            return np.exp(exponents, out=exponents)
+            return np.column_stack([A, np.ones(len(A)), row_norms(A, squared=True)]) @ right
 
-        return columns
+        return exponents
 
 
 @dataclass(frozen=True)
@@ -248,7 +261,13 @@ def _gamma(gamma: Any, X: Any) -> float:
         raise ValueError(f'gamma must be a positive number, "scale" or "auto", not {gamma!r}.')
     X = as_matrix(X)
     with np.errstate(all="ignore"):  # NaN is reported later, with its column
-        variance = X.power(2).mean() - X.mean() ** 2 if sp.issparse(X) else X.var(dtype=np.float64)
+        variance = _sparse_variance(X) if sp.issparse(X) else X.var(dtype=np.float64)
     if gamma == "auto":
         return 1 / X.shape[1]
     return float(1 / (X.shape[1] * variance)) if 0 < variance < np.inf else 1.0
+
+
+def _sparse_variance(X: Matrix) -> float:
+    cells = X.shape[0] * X.shape[1]
+    mean = X.data.sum() / cells
+    return float((np.square(X.data - mean).sum() + (cells - X.nnz) * mean**2) / cells)

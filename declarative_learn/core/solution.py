@@ -71,6 +71,7 @@ class Solution:
     _standings: dict[str, Standing] = field(default_factory=dict)
     _point: Point | None = None
     _stopped_short: bool = False
+    _corrections: Array | None = None  # the perceptron's: how much of each row it has added
 
     def value(self, expression: Expression) -> Any:
         """The value of one of the program's expressions at this solution: a float or an array."""

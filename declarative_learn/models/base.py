@@ -92,7 +92,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             "intercept_": np.array([solution.b]),
             "classes_": p.classes,
             "n_features_in_": p.X.shape[1],
-            "solution_": replace(solution, _point=None),  # or the estimator would keep X alive
+            "solution_": replace(solution, _point=None, _corrections=None),  # or the estimator would keep X alive
             "_columns": inputs.column_labels(X),
             **self._more_attributes(p, solution),
         }

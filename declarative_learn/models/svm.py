@@ -10,7 +10,7 @@ import numpy as np
 from ..core.gram import Gram
 from ..core.kernels import Linear
 from ..core.solution import Solution
-from ..core.types import Expression
+from ..core.types import Array, Expression
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .kernelised import KernelEstimator
@@ -28,9 +28,22 @@ def _support_vectors(p: Program, solution: Solution) -> dict[str, Any]:
         return found | (unknown if solution.row_coef is None else {})
     # An interior-point solver leaves a trace of a multiplier on every row, but little beside that row's room.
     support = np.flatnonzero(np.abs(alpha) > np.clip(margins - 1, 1e-9, 1e-2) * np.abs(alpha).max())
-    if p._data.gram is not None:
-        found["support_vectors_"] = p._data.gram.points[support]
-    return found | {"support_": support, "dual_coef_": (p.y * alpha)[None, support]}
+    coef = (p.y * alpha)[support]
+    if (gram := p._data.gram) is not None:
+        if not _gives_the_model(p, solution, np.bincount(support, coef, len(alpha))):
+            return found
+        found["support_vectors_"] = gram.points[support]
+    return found | {"support_": support, "dual_coef_": coef[None]}
+
+
+def _gives_the_model(p: Program, solution: Solution, row_coef: Array) -> bool:
+    """With no penalty, or one in a constraint, the multipliers are not the kernel's coefficients."""
+    assert p._data.gram is not None
+    assert solution.row_coef is not None
+    if np.allclose(row_coef, solution.row_coef, rtol=1e-9, atol=0):
+        return True
+    scores = solution.value(p.scores()) - solution.b
+    return bool(np.abs(p._data.gram.expansion(row_coef)(p._data.gram.X) - scores).max() <= 1e-3 * np.abs(scores).max())
 
 
 class _SVM(KernelEstimator):

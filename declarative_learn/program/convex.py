@@ -108,6 +108,7 @@ class _Solve:
             f"{backend.name} {'reached a limit' if stopped else 'failed'} ({attempt.own_status}) and gave no point.",
             iterations=attempt.iterations,
             trace=attempt.trace,
+            _corrections=attempt.corrections,
             _stopped_short=stopped,
         )
         if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):

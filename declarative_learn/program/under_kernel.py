@@ -16,16 +16,23 @@ from ..core.atoms import substitute
 from ..core.compiled import RowProgram
 from ..core.gram import MAX_ROWS, Gram
 from ..core.losses import Hinge
-from ..core.solution import Solution, Status
+from ..core.solution import Conflict, Solution, Status
 from ..core.statement import Point, Statement
 from ..core.task import Task
 from ..core.types import Array
 from ..solvers.base import Attempt, Outcome, Settings, Solver
 from ..solvers.kernel.dual import Dual, maximise
+from . import explain
 from .check import examine
 from .convex import check_attempt
 
 LinearSolve = Callable[[Statement, Solver | None, Settings], Solution]
+
+_NEAR_SINGULAR = "The Gram matrix is too near singular for weights this large: lower C, or standardise the columns."
+_UNDECIDED = (
+    "The Gram matrix is singular but for rounding, so whether the margins can be met cannot be decided. "
+    "Use a narrower kernel (a larger gamma), standardise the columns, or use SoftMarginSVM."
+)
 
 
 def over_features(statement: Statement, features: Array | None = None) -> Statement:
@@ -46,12 +53,29 @@ def solve_under_kernel(statement: Statement, named: Solver | None, settings: Set
     gram, task = statement.data.gram, Task(statement)
     assert gram is not None
     _ = gram.noise  # Mercer's condition, before any solver relies on it
+    if (named is None or not named.is_iterative) and (conflict := _opposed_copies(task, gram)):
+        message = f"{explain.conflict_message(statement, conflict)} No kernel can give equal rows different scores."
+        return Solution(Status.INFEASIBLE, named.name if named else "auto", "not run", message, conflict=conflict)
     if named is None and not statement.rates and _is_plain_svm(task.compact.program):
         solution = _by_the_dual(task, gram, settings)
         if solution.status is Status.OPTIMAL or settings.expired or gram.n_rows > MAX_ROWS:
             return solution
         settings.report("The dual's answer was not certified; factoring the Gram matrix.")
     return _by_the_factor(task, gram, solve(over_features(statement), named, settings), settings)
+
+
+def _opposed_copies(task: Task, gram: Gram) -> Conflict | None:
+    """Equal rows, of which one must score more than the other may."""
+    if not task.statement.is_convex or not len(bounds := task.compact.program.bounds):
+        return None
+    points, floors = gram.first_copies[bounds.rows], np.full((2, gram.n_rows), -np.inf)
+    np.maximum.at(floors, ((bounds.signs < 0).astype(int), points), bounds.lower)
+    if not (opposed := np.flatnonzero(floors.sum(axis=0) > 1e-9 * np.abs(floors).max(axis=0))).size:
+        return None
+    sides = [np.flatnonzero((points == opposed[0]) & (bounds.signs == sign)) for sign in (1, -1)]
+    pair = bounds[np.array([side[bounds.lower[side].argmax()] for side in sides])]
+    names = [name for name, block in task.statement.blocks.items() if any(c.id in pair.owner for c in block)]
+    return Conflict(names, np.unique(pair.rows).tolist())
 
 
 def _is_plain_svm(program: RowProgram) -> bool:
@@ -100,16 +124,18 @@ def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
 def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Settings) -> Solution:
     """Write w as a combination of rows, and check the model that will predict, from the kernel itself."""
     if (found := solution._point) is None:
+        if solution.conflict and not gram.factor.has_clear_rank and _bounds_only(task, solution.conflict):
+            return replace(solution, status=Status.INACCURATE, conflict=None, message=_UNDECIDED)
         return solution
-    row_coef = _from_multipliers(gram.factor.features, found, solution.row_duals)
+    pulls = solution.row_duals if solution._corrections is None else solution._corrections
+    row_coef = _from_multipliers(gram.factor.features, found, pulls)
     row_coef = gram.factor.row_coef(found.w) if row_coef is None else row_coef
     scores = gram.expansion(row_coef)(gram.X)
     length = np.sqrt([max(float(row_coef @ scores), 0.0)])
     point = Point(task.statement, length, found.b, scores + found.b, found.others)
     solution = replace(solution, w=None, row_coef=row_coef, _point=point)
-    if solution.status not in (Status.OPTIMAL, Status.FEASIBLE):
-        return solution
     assert solution.objective is not None
+    held = solution.violation is not None and solution.violation <= settings.tol
     x = np.zeros(task.compact.program.conic.size)
     x[0] = length[0]
     seen = examine(task.compact, point, x, settings.tol)
@@ -117,10 +143,16 @@ def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Setting
     drift = abs(objective - solution.objective) / max(abs(objective), seen.floor)
     gap = None if solution.gap is None else solution.gap + drift
     solution = replace(solution, objective=objective + 0.0, violation=seen.violation, gap=gap)
-    if seen.violation <= settings.tol and (solution.status is Status.FEASIBLE or (gap or 0.0) <= settings.tol):
+    holds = seen.violation <= settings.tol
+    if holds and (solution.status is not Status.OPTIMAL or (gap or 0.0) <= settings.tol):
         return solution
-    message = "The Gram matrix is too near singular for weights this large: lower C, or standardise the columns."
-    return replace(solution, status=Status.INACCURATE, message=message)
+    return replace(solution, status=Status.INACCURATE, message=_NEAR_SINGULAR) if held else solution
+
+
+def _bounds_only(task: Task, conflict: Conflict) -> bool:
+    """Whether nothing in the conflict limits w, so that a faint direction could end it."""
+    owners = task.compact.program.bounds.owner
+    return all(c.id in owners for name in conflict.constraints for c in task.statement.blocks[name])
 
 
 def _from_multipliers(features: Array, point: Point, row_duals: Array | None) -> Array | None:

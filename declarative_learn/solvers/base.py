@@ -56,6 +56,7 @@ class Attempt:
     slopes: dict[int, Array] = field(default_factory=dict)  # by loss column: each row's subgradient
     iterations: int | None = None
     trace: pd.DataFrame | None = None
+    corrections: Array | None = None  # how much of each row the perceptron has added
     search_bound: float | None = None  # branch and bound's lower bound, which has no short proof
 
 

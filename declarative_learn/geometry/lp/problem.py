@@ -98,7 +98,8 @@ def _rows(kind: str, A: Any, b: Any, n: int) -> tuple[Matrix, Array]:
     matrix.data = _in_range(name, _numbers(name, matrix.data))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    return matrix, limits
+    is_limited = (limits < _NO_BOUND) | (kind == "eq")
+    return matrix[is_limited], limits[is_limited]
 
 
 def _bounds(bounds: Any, n: int) -> tuple[Array, Array]:

@@ -36,6 +36,10 @@ class LinprogResult:
     def success(self) -> bool:
         return self.status is Status.OPTIMAL
 
+    def __getitem__(self, name: str) -> Any:
+        """SciPy's result is a dict too."""
+        return {**vars(self), "success": self.success}[name]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Separation:

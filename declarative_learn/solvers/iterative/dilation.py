@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg.blas import dger
 from scipy.sparse.linalg import norm
 
@@ -24,7 +25,7 @@ _DIGITS = 40.0  # once every direction is stretched by about e^40, rounding is a
 def separate(program: RowProgram, settings: Settings, max_iter: int | None) -> Attempt:
     """Each pass corrects the worst mistake. The rows are standardised, and of length 1."""
     design, bounds, trace = program.design, program.bounds, Trace(settings)
-    points = design.take(bounds.rows, bounds.signs)
+    points = sp.csr_array(design.take(bounds.rows, bounds.signs))
     lengths = norm(points, axis=1)
     points = rescaled(points, 1 / np.where(lengths > 0, lengths, 1.0), np.ones(design.size))
     best, fewest, due, passes, done = np.zeros(design.size), np.inf, 1, 0, False

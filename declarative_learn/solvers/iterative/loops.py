@@ -55,9 +55,12 @@ def _add(rows: Rows, i: int, factor: float, w: Array) -> None:
 
 @_compiled
 def perceptron_passes(
-    rows: Rows, order: Array, signs: Array, steps: Array, constant: float, w: Array, passes: int
+    rows: Rows, order: Array, signs: Array, steps: Array, constant: float, w: Array, added: Array, passes: int
 ) -> tuple[int, int, bool]:
-    """Update w (its last entry is the bias) in place. Returns passes made, updates, and whether it is done."""
+    """Update w (its last entry is the bias), and what it has `added` of each row.
+
+    Returns passes made, updates, and whether it is done.
+    """
     updates = 0
     for made in range(1, passes + 1):
         before = updates
@@ -65,6 +68,7 @@ def perceptron_passes(
             if signs[k] * (_dot(rows, order[k], w) + w[-1]) <= 0:
                 _add(rows, order[k], signs[k] * steps[k], w)
                 w[-1] += signs[k] * steps[k] * constant
+                added[order[k]] += steps[k]
                 updates += 1
         if updates == before:
             return made, updates, True

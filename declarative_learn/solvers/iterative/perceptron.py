@@ -65,8 +65,8 @@ class Perceptron(Solver):
         # A constrained row must be met whatever its weight, so a weight of 0 cannot be its step.
         steps = np.where(program.sample_weight[bounds.rows] > 0, program.sample_weight[bounds.rows], 1.0)
         random, trace = np.random.default_rng(self.random_state), Trace(settings)
-        w = np.zeros(design.n_features + 1)
-        best, fewest = np.zeros(design.size), np.inf
+        w, added = np.zeros(design.n_features + 1), np.zeros(design.n_rows)
+        best, corrections, fewest = np.zeros(design.size), added, np.inf
         passes, updates, done = 0, 0, False
         while not done and passes < limit and not (passes and settings.expired):
             order = random.permutation(len(bounds)) if self.shuffle else slice(None)
@@ -79,6 +79,7 @@ class Perceptron(Solver):
                 steps[order],
                 float(design.intercept),
                 w,
+                added,
                 stride,
             )
             passes, updates = passes + made, updates + count
@@ -87,7 +88,7 @@ class Perceptron(Solver):
             wrong = margins <= 0
             trace.record(passes, float(steps @ np.maximum(-margins, 0.0)), int(wrong.sum()), updates=updates)
             if done or steps @ wrong < fewest:
-                best, fewest = theta, float(steps @ wrong)
+                best, corrections, fewest = theta, added.copy(), float(steps @ wrong)
                 if not wrong.any() and bounds.lower.any():
                     best = theta * (bounds.lower / margins).max() * (1 + 1e-13)
             # A margin that is 0 but for rounding passed as correct: it is a mistake, and is treated as one.
@@ -95,7 +96,8 @@ class Perceptron(Solver):
                 k = np.argmax(unsure)
                 row = design.raw[[bounds.rows[k]]].sum(axis=0)
                 w += bounds.signs[k] * steps[k] * np.append(row, design.intercept)
+                added[bounds.rows[k]] += steps[k]
                 updates, done = updates + 1, False
         status = "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
         outcome = Outcome.SOLVED if done else Outcome.LIMIT
-        return Attempt(outcome, status, best, iterations=passes, trace=trace.frame())
+        return Attempt(outcome, status, best, iterations=passes, trace=trace.frame(), corrections=corrections)

@@ -40,7 +40,7 @@ class Dual:
         hard = np.isinf(limit)
         gap = np.abs(np.where(hard, a, limit - a)) @ np.abs(excess)
         value = a @ (self.targets + gradient) / 2
-        return float(max(gap / max(value, 1e-300), np.abs(excess[hard]).max(initial=0.0)))
+        return float(max(float(gap) / max(float(value), 1e-200), np.abs(excess[hard]).max(initial=0.0)))
 
 
 def maximise(dual: Dual, gram: Gram, settings: Settings, max_steps: float) -> tuple[Array, float, int, Outcome]:
