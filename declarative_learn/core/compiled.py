@@ -15,6 +15,8 @@ from .row_bounds import RowBounds
 from .statement import Statement
 from .types import Array
 
+_RUN = 1 << 14
+
 
 @dataclass(frozen=True)
 class LossTerm:
@@ -31,7 +33,9 @@ class LossTerm:
         return self.weights * self.signs
 
     def total(self, scores: Array) -> float:
-        return float(self.weights @ self.loss.value(self.signs * scores))
+        """In runs that stay in cache."""
+        runs = (slice(start, start + _RUN) for start in range(0, len(scores), _RUN))
+        return float(sum(self.weights[run] @ self.loss.value(self.signs[run] * scores[run]) for run in runs))
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,8 @@ class RowProgram:
         costs = np.abs(self.conic.c)
         for term in self.losses:
             costs[term.column] *= term.weights.sum()
-        sizes = np.concatenate([costs, self.conic.P.diagonal()])
-        return 1e-6 * float(sizes[sizes > 0].min()) if sizes.any() else 1.0
+        least = min(sizes[sizes > 0].min(initial=np.inf) for sizes in (costs, self.conic.curvature))
+        return 1e-6 * float(least) if least < np.inf else 1.0
 
 
 def row_sizes(terms: Array, constants: Array, unit: Array) -> Array:

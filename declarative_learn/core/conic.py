@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -158,6 +159,15 @@ class ConicProgram:
     @property
     def size(self) -> int:
         return len(self.c)
+
+    @cached_property
+    def curvature(self) -> Array:
+        """The diagonal of P."""
+        return self.P.diagonal()
+
+    @property
+    def is_separable(self) -> bool:
+        return bool(np.count_nonzero(self.P.data) == np.count_nonzero(self.curvature))
 
     @property
     def is_polyhedral(self) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class Dataset:
         self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
         self.n_rows, self.n_features = self.X.shape
         self.has_labels = labels is not None
-        self.names: tuple[Hashable, ...] = tuple(labels or range(self.n_features))
+        self.names: Sequence[Hashable] = labels or range(self.n_features)
         self.index = X.index if isinstance(X, pd.DataFrame) else None
         self.design = Design(self.X, bool(fit_intercept), self.names)
         self.kernel = as_kernel(kernel, self.X)
@@ -55,7 +56,7 @@ class Dataset:
         """The same rows, with the kernel's features as their columns."""
         data = copy.copy(self)
         data.X, data.n_features, data.gram = features, features.shape[1], None
-        data.has_labels, data.names = False, tuple(range(data.n_features))
+        data.has_labels, data.names = False, range(data.n_features)
         data.design = Design(features, self.design.intercept, data.names)
         return data
 
@@ -71,8 +72,11 @@ class Dataset:
 
     def position(self, name: Hashable) -> int:
         """The position of a column, given its label, or its position where X has no labels."""
-        if isinstance(name, Hashable) and not isinstance(name, bool) and name in self._positions:
-            return self._positions[name]
+        if isinstance(name, Hashable) and not isinstance(name, bool):
+            if not self.has_labels and isinstance(name, Integral) and int(name) in self.names:
+                return int(name)
+            if name in self._positions:
+                return self._positions[name]
         if self.has_labels:
             raise unknown_name("column", name, self.names)
         raise ValueError(

@@ -31,7 +31,12 @@ _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a flo
 def _moments(block: Array) -> Array:
     block, ones = block.astype(np.float64, copy=False), np.ones(len(block))
     with np.errstate(all="ignore"):
-        return np.array([ones @ block, ones @ np.square(block)])
+        return np.array([ones.dot(block), ones.dot(np.square(block))])
+
+
+def _times(block: Array, vector: Array) -> Array:
+    """`dot` always lets other threads run, which `@` does not; but it would copy a strided block."""
+    return block.dot(vector) if block.flags.forc else block @ vector
 
 
 class Design:
@@ -92,7 +97,8 @@ class Design:
         """Some of the rows, in the same variables."""
         part = copy.copy(self)
         vars(part).pop("_transposed", None)
-        part.raw = part.X = self.X[rows]
+        is_list = isinstance(rows, np.ndarray) and not self.is_sparse and self.X.flags.c_contiguous
+        part.raw = part.X = self.X.take(rows, axis=0) if is_list else self.X[rows]
         part.n_rows = part.X.shape[0]
         return part
 
@@ -125,7 +131,7 @@ class Design:
         if self._is_ready:
             out = self.X @ w
         else:
-            out = np.concatenate(self._in_blocks(lambda span: self._prepared(self.X[span]) @ w, self.n_rows))
+            out = np.concatenate(self._in_blocks(lambda span: _times(self._prepared(self.X[span]), w), self.n_rows))
         if self.intercept:
             out += theta[self.n_features] - self._late_center @ w
         return out
@@ -136,7 +142,8 @@ class Design:
         if self._is_ready:
             combined = self._transposed @ weights
         else:
-            combined = sum(self._in_blocks(lambda span: weights[span] @ self._prepared(self.X[span]), self.n_rows))
+            parts = self._in_blocks(lambda span: _times(self._prepared(self.X[span]).T, weights[span]), self.n_rows)
+            combined = sum(parts)
         return self._standardised(combined, total)
 
     def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
@@ -150,8 +157,8 @@ class Design:
 
         def sums_over(span: slice) -> Array:
             block = self._prepared(self.X[span])
-            value, weights = per_row(span, np.add(block @ w, offset, out=scores[span]))
-            return np.concatenate([weights @ block, [weights.sum(), value]])
+            value, weights = per_row(span, np.add(block.dot(w), offset, out=scores[span]))
+            return np.concatenate([weights.dot(block), [weights.sum(), value]])
 
         sums = sum(self._in_blocks(sums_over, self.n_rows))
         return scores, float(sums[-1]), self._standardised(sums[:-2], sums[-2])
@@ -192,8 +199,9 @@ class Design:
         def sums_over(span: slice) -> Array:
             chosen = span if len(rows) == self.n_rows else rows[span]
             root, block = np.sqrt(weights[chosen]), X[chosen].toarray() if self.is_sparse else X[chosen]
-            block = self._prepared(block) * root[:, None]
-            return np.vstack([block.T @ block, root @ block])
+            # NumPy's inner loop runs along the last axis, which must not be short.
+            block = np.multiply(self._prepared(block).T, root, order="C" if d < 8 else "K")
+            return np.vstack([block.dot(block.T), block.dot(root)])
 
         return sum(self._in_blocks(sums_over, len(rows), least=4 * d), np.zeros((d + 1, d)))
 

@@ -78,7 +78,7 @@ class General(Compiled):
     def _loss_term(self, conic: ConicProgram, column_of: Array, variable: Expression, atom: LossSum) -> LossTerm:
         data = self.statement.data
         column = int(column_of[self.canonical.columns(variable)[0]])
-        fixed = not conic.A.data[conic.A.indices == column].any() and not conic.P.diagonal()[column]
+        fixed = not conic.A.data[conic.A.indices == column].any() and not conic.curvature[column]
         price = float(conic.c[column]) if fixed else None
         return LossTerm(atom.loss, *atom.weights_and_signs(data), column, price)
 

@@ -82,7 +82,7 @@ def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
             f"y has a missing label (NaN, None or infinity) at row position {np.argmax(missing)}. "
             "Drop the rows that have no label."
         )
-    classes = np.asarray(pd.unique(labels), dtype=labels.dtype)
+    classes = _distinct(labels)
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two.")
     if len(classes) > 2:
@@ -96,7 +96,16 @@ def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
         classes = np.sort(classes)
     except TypeError:  # labels of two types, such as 0 and "yes"
         classes = classes[np.argsort(classes.astype(str))]
-    return classes, np.where(labels == classes[1], 1.0, -1.0)
+    return classes, 2.0 * (labels == classes[1]) - 1
+
+
+def _distinct(labels: Array) -> Array:
+    """Two comparisons settle the usual case, for far less than hashing."""
+    differs = labels != labels[0]
+    second = differs.argmax()
+    if second and np.array_equal(differs, labels == labels[second]):
+        return labels[[0, second]]
+    return np.asarray(pd.unique(labels), dtype=labels.dtype)
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Array:

@@ -100,7 +100,9 @@ class Logistic(Loss):
     name = "logistic"
 
     def value(self, margins: Array) -> Array:
-        return np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0.0)
+        values = np.copysign(margins, -1.0)
+        np.log1p(np.exp(values, out=values), out=values)
+        return np.subtract(values, np.minimum(margins, 0.0), out=values)
 
     def derivative(self, margins: Array) -> Array:
         with np.errstate(over="ignore"):

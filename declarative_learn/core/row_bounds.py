@@ -56,6 +56,8 @@ class RowBounds:
     def join(parts: Sequence[RowBounds]) -> RowBounds:
         if not parts:
             return RowBounds(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
+        if len(parts) == 1:
+            return parts[0]
         names = [part.name for part in fields(RowBounds)]
         return RowBounds(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
@@ -67,6 +69,10 @@ def as_row_bounds(constraint: Constraint, data: Dataset) -> RowBounds | None:
     atom = _only_row_term(constraint.expr)
     if atom is None or constraint.shape != atom.shape:
         return None
+    rows = atom.positions
+    labels, owner = data.y[rows] if atom.signed else np.ones(len(rows)), np.full(len(rows), constraint.id)
+    if constraint.args[1] is atom and _is_finite(lower := constraint.args[0].value):  # the usual form
+        return RowBounds(rows, labels, np.full(len(rows), lower, float), np.ones(len(rows)), owner)
 
     def excess_at(level: float) -> Array:
         values = cp.Constant(np.full(atom.shape, level))
@@ -79,9 +85,11 @@ def as_row_bounds(constraint: Constraint, data: Dataset) -> RowBounds | None:
         slope = (offset - excess_at(probe)) / probe
     if not (np.isfinite(slope) & (slope != 0)).all():
         return None
-    rows = atom.positions
-    signs = np.sign(slope) * (data.y[rows] if atom.signed else 1.0)
-    return RowBounds(rows, signs, offset / np.abs(slope), np.abs(slope), np.full(len(rows), constraint.id))
+    return RowBounds(rows, np.sign(slope) * labels, offset / np.abs(slope), np.abs(slope), owner)
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, float | np.ndarray) and bool(np.isfinite(value).all())
 
 
 def _only_row_term(expression: Expression) -> RowValues | None:

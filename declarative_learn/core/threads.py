@@ -29,8 +29,10 @@ class _Blas:
         with self._lock:
             if not self._callers:
                 self._libraries = self._libraries or ThreadpoolController().select(user_api="blas")
-                self._allowed = min((library.num_threads for library in self._libraries.lib_controllers), default=1)
-                self._limit = self._libraries.limit(limits=1)
+                # SCS brings a BLAS of its own, built without threads.
+                pools = [each for each in self._libraries.info() if each.get("threading_layer") != "disabled"]
+                self._allowed = min((each["num_threads"] for each in pools), default=1)
+                self._limit, self.pool = self._libraries.limit(limits=1), ThreadPoolExecutor(self._allowed)
             self._callers += 1
         try:
             yield self._allowed
@@ -39,21 +41,17 @@ class _Blas:
                 self._callers -= 1
                 if not self._callers:
                     self._limit.restore_original_limits()
+                    self.pool.shutdown(wait=False)
 
 
-own_threads = _Blas().borrowed
+_BLAS = _Blas()
+own_threads = _BLAS.borrowed
 
 
 def map_spans(work: Callable[[slice], T], count: int, step: int, threads: bool = True) -> list[T]:
-    """`work` on each run of `step` rows, in order."""
+    """`work` on each run of `step` rows, in order. It must not call this in turn, since the threads are shared."""
     spans = [slice(start, min(start + step, count)) for start in range(0, count, step)]
     if len(spans) < 4 or not threads:
         return [work(span) for span in spans]
     with own_threads() as workers:
-        if workers == 1:
-            return [work(span) for span in spans]
-        pool = ThreadPoolExecutor(workers)
-        try:
-            return list(pool.map(work, spans))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return list(map(work, spans) if workers == 1 else _BLAS.pool.map(work, spans))

@@ -96,7 +96,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             "_columns": inputs.column_labels(X),
             **self._more_attributes(p, solution),
         }
-        if all(isinstance(name, str) for name in p.feature_names):
+        if all(isinstance(name, str) for name in p._data.names):
             fitted["feature_names_in_"] = np.array(p.feature_names, dtype=object)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)

@@ -79,7 +79,9 @@ def _absorb_into_bounds(conic: ConicProgram, slack: Array, reach: Array, z: Arra
 
 
 def _most_gained(conic: ConicProgram, residual: Array, reach: Array) -> float:
-    curvature, entries = conic.P.diagonal(), conic.P.tocoo()
-    curvature[entries.row[(entries.row != entries.col) & (entries.data != 0)]] = 0.0
+    curvature = conic.curvature
+    if not conic.is_separable:
+        curvature, entries = curvature.copy(), conic.P.tocoo()
+        curvature[entries.row[(entries.row != entries.col) & (entries.data != 0)]] = 0.0
     move = np.minimum(reach, np.abs(residual) / np.maximum(curvature, 1e-200))
     return float(move @ (np.abs(residual) - 0.5 * curvature * move))

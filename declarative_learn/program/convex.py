@@ -146,7 +146,7 @@ class _Solve:
         if is_feasibility:
             bound = found.cost if holds else None
             attempt = replace(attempt, z=np.zeros(len(compiled.program.conic.b)), bound_multipliers=None)
-        if not compiled.program.conic.integer.size:
+        if not compiled.program.conic.integer.size and (holds or not is_feasibility):
             self._offer(certify(compiled, attempt, own_scores))
             if holds and not is_feasibility and self._named is not None and not self._proves(found):
                 self._refine_multipliers()

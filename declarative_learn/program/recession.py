@@ -34,7 +34,7 @@ def separating_direction(program: RowProgram, settings: Settings) -> Array | Non
     if not (falling := [term for term in program.losses if _always_falls(term)]):
         return None
     counted, signs = np.sum([term.weights for term in falling], axis=0) > 0, falling[0].signs
-    penalised = conic.P.diagonal()[: design.n_features].all() and conic.P.nnz == np.count_nonzero(conic.P.diagonal())
+    penalised = conic.curvature[: design.n_features].all() and conic.is_separable
     if penalised and np.ptp(signs[counted]) > 0:
         return None
     bounds = [program.bounds]
@@ -61,7 +61,7 @@ def _best_direction(program: RowProgram, costs: Array, settings: Settings) -> Ar
     """The cheapest direction in the unit box along which every constraint keeps holding and nothing curves."""
     conic, design = program.conic, program.design
     identity = sp.eye_array(conic.size, format="csr")
-    fixed = [conic.P[np.flatnonzero(conic.P.diagonal())], identity[[term.column for term in program.losses]]]
+    fixed = [conic.P[np.flatnonzero(conic.curvature)], identity[[term.column for term in program.losses]]]
     A = sp.vstack([*fixed, conic.A], format="csr")
     cones = replace(conic.cones, zero=conic.cones.zero + A.shape[0] - conic.A.shape[0])
     moves = ConicProgram(sp.csr_array(conic.P.shape), costs, 0.0, A, np.zeros(A.shape[0]), cones)

@@ -19,6 +19,7 @@ from ..core.losses import Hinge
 from ..core.solution import Conflict, Solution, Status
 from ..core.statement import Point, Statement
 from ..core.task import Task
+from ..core.threads import own_threads
 from ..core.types import Array
 from ..solvers.base import Attempt, Outcome, Settings, Solver
 from ..solvers.kernel.dual import Dual, maximise
@@ -98,7 +99,8 @@ def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
     limits = signs * caps / strength
     dual = Dual(rows, signs * levels, np.minimum(limits, 0), np.maximum(limits, 0), program.design.intercept)
     # Pairwise steps crawl where the kernel is nearly singular and C is large. The factor then does better.
-    a, b, steps, outcome = maximise(dual, gram, settings, 100_000 + (100 if n <= MAX_ROWS else 1_000) * n)
+    with own_threads():
+        a, b, steps, outcome = maximise(dual, gram, settings, 100_000 + (100 if n <= MAX_ROWS else 1_000) * n)
 
     row_coef = np.bincount(rows, a, n)
     scores = gram.expansion(row_coef)(gram.X)

@@ -28,7 +28,7 @@ def solve_scaled(
     size: float = 0.0,
 ) -> Attempt:
     """`size` is a guess at the optimum's magnitude; below `negligible` an objective counts as 0."""
-    size = size or np.abs(conic.c).max() or conic.P.diagonal().max() or 1.0
+    size = size or np.abs(conic.c).max() or conic.curvature.max() or 1.0
     best, units = None, np.ones(conic.size)
     for _ in range(_MAX_GUESSES):
         attempt = _solve_at(conic, solve, settings, size, units)
@@ -56,7 +56,7 @@ def _solve_at(
     units: Array,
 ) -> Attempt:
     # Shrink each variable that the objective keeps tiny, so that its moves are as visible as any other's.
-    small = np.minimum(affordable_units(conic, size), 1 / np.sqrt(np.maximum(conic.P.diagonal() / size, 1.0)))
+    small = np.minimum(affordable_units(conic, size), 1 / np.sqrt(np.maximum(conic.curvature / size, 1.0)))
     columns = np.where(small < 1, small, units)
     columns[conic.integer] = 1.0
     norms = conic.cones.block_max(row_max(conic.A, columns))

@@ -1,78 +1,81 @@
 """Row-by-row loops, which cannot be vectorised. Importing this imports numba, so do it on first use.
 
-`rows` is (values, columns, starts), as in a CSR matrix. A dense matrix has no `columns`.
+They index whole arrays, since taking a slice costs as much as a short row.
 """
 
 from __future__ import annotations
 
 import numba
 import numpy as np
-import scipy.sparse as sp
 
-from ...core.types import Array, Matrix
+from ...core.types import Array
+from ..rows import Rows
 
-Rows = tuple[Array, Array, Array]
 _compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+_inlined = numba.njit(inline="always")
 
 
-def as_rows(X: Matrix) -> Rows:
-    if sp.issparse(X):
-        values, columns, starts = X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64)
-    else:
-        values, columns, starts = X.ravel(), np.zeros(0, np.uint32), np.arange(len(X) + 1) * X.shape[1]
-    # Always read-only, or numba would compile each loop once for each case.
-    values = values.view()
-    values.flags.writeable = False
-    return values, columns, starts
-
-
-@_compiled
-def _dot(rows: Rows, i: int, w: Array) -> float:
-    values, columns, starts = rows
-    row, total = values[starts[i] : starts[i + 1]], 0.0
+@_inlined
+def _dot(values: Array, columns: Array, first: int, last: int, w: Array) -> float:
+    total = 0.0
     if len(columns):
-        where = columns[starts[i] : starts[i + 1]]
-        for k in range(len(row)):
-            total += row[k] * w[where[k]]
+        for k in range(first, last):
+            total += values[k] * w[columns[k]]
     else:
-        for k in range(len(row)):
-            total += row[k] * w[k]
+        for k in range(last - first):
+            total += values[first + k] * w[k]
     return total
 
 
-@_compiled
-def _add(rows: Rows, i: int, factor: float, w: Array) -> None:
-    values, columns, starts = rows
-    row = values[starts[i] : starts[i + 1]]
+@_inlined
+def _add(values: Array, columns: Array, first: int, last: int, factor: float, w: Array) -> None:
     if len(columns):
-        where = columns[starts[i] : starts[i + 1]]
-        for k in range(len(row)):
-            w[where[k]] += factor * row[k]
+        for k in range(first, last):
+            w[columns[k]] += factor * values[k]
     else:
-        for k in range(len(row)):
-            w[k] += factor * row[k]
+        for k in range(last - first):
+            w[k] += factor * values[first + k]
 
 
 @_compiled
 def perceptron_passes(
     rows: Rows, order: Array, signs: Array, steps: Array, constant: float, w: Array, added: Array, passes: int
-) -> tuple[int, int, bool]:
+) -> tuple[int, int, bool, Array]:
     """Update w (its last entry is the bias), and what it has `added` of each row.
 
-    Returns passes made, updates, and whether it is done.
+    Returns passes made, updates, whether it is done, and the margins of the w that it was given: each row is
+    in cache then anyway. The products are written out here, as calls would double the time.
     """
-    updates = 0
+    (values, columns, starts), updates = rows, 0
+    given, margins = w.copy(), np.empty(len(order))
     for made in range(1, passes + 1):
         before = updates
-        for k in range(len(order)):
-            if signs[k] * (_dot(rows, order[k], w) + w[-1]) <= 0:
-                _add(rows, order[k], signs[k] * steps[k], w)
-                w[-1] += signs[k] * steps[k] * constant
-                added[order[k]] += steps[k]
-                updates += 1
+        for t in range(len(order)):
+            first, last, score, old = starts[np.uintp(order[t])], starts[np.uintp(order[t] + 1)], 0.0, 0.0
+            if len(columns):
+                for k in range(first, last):
+                    score += values[k] * w[columns[k]]
+                    old += values[k] * given[columns[k]]
+            else:
+                for k in range(last - first):
+                    score += values[first + k] * w[k]
+                    old += values[first + k] * given[k]
+            margins[t] = signs[t] * (old + given[-1])
+            if signs[t] * (score + w[-1]) > 0:
+                continue
+            step = signs[t] * steps[t]
+            if len(columns):
+                for k in range(first, last):
+                    w[columns[k]] += step * values[k]
+            else:
+                for k in range(last - first):
+                    w[k] += step * values[first + k]
+            w[-1] += step * constant
+            added[order[t]] += steps[t]
+            updates += 1
         if updates == before:
-            return made, updates, True
-    return passes, updates, False
+            return made, updates, True, margins
+    return passes, updates, False, margins
 
 
 @_compiled
@@ -97,7 +100,7 @@ def sgd_pass(
     `slopes[t]` tabulates loss t's derivative from -reach to reach, so that any loss runs compiled.
     Rows go `batch` at a time, which spreads the cost of touching every weight over sparse rows.
     """
-    d, cells = len(scale), slopes.shape[1] - 1
+    (values, columns, starts), d, cells = rows, len(scale), slopes.shape[1] - 1
     w, pull = np.empty(d), np.empty(d)
     average[:] = 0.0
     for first in range(0, len(order), batch):
@@ -107,13 +110,14 @@ def sgd_pass(
             offset -= center[j] * w[j]
         chosen = order[first : first + batch]
         for i in chosen:
-            place = (signs[i] * (_dot(rows, i, w) + offset) + reach) / (2 * reach) * cells
+            margin = signs[i] * (_dot(values, columns, starts[i], starts[i + 1], w) + offset)
+            place = (margin + reach) / (2 * reach) * cells
             cell = int(min(place, cells - 1)) if place > 0 else 0
             part, slope = min(max(place - cell, 0.0), 1.0), 0.0
             for t in range(len(slopes)):
                 slope += weights[t, i] * ((1 - part) * slopes[t, cell] + part * slopes[t, cell + 1])
             if slope != 0:
-                _add(rows, i, slope * signs[i], pull)
+                _add(values, columns, starts[i], starts[i + 1], slope * signs[i], pull)
                 total += slope * signs[i]
         for j in range(d + 1):
             gradient = total if j == d else (pull[j] - total * center[j]) / scale[j]

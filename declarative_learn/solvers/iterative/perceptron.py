@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.compiled import RowProgram
 from ...core.row_bounds import as_row_bounds
 from ...core.task import Task
+from ...core.types import Array
 from ..base import Attempt, Outcome, Settings, Solver
+from ..rows import as_rows
 from .dilation import MAX_COLUMNS, separate
 from .trace import Trace, require_iteration_limit
 
@@ -57,47 +60,67 @@ class Perceptron(Solver):
     def run(self, program: RowProgram, settings: Settings) -> Attempt:
         if self.dilation:
             return separate(program, settings, self.max_iter)
-        from .loops import as_rows, perceptron_passes
+        from .loops import perceptron_passes
 
         design, bounds = program.design, program.bounds
         rows = as_rows(design.raw)
         limit = self.max_iter or int(np.clip(_DEFAULT_CELL_VISITS // max(len(rows[0]), 1), 100, 100_000))
         # A constrained row must be met whatever its weight, so a weight of 0 cannot be its step.
-        steps = np.where(program.sample_weight[bounds.rows] > 0, program.sample_weight[bounds.rows], 1.0)
-        random, trace = np.random.default_rng(self.random_state), Trace(settings)
+        steps = program.sample_weight[bounds.rows]
+        steps[steps == 0] = 1.0
+        random, pocket = np.random.default_rng(self.random_state), _Pocket(settings)
         w, added = np.zeros(design.n_features + 1), np.zeros(design.n_rows)
-        best, corrections, fewest = np.zeros(design.size), added, np.inf
         passes, updates, done = 0, 0, False
         while not done and passes < limit and not (passes and settings.expired):
             order = random.permutation(len(bounds)) if self.shuffle else slice(None)
             # Long runs are looked at less and less often, which keeps the trace short.
             stride = 1 if self.shuffle else min(passes // 100 + 1, limit - passes)
-            made, count, done = perceptron_passes(
-                rows,
-                bounds.rows[order],
-                bounds.signs[order],
-                steps[order],
-                float(design.intercept),
-                w,
-                added,
-                stride,
-            )
+            before = _State(w.copy(), added.copy(), passes, updates)
+            in_order = bounds.rows[order], bounds.signs[order], steps[order]
+            made, count, done, margins = perceptron_passes(rows, *in_order, float(design.intercept), w, added, stride)
+            if passes:
+                pocket.offer(before, margins, in_order[2])
             passes, updates = passes + made, updates + count
-            theta = design.from_stated(w[:-1], w[-1])
-            margins = bounds.signs * design.scores(theta)[bounds.rows]
-            wrong = margins <= 0
-            trace.record(passes, float(steps @ np.maximum(-margins, 0.0)), int(wrong.sum()), updates=updates)
-            if done or steps @ wrong < fewest:
-                best, corrections, fewest = theta, added.copy(), float(steps @ wrong)
-                if not wrong.any() and bounds.lower.any():
-                    best = theta * (bounds.lower / margins).max() * (1 + 1e-13)
             # A margin that is 0 but for rounding passed as correct: it is a mistake, and is treated as one.
-            if done and (unsure := margins <= 1e-12 * np.abs(margins).max()).any():
+            if done and (unsure := (margins := _margins(program, w)) <= 1e-12 * np.abs(margins).max()).any():
                 k = np.argmax(unsure)
                 row = design.raw[[bounds.rows[k]]].sum(axis=0)
                 w += bounds.signs[k] * steps[k] * np.append(row, design.intercept)
                 added[bounds.rows[k]] += steps[k]
                 updates, done = updates + 1, False
+        pocket.offer(_State(w, added, passes, updates), _margins(program, w), steps, is_final=done)
+        best = pocket.best
+        theta = design.from_stated(best.w[:-1], best.w[-1])
+        if not pocket.fewest and bounds.lower.any() and (margins := _margins(program, best.w)).min() > 0:
+            theta *= (bounds.lower / margins).max() * (1 + 1e-13)
         status = "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
         outcome = Outcome.SOLVED if done else Outcome.LIMIT
-        return Attempt(outcome, status, best, iterations=passes, trace=trace.frame(), corrections=corrections)
+        return Attempt(outcome, status, theta, iterations=passes, trace=pocket.trace.frame(), corrections=best.added)
+
+
+def _margins(program: RowProgram, w: Array) -> Array:
+    design, bounds = program.design, program.bounds
+    return bounds.signs * design.scores(design.from_stated(w[:-1], w[-1]))[bounds.rows]
+
+
+class _State(NamedTuple):
+    w: Array
+    added: Array
+    passes: int
+    updates: int
+
+
+class _Pocket:
+    """The trace, and the state with the fewest mistakes so far."""
+
+    best: _State
+
+    def __init__(self, settings: Settings) -> None:
+        self.trace, self.fewest = Trace(settings), np.inf
+
+    def offer(self, state: _State, margins: Array, steps: Array, is_final: bool = False) -> None:
+        wrong = margins <= 0
+        loss, cost = float(-(steps @ np.minimum(margins, 0.0))), float(steps @ wrong)
+        self.trace.record(state.passes, loss + 0.0, int(np.count_nonzero(wrong)), updates=state.updates)
+        if is_final or cost < self.fewest:
+            self.best, self.fewest = state, cost

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...core.task import Task
+from ..rows import as_rows
 from .gradient_method import GradientMethod, Run
 
 _REACH = 32.0  # margins beyond this use the slope at this
@@ -37,7 +38,7 @@ class SGD(GradientMethod):
         return None
 
     def descend(self, run: Run) -> str:
-        from .loops import as_rows, sgd_pass
+        from .loops import sgd_pass
 
         design, terms = run.program.design, run.program.losses
         X, center = design.with_center()

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg.blas import daxpy
 
 from ...core.gram import Expansion, Gram
+from ...core.threads import map_spans
 from ...core.types import Array
 
 CACHE_BYTES = 1 << 28
@@ -37,6 +38,9 @@ class RowCache:
         rows, evicted = rows[: len(slots)], self._owner[slots]
         self._slot[evicted[evicted >= 0]] = -1
         self._slot[rows], self._owner[slots], self._last_used[slots] = slots, rows, self._clock
-        step = max(_BATCH_CELLS // self._gram.n_rows, 1)
-        for start in range(0, len(rows), step):
-            self._store[slots[start : start + step]] = self._columns(self._gram.X[rows[start : start + step]])
+
+        def fill(span: slice) -> None:
+            self._store[slots[span]] = self._columns(self._gram.X[rows[span]])
+
+        step = min(max(_BATCH_CELLS // self._gram.n_rows, 1), max(len(rows) // 4, 16))
+        map_spans(fill, len(rows), step, threads=self._gram.kernel._is_mercer)

@@ -105,8 +105,10 @@ def _warm_start(program: RowProgram, settings: Settings) -> Iterate:
     found = replace(found, hessian=None) if has_hinge else found
     scores = design.scores(found.x[: design.size])
     start = replace(found, scores=scores, feasible=found.feasible and not len(program.bounds))
-    judge = Newton(program, settings, None)
-    better = judge.objective(start.x, scores) < judge.objective(origin.x, origin.scores)
+    at_origin = origin.x.copy()
+    for term in program.losses:
+        at_origin[term.column] = term.weights.sum() * term.loss.value(np.zeros(1))[0]
+    better = program.conic.objective(program.tightened(start.x, scores)) < program.conic.objective(at_origin)
     return start if better or len(program.conic.b) else origin
 
 

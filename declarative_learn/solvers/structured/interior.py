@@ -77,7 +77,7 @@ class _Path:
         self.primal = level / self.dual
 
     def follow(self, negligible: float, settings: Settings) -> tuple[Array, Array, Array] | None:
-        qp, m, k, fallback = self.qp, self.m, self.k, None
+        qp, m, k, fallback, least = self.qp, self.m, self.k, None, 1e-7
         for _ in range(_MAX_STEPS):
             resistance = self.primal / self.dual
             resistance[:k] += resistance[m:]
@@ -90,7 +90,12 @@ class _Path:
                     return polished
                 z = self.dual[:m]
                 if gap < 1e-9 and self._is_stationary(self.x, self.y, z, 1e-9) and self._holds(self.x, 1e-10):
-                    fallback = self.x.copy(), self.y.copy(), z.copy()
+                    fallback, least = (self.x.copy(), self.y.copy(), z.copy()), 0.0
+                elif qp.G.size > _SMALL and self._holds(self.x, 1e-10):
+                    # The last steps can lose more in stationarity, to rounding, than they gain in the gap.
+                    error = gap + self._residual_cost(z) / max(abs(qp.objective(self.x)), negligible)
+                    if error < least:
+                        fallback, least = (self.x.copy(), self.y.copy(), z.copy()), error
             if not (1e-11 if fallback and qp.G.size > _SMALL else 1e-15) < gap < 1e40:
                 break
             self._step(solve, stiffness)
@@ -165,6 +170,11 @@ class _Path:
         excess, noise, z = qp.G @ x - qp.h, self._noise(x, 1e-14), np.clip(z, 0.0, limits)
         in_place = ((idle | (excess >= -noise)) & (slack | (excess <= noise))).all()
         return (x, y, z) if in_place and self._holds(x, 1e-13) and self._is_stationary(x, y, z, 1e-12) else None
+
+    def _residual_cost(self, z: Array) -> float:
+        """About what the check will charge for the gradient that is left."""
+        residual = np.abs(self._gradient(self.x, self.y, z))
+        return float(residual @ np.fmin(max(np.abs(self.x).max(), 1.0), residual / self.qp.H.diagonal()))
 
     def _noise(self, x: Array, share: float) -> Array:
         return share * (self.magnitudes @ np.abs(x) + np.abs(self.qp.h) + 1)

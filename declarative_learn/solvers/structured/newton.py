@@ -122,7 +122,7 @@ class Newton:
 
     def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
         """Whether the check will charge less than this for what the last model missed of the gradient."""
-        bend = self._program.conic.P.diagonal()[: len(theta)]
+        bend = self._program.conic.curvature[: len(theta)]
         move = np.minimum(max(np.abs(theta).max(), 1.0), np.abs(residual) / np.maximum(bend, 1e-200))
         return bool(move @ np.abs(residual) <= allowance)
 

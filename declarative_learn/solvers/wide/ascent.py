@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from ...core.losses import Logistic, Squared, SquaredHinge
 from ...core.types import Array
 from ..base import Outcome, Settings
+from ..rows import as_rows
 from .problem import Estimate, Measured, Problem
 
 _ENTRIES_PER_CALL = 20_000_000  # Ctrl-C and the deadline are seen between calls
@@ -33,7 +34,7 @@ def ascend(problem: Problem, start: Estimate, tol: float, settings: Settings) ->
     state, rng, everything = _State(problem, start, tol), np.random.default_rng(0), _visits(problem)
     count = max(len(everything), 1)
     patience = _PATIENCE_SMOOTH if state.is_smooth else _PATIENCE_KINKED
-    order, idle, trigger = everything.copy(), np.inf, 3 * tol
+    order, idle, trigger, last = everything.copy(), np.inf, 3 * tol, 0.0
     sweeps, passes, measured_at, review_at = start.steps, 0.0, 0.0, _FIRST_REVIEW
     best = reviewed = np.inf
     while True:
@@ -42,7 +43,9 @@ def ascend(problem: Problem, start: Estimate, tol: float, settings: Settings) ->
         sweeps, passes = sweeps + 1, passes + max(len(order) / count, 0.02)
         order, idle = order[state.gains[order] >= 0], steepest or np.inf
         passes += state.dwell(order, rng, settings) / count
-        rough_error = rough_gap / max(np.abs(state.alpha).sum(), 1e-300)
+        # The rough gap is that before the sweep. Smooth losses converge steadily enough to tell the gap after it.
+        before, last = last, rough_gap / max(np.abs(state.alpha).sum(), 1e-300)
+        rough_error = last * (min(last / before, 1.0) if state.is_smooth and before else 1.0)
         is_due = passes >= min(measured_at + max(12, passes / 8), review_at)
         if rough_error > trigger and not is_due and not settings.expired:
             continue
@@ -98,7 +101,7 @@ class _State:
         line_of[bent] = np.arange(len(bent))
         columns = bent[bent < d]
         bent_part = X if len(columns) == d else X[:, columns] if len(columns) else sp.csr_array((X.shape[0], 1))
-        self._rows = loops.as_rows(X), loops.as_rows(bent_part), loops.as_rows(problem.G)
+        self._rows = as_rows(X), as_rows(bent_part), as_rows(problem.G)
 
         norms = loops.row_norms(self._rows[0], inverse)
         self._spring = 0.0

@@ -1,7 +1,5 @@
 """The compiled sweep of dual coordinate ascent. Importing this imports numba, so do it on first use.
 
-`rows` is (values, columns, starts), as in a CSR matrix. A dense matrix has no `columns`.
-
 Most weights are a fixed multiple, `common`, of the pull on them. Each of the others is "bent": it has a line of
 the `table`, which holds its pull, its inverse curvature, its L1 factor and its two bounds.
 """
@@ -12,25 +10,12 @@ import math
 
 import numba
 import numpy as np
-import scipy.sparse as sp
 
-from ...core.types import Array, Matrix
+from ...core.types import Array
+from ..rows import Rows
 
-Rows = tuple[Array, Array, Array]
 _compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 _inlined = numba.njit(inline="always")
-
-
-def as_rows(X: Matrix) -> Rows:
-    if sp.issparse(X):
-        # Unsigned, or each look-up would test for a negative index.
-        columns = X.indices.astype(np.int32, copy=False).view(np.uint32)
-        values, starts = np.ascontiguousarray(X.data), X.indptr
-    else:
-        values, columns, starts = X.ravel(), np.zeros(0, np.uint32), np.arange(len(X) + 1) * X.shape[1]
-    values, columns = values.view(), columns.view()
-    values.flags.writeable = columns.flags.writeable = False  # or numba would compile once for each case
-    return values, columns, starts.astype(np.uint64)
 
 
 @_compiled

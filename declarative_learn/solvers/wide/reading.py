@@ -26,7 +26,7 @@ class Reading:
         conic = program.conic
         self._A = A = conic.A.copy()
         A.eliminate_zeros()
-        self._curvature, counts = conic.P.diagonal(), np.diff(A.indptr)
+        self._curvature, counts = conic.curvature, np.diff(A.indptr)
         is_helper = np.arange(conic.size) >= program.design.size
         is_helper[[term.column for term in program.losses]] = False
         self._find_l1_terms(is_helper, counts)
@@ -70,7 +70,7 @@ class Reading:
                 return "a loss stands in a constraint"
             if not (is_smooth(term.loss) or isinstance(term.loss, Hinge)):
                 return f"the loss {term.loss.name!r} gives no curvature"
-        if np.count_nonzero(conic.P.data) > np.count_nonzero(self._curvature):
+        if not conic.is_separable:
             return "the penalty couples variables"
         if design.intercept and self._curvature[design.n_features] and self._data[1].any():
             return "the penalty couples variables"

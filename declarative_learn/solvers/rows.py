@@ -1,0 +1,22 @@
+"""A matrix as compiled loops read it: (values, columns, starts), as in CSR. A dense matrix has no `columns`."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..core.types import Array, Matrix
+
+Rows = tuple[Array, Array, Array]
+
+
+def as_rows(X: Matrix) -> Rows:
+    if sp.issparse(X):
+        # Unsigned, or each look-up would test for a negative index.
+        columns = X.indices.astype(np.int32, copy=False).view(np.uint32)
+        values, starts = np.ascontiguousarray(X.data), X.indptr
+    else:
+        values, columns, starts = X.ravel(), np.zeros(0, np.uint32), np.arange(len(X) + 1) * X.shape[1]
+    values, columns = values.view(), columns.view()
+    values.flags.writeable = columns.flags.writeable = False  # or numba would compile once for each case
+    return values, columns, starts.astype(np.uint64)
