@@ -15,6 +15,7 @@ from .geometry.lp.linprog import linprog
 from .models.custom import ProgramClassifier
 from .models.linear import LinearClassifier
 from .models.logistic import LogisticRegression
+from .models.path import regularization_path
 from .models.perceptron import Perceptron
 from .models.separator import LinearSeparator
 from .models.svm import HardMarginSVM, SoftMarginSVM
@@ -44,5 +45,6 @@ __all__ = [
     "geometry",
     "kernels",
     "linprog",
+    "regularization_path",
     "solvers",
 ]

@@ -72,6 +72,7 @@ class Solution:
     _point: Point | None = None
     _stopped_short: bool = False
     _corrections: Array | None = None  # the perceptron's: how much of each row it has added
+    _state: Any = None  # for a backend to resume from
 
     def value(self, expression: Expression) -> Any:
         """The value of one of the program's expressions at this solution: a float or an array."""
@@ -116,4 +117,4 @@ class Solution:
         return f"Solution(status={str(self.status)!r}, objective={self.objective!r}, solver={self.solver!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_point": None}
+        return {**self.__dict__, "_point": None, "_state": None}

@@ -72,12 +72,18 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
 
     def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
         """The program that `fit` would solve, to print, edit or solve yourself."""
+        return self._stated(self._blank_program(X, y, sample_weight, row_data))
+
+    def _blank_program(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> Program:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         keywords = {"fit_intercept": self.fit_intercept, "row_data": row_data, "kernel": self._kernel(X)}
         p = Program(X, y, sample_weight=combined_weights(X, y, sample_weight, self.class_weight), **keywords)
         if not (p.sample_weight @ (p.y > 0) and p.sample_weight @ (p.y < 0)):
             raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
+        return p
+
+    def _stated(self, p: Program) -> Program:
         self._state(p)
         add_constraints(p, self.constraints)
         return p
@@ -85,14 +91,16 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
         """Solve the program. If that fails, the estimator stays as it was."""
         p = self.program(X, y, sample_weight, row_data)
-        solution = p.solve(self.solver, tol=self.tol, time_limit=self.time_limit, verbose=self.verbose)
+        return self._adopt(X, p, p.solve(self.solver, tol=self.tol, time_limit=self.time_limit, verbose=self.verbose))
+
+    def _adopt(self, X: Any, p: Program, solution: Solution) -> Self:
         self._require_usable(solution)
         fitted = {
             **_model_attributes(p, solution),
             "intercept_": np.array([solution.b]),
             "classes_": p.classes,
             "n_features_in_": p.X.shape[1],
-            "solution_": replace(solution, _point=None, _corrections=None),  # or the estimator would keep X alive
+            "solution_": replace(solution, _point=None, _corrections=None, _state=None),  # these would keep X alive
             "_columns": inputs.column_labels(X),
             **self._more_attributes(p, solution),
         }
@@ -117,13 +125,13 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
         if self.solver == "auto":
             cure = "Raise time_limit or tol, or rescale the columns and constraints."
         if solution.violation is not None and solution.violation <= self.tol:
-            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=3)
+            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=4)
         elif solution.trace is not None and self.constraints is None:
             warnings.warn(
                 f"{solution.message} The classes may not be linearly separable; the best weights seen are kept. "
                 "LinearSeparator decides the question, and SoftMarginSVM does not need it.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         else:
             raise SolverError(f"{solution.message} {cure}")

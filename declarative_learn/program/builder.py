@@ -54,9 +54,19 @@ class Program:
         row_data: Any = None,
         kernel: Any = None,
     ) -> None:
-        self._data = Dataset(X, y, sample_weight, fit_intercept, row_data, kernel)
-        self._w = _Unknown(self._data.design.n_features, name="w")
-        self._b = _Unknown(name="b") if fit_intercept else cp.Constant(0.0)
+        self._begin(Dataset(X, y, sample_weight, fit_intercept, row_data, kernel))
+
+    @classmethod
+    def _over(cls, data: Dataset) -> Program:
+        """An empty program on data that are checked already."""
+        p = cls.__new__(cls)
+        p._begin(data)
+        return p
+
+    def _begin(self, data: Dataset) -> None:
+        self._data = data
+        self._w = _Unknown(data.design.n_features, name="w")
+        self._b = _Unknown(name="b") if data.design.intercept else cp.Constant(0.0)
         self._objective: Expression | None = None
         self._maximize = False
         self._blocks: dict[str, tuple[Constraint, ...]] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -27,10 +28,10 @@ from .relaxation import smallest_relaxation
 _SETTLED = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 
 
-def solve_convex(statement: Statement, named: Solver | None, settings: Settings) -> Solution:
-    """`named` is None for "auto"."""
+def solve_convex(statement: Statement, named: Solver | None, settings: Settings, state: Any = None) -> Solution:
+    """`named` is None for "auto". `state` is that of a solution to resume from."""
     with own_threads():
-        return _Solve(Task(statement), named, settings).best()
+        return _Solve(Task(statement), named, settings).best(state)
 
 
 def check_attempt(task: Task, name: str, why: str, attempt: Attempt, settings: Settings) -> Solution:
@@ -51,13 +52,13 @@ class _Solve:
         self._task, self._statement, self._named, self._settings = task, task.statement, named, settings
         self._certificate: Certificate | None = None
 
-    def best(self) -> Solution:
+    def best(self, state: Any) -> Solution:
         tried: list[Solution] = []
         for backend, label in self._routes():
             if not tried and (decided := self._plainly_infeasible(label) or self._separated(label)):
                 return decided
             self._settings.report(f"solver: {label}")
-            tried.append(self._checked(backend, label))
+            tried.append(self._checked(backend, label, None if tried else state))
             if tried[-1].status in _SETTLED:
                 return tried[-1]
             if self._settings.expired:
@@ -97,9 +98,9 @@ class _Solve:
             return None
         return Solution(Status.UNBOUNDED, label, "not run", explain.separation_message(self._statement, direction))
 
-    def _checked(self, backend: Solver, label: str) -> Solution:
+    def _checked(self, backend: Solver, label: str, state: Any) -> Solution:
         compiled = self._task.expanded if backend.expands_losses else self._task.compact
-        attempt = backend.run(compiled.program, self._settings)
+        attempt = backend.resume(compiled.program, self._settings, state)
         stopped = attempt.outcome is Outcome.LIMIT or self._settings.expired
         solution = Solution(
             Status.LIMIT if stopped else Status.INACCURATE,
@@ -109,6 +110,7 @@ class _Solve:
             iterations=attempt.iterations,
             trace=attempt.trace,
             _corrections=attempt.corrections,
+            _state=attempt.state,
             _stopped_short=stopped,
         )
         if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):

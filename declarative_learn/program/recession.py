@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
+from ..core.absolute_values import weights_under_l1
 from ..core.compiled import LossTerm, RowProgram
 from ..core.conic import ConicProgram, row_max
 from ..core.row_bounds import RowBounds
@@ -34,8 +35,10 @@ def separating_direction(program: RowProgram, settings: Settings) -> Array | Non
     if not (falling := [term for term in program.losses if _always_falls(term)]):
         return None
     counted, signs = np.sum([term.weights for term in falling], axis=0) > 0, falling[0].signs
-    penalised = conic.curvature[: design.n_features].all() and conic.is_separable
-    if penalised and np.ptp(signs[counted]) > 0:
+    penalised = conic.curvature[: design.n_features] > 0
+    if not penalised.all():
+        penalised[weights_under_l1(program)] = True
+    if penalised.all() and conic.is_separable and np.ptp(signs[counted]) > 0:
         return None
     bounds = [program.bounds]
     for term in program.losses:

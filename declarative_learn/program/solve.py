@@ -17,13 +17,23 @@ from .rate_search import search_rates
 from .under_kernel import solve_under_kernel
 
 
-def solve(statement: Statement, solver: str | Solver, tol: float, time_limit: float | None, verbose: bool) -> Solution:
+def solve(
+    statement: Statement,
+    solver: str | Solver,
+    tol: float,
+    time_limit: float | None,
+    verbose: bool,
+    earlier: Solution | None = None,
+) -> Solution:
+    """`earlier` is the solution of the same statement at another C."""
     start = time.monotonic()
     seconds = np.inf if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
     settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
     named, route = registry.resolve(solver), search_rates if statement.rates else solve_convex
-    if statement.data.gram is None:
-        solution = route(statement, named, settings)
-    else:
+    if statement.data.gram is not None:
         solution = solve_under_kernel(statement, named, settings, route)
+    elif statement.rates:
+        solution = search_rates(statement, named, settings)
+    else:
+        solution = solve_convex(statement, named, settings, earlier and earlier._state)
     return replace(solution, time=time.monotonic() - start)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..core.absolute_values import weights_under_l1
 from ..core.conic import Feature
 from ..core.task import Task
 from .base import Solver
@@ -16,6 +17,7 @@ from .structured.fast_path import FastPath
 from .wide.solver import WidePath
 
 _MANY_COLUMNS = 500  # with fewer, a Hessian is cheap whatever the rows
+_MANY_L1 = 300  # weights; the fast path pays for each that an L1 penalty leaves at 0
 
 
 def routes(task: Task) -> Iterator[tuple[Solver, str]]:
@@ -32,6 +34,7 @@ def routes(task: Task) -> Iterator[tuple[Solver, str]]:
     else:
         design, reason = task.compact.program.design, FastPath().refusal(task)
         is_wide = design.size > _MANY_COLUMNS and (reason is not None or 2 * design.size > design.n_rows)
+        is_wide = is_wide or (design.size > _MANY_L1 and len(weights_under_l1(task.compact.program)) > _MANY_L1)
         if is_wide and (wide := WidePath()).refusal(task) is None:
             yield wide, "there are many columns"
             reason = reason and "the wide path's answer was not certified"

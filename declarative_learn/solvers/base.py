@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,7 @@ class Attempt:
     trace: pd.DataFrame | None = None
     corrections: Array | None = None  # how much of each row the perceptron has added
     search_bound: float | None = None  # branch and bound's lower bound, which has no short proof
+    state: Any = None  # what the backend's `resume` needs
 
 
 class Solver(ABC):
@@ -81,3 +83,7 @@ class Solver(ABC):
 
     @abstractmethod
     def run(self, program: RowProgram, settings: Settings) -> Attempt: ...
+
+    def resume(self, program: RowProgram, settings: Settings, state: Any) -> Attempt:
+        """Run with the help of an attempt at a program that differed only in the price of its losses."""
+        return self.run(program, settings)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +17,7 @@ from ..base import Attempt, Outcome, Settings, Solver
 from .newton import Iterate, Newton
 from .smoothing import FIRST_WIDTH, SmoothedHinge, narrow_the_band, smoothed
 from .submodel import Submodel
+from .trail import Trail
 from .working_set import BoundRows, HingeRows, band_size
 
 MAX_HESSIAN_ORDER = 2_000
@@ -41,18 +43,23 @@ class FastPath(Solver):
         return None
 
     def run(self, program: RowProgram, settings: Settings) -> Attempt:
+        return self.resume(program, settings, None)
+
+    def resume(self, program: RowProgram, settings: Settings, state: Any) -> Attempt:
         is_feasibility = not program.conic.c.any() and not program.conic.P.count_nonzero()
         if is_feasibility:
             program = _with_shortest_theta(program)
         program = replace(program, losses=tuple(term for term in program.losses if term.price != 0))
         design, bounds = program.design, BoundRows(program) if len(program.bounds) else None
-        if (attempt := _without_rows(program, settings)) is not None:
+        trail = state if isinstance(state, Trail) and state.leads_to(program) else None
+        if trail is None and (attempt := _without_rows(program, settings)) is not None:
             return attempt
-        here, hinges = _warm_start(program, settings), []
+        here, hinges = trail.start(program) if trail else _warm_start(program, settings), []
         if kinked := [(term, term.loss.kink) for term in program.losses if isinstance(term.loss, Hinge)]:
             width = FIRST_WIDTH
             if design.n_rows > band_size(program):
-                here, width = narrow_the_band(program, here, width / (4 if here.steps else 1), bounds, settings)
+                width = trail.width(program) if trail else width / (4 if here.steps else 1)
+                here, width = narrow_the_band(program, here, width, bounds, settings, is_close=bool(trail))
             for term, kink in kinked:
                 slopes = SmoothedHinge(kink, width).derivative(term.signs * here.scores)
                 hinges.append(HingeRows(program, term, kink, here.scores, slopes))
@@ -71,7 +78,7 @@ class FastPath(Solver):
             return attempt
         if is_feasibility:  # those multipliers price the tie-break, which is ours
             attempt = replace(attempt, z=np.zeros(len(program.conic.b)), bound_multipliers=None)
-        return replace(attempt, x=_clear_of_margins(program, here))
+        return replace(attempt, x=_clear_of_margins(program, here), state=Trail.after(trail, program, here))
 
 
 def _without_rows(program: RowProgram, settings: Settings) -> Attempt | None:
@@ -120,7 +127,8 @@ def _clear_of_margins(program: RowProgram, here: Iterate) -> Array:
     bounds, size = program.bounds, program.design.size
     firm = bounds.lower > 0
     shortfalls = [bounds.shortfall(here.scores)[firm] / bounds.lower[firm]]
-    objective = abs(program.conic.objective(program.tightened(here.x, here.scores)))
+    x = program.tightened(here.x, here.scores)
+    objective = abs(program.conic.objective(x))
     for term in program.losses:
         if isinstance(term.loss, Hinge) and term.loss.kink > 0 and term.price:
             short = 1 - term.signs * here.scores
@@ -128,9 +136,8 @@ def _clear_of_margins(program: RowProgram, here: Iterate) -> Array:
             if term.price * (term.weights[on_margin] @ (np.abs(short[on_margin]) + 1e-15)) > 1e-10 * objective:
                 shortfalls.append(short[on_margin])
     worst = np.concatenate(shortfalls).max(initial=-np.inf)
-    stretch = 1.0
-    if -1e-12 < worst < 1e-8:
-        stretch += max(worst, 0.0) + min(1e-13 * (1 + np.abs(here.x[:size]).sum()), 1e-10)
-    x = here.x.copy()
+    if not -1e-12 < worst < 1e-8:
+        return x
+    stretch = 1 + max(worst, 0.0) + min(1e-13 * (1 + np.abs(x[:size]).sum()), 1e-10)
     x[:size] *= stretch
     return program.tightened(x, here.scores * stretch)

@@ -49,14 +49,14 @@ def smoothed(program: RowProgram, width: float) -> RowProgram:
 
 
 def narrow_the_band(
-    program: RowProgram, start: Iterate, width: float, bounds: BoundRows | None, settings: Settings
+    program: RowProgram, start: Iterate, width: float, bounds: BoundRows | None, settings: Settings, is_close: bool
 ) -> tuple[Iterate, float]:
     """A point near the optimum, and the width at which few enough rows are left in the band."""
     here, crowd, enough = start, np.inf, band_size(program)
     while True:
         precision = 1e-2 * min(width, 1.0) ** 2
         newton = Newton(smoothed(program, width), settings, bounds)
-        near = _near_rows_only(program, here, width) if np.isfinite(crowd) else None
+        near = _near_rows_only(program, here, width) if is_close or np.isfinite(crowd) else None
         there = None if near is None else _descend_on(program, *near, here, width, precision, settings)
         if there is None or newton.objective(there.x, there.scores) > newton.objective(here.x, here.scores):
             there, attempt = newton.descend(here, precision, 12, exact_hessians=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from ...core.absolute_values import absolute_values
 from ...core.compiled import RowProgram
 from ...core.conic import rescaled, row_max
 from ...core.losses import Hinge, is_smooth
@@ -29,35 +30,16 @@ class Reading:
         self._curvature, counts = conic.curvature, np.diff(A.indptr)
         is_helper = np.arange(conic.size) >= program.design.size
         is_helper[[term.column for term in program.losses]] = False
-        self._find_l1_terms(is_helper, counts)
-        is_helper[self._epigraphs] = False
+        self._l1 = absolute_values(program, A)
+        is_helper[self._l1.epigraphs] = False
         self._helpers = np.flatnonzero(is_helper)
 
         is_single = counts == 1
         if program.design.intercept:  # our intercept is not theta's, so a bound on that is a general row
             is_single[is_single] = A.indices[A.indptr[:-1][is_single]] != program.design.n_features
         self._singles, is_general = np.flatnonzero(is_single), ~is_single
-        is_general[self._above] = is_general[self._below] = False
+        is_general[self._l1.above] = is_general[self._l1.below] = False
         self._general = np.flatnonzero(is_general & np.isfinite(conic.b))
-
-    def _find_l1_terms(self, is_helper: Array, counts: Array) -> None:
-        """Helpers t with a cost, that stand in two rows only: `_above`, weight <= t, and `_below`, -weight <= t."""
-        conic, A = self.program.conic, self._A
-        rows = np.flatnonzero((counts == 2) & (conic.b == 0) & (np.arange(len(counts)) >= conic.cones.zero))
-        starts = A.indptr[rows]
-        swapped = A.indices[starts] > A.indices[starts + 1]
-        on_weight, on_t = starts + swapped, starts + ~swapped
-        weight, t = A.indices[on_weight], A.indices[on_t]
-        fits = is_helper[t] & (conic.c[t] > 0) & (self._curvature[t] == 0) & (A.data[on_t] < 0)
-        fits &= (np.bincount(A.indices, minlength=conic.size)[t] == 2) & (weight < self.program.design.n_features)
-        slope = -A.data[on_weight] / A.data[on_t]
-        up, down = np.flatnonzero(fits & (slope > 0)), np.flatnonzero(fits & (slope < 0))
-        _, in_up, in_down = np.intersect1d(t[up], t[down], assume_unique=False, return_indices=True)
-        up, down = up[in_up], down[in_down]
-        mirrored = (weight[up] == weight[down]) & (np.abs(slope[up] + slope[down]) <= 1e-14 * slope[up])
-        up, down = up[mirrored], down[mirrored]
-        self._above, self._below, self._epigraphs, self._under = rows[up], rows[down], t[up], weight[up]
-        self._slopes, self._on_t = slope[up], (-A.data[on_t[up]], -A.data[on_t[down]])
 
     def refusal(self) -> str | None:
         program, conic, design = self.program, self.program.conic, self.program.design
@@ -105,7 +87,9 @@ class Reading:
         curvature *= units * units
         if cost[d]:
             cost[:d] += cost[d] * center
-        l1 = np.bincount(self._under, conic.c[self._epigraphs] * self._slopes * units[self._under], len(units))
+        l1 = np.bincount(
+            self._l1.under, conic.c[self._l1.epigraphs] * self._l1.slopes * units[self._l1.under], len(units)
+        )
 
         self._place = np.empty(conic.size, int)
         self._place[: design.size] = np.arange(design.size)
@@ -181,7 +165,7 @@ class Reading:
         x, z, margins = np.zeros(conic.size), np.zeros(len(conic.b)), problem.margins(v)
         x[:d], x[self._helpers] = v[:d] * design.scale, v[d + 1 :]
         x[d : design.size] = v[d] + self._data[1] @ v[:d]
-        x[self._epigraphs] = self._slopes * np.abs(x[self._under])
+        x[self._l1.epigraphs] = self._l1.slopes * np.abs(x[self._l1.under])
         slopes = {}
         for term, span in self._spans:
             x[term.column] = term.weights[terms.rows[span]] @ term.loss.value(margins[span])
@@ -189,17 +173,20 @@ class Reading:
                 shares = np.minimum(alpha[span] / terms.caps[span], 1.0)
                 slopes[term.column] = -np.bincount(terms.rows[span], shares, design.n_rows)
         z[self._general] = alpha[: len(self._general)]
-        if len(self._singles) or len(self._epigraphs):
+        if len(self._singles) or len(self._l1.epigraphs):
             self._price_kinks(v, problem.measure(v, alpha, margins).force, z)
         on_bounds = alpha[len(self._general) :][: len(program.bounds)]
         return Attempt(found.outcome, _WORDS[found.outcome], x, z, on_bounds, slopes, found.steps)
 
     def _price_kinks(self, v: Array, force: Array, z: Array) -> None:
         """Share the force on each variable between its L1 term and its bounds."""
-        penalty, under = self.problem.penalty, self._under
+        penalty, under = self.problem.penalty, self._l1.under
         by_l1 = np.where(v == 0, np.clip(force, -penalty.l1, penalty.l1), np.sign(v) * penalty.l1)
-        tilt, cost = by_l1[under] / penalty.l1[under], self.program.conic.c[self._epigraphs]
-        z[self._above], z[self._below] = cost * (1 + tilt) / 2 / self._on_t[0], cost * (1 - tilt) / 2 / self._on_t[1]
+        tilt, cost = by_l1[under] / penalty.l1[under], self.program.conic.c[self._l1.epigraphs]
+        z[self._l1.above], z[self._l1.below] = (
+            cost * (1 + tilt) / 2 / self._l1.on_t[0],
+            cost * (1 - tilt) / 2 / self._l1.on_t[1],
+        )
         by_bounds = penalty.resistance(v, force) - by_l1
         for side, rows, variables, factors in self._holders:
             z[rows] += side * np.maximum(side * by_bounds[variables], 0.0) / factors
