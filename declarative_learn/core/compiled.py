@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -13,9 +13,10 @@ from .design import Design
 from .losses import Loss
 from .row_bounds import RowBounds
 from .statement import Statement
+from .threads import map_spans
 from .types import Array
 
-_RUN = 1 << 14
+_RUN = 1 << 15  # rows; their temporaries stay in cache
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,26 @@ class LossTerm:
     signs: Array
     column: int
     price: float | None  # its fixed factor in the objective; None if it also stands in a constraint or a curve
+    _recent: list[tuple[Array, float]] = field(default_factory=list, init=False)
 
     @cached_property
     def signed_weights(self) -> Array:
         return self.weights * self.signs
 
     def total(self, scores: Array) -> float:
-        """In runs that stay in cache."""
-        runs = (slice(start, start + _RUN) for start in range(0, len(scores), _RUN))
-        return float(sum(self.weights[run] @ self.loss.value(self.signs[run] * scores[run]) for run in runs))
+        """A solve asks about the same two points several times, so those are remembered."""
+        for known, total in self._recent:
+            if known is scores:
+                return total
+
+        def over(run: slice) -> float:
+            return float(self.weights[run] @ self.loss.value(self.signs[run] * scores[run]))
+
+        return self.remember(scores, sum(map_spans(over, len(scores), _RUN), 0.0))
+
+    def remember(self, scores: Array, total: float) -> float:
+        self._recent[:] = [*self._recent[-1:], (scores, total)]
+        return total
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,7 @@ class Design:
             value, weights = per_row(span, np.add(block.dot(w), offset, out=scores[span]))
             return np.concatenate([weights.dot(block), [weights.sum(), value]])
 
-        sums = sum(self._in_blocks(sums_over, self.n_rows))
+        sums = np.sum(self._in_blocks(sums_over, self.n_rows), axis=0)
         return scores, float(sums[-1]), self._standardised(sums[:-2], sums[-2])
 
     def _standardised(self, combined: Array, total: float) -> Array:

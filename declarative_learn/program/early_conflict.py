@@ -43,12 +43,13 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
     """Caps on losses cannot hold if their least excess, under the other constraints, is provably positive."""
 
     def least_excess(names: Sequence[str], rows: Sequence[int] | None = None) -> Solution | None:
-        caps, others = [], []
+        caps: list[Constraint] = []
+        others: list[Constraint] = []
         for constraint in (c for name in names for c in statement.blocks[name]):
             bounds = None if rows is None else as_row_bounds(constraint, statement.data)
             if bounds is None:
                 (caps if _is_cap(constraint) else others).append(constraint)
-            elif len(part := bounds[np.isin(bounds.rows, rows)]):
+            elif len(part := bounds[np.isin(bounds.rows, np.asarray(rows))]):
                 others.append(on_rows(statement, part) >= part.stretch * part.lower)
         if not caps:
             return None

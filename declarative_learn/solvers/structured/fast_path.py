@@ -21,7 +21,7 @@ from .trail import Trail
 from .working_set import BoundRows, HingeRows, band_size
 
 MAX_HESSIAN_ORDER = 2_000
-_SMALL = 1_000_000  # cells; such a program is polished to rounding level, since that costs little
+_SMALL = 100_000  # cells; such a program is polished to rounding level, since that costs little
 _SAMPLE_RATIO = 8
 
 

@@ -55,7 +55,6 @@ class Newton:
         only_theta = program.conic.size == program.design.size + len(program.losses)
         has_rows = len(program.conic.b) or self._working or self._capped
         self._unconstrained = only_theta and bool(self._smooth) and not has_rows
-        self._recent: list[tuple[Array, dict[int, float]]] = []
 
     def descend(
         self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
@@ -105,20 +104,11 @@ class Newton:
         return here, replace(attempt, outcome=Outcome.FAILED, own_status="iteration limit")
 
     def objective(self, x: Array, scores: Array) -> float:
-        x, totals = x.copy(), self._totals(scores)
+        x = x.copy()
         for term in self._program.losses:
             if term.price is not None:
-                x[term.column] = totals[term.column]
+                x[term.column] = term.total(scores)
         return self._program.conic.objective(x)
-
-    def _totals(self, scores: Array) -> dict[int, float]:
-        """Each loss's value. A step asks about the same two points several times."""
-        for known, totals in self._recent:
-            if known is scores:
-                return totals
-        totals = {term.column: term.total(scores) for term in self._program.losses}
-        self._recent = [*self._recent[-1:], (scores, totals)]
-        return totals
 
     def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
         """Whether the check will charge less than this for what the last model missed of the gradient."""
@@ -127,13 +117,12 @@ class Newton:
         return bool(move @ np.abs(residual) <= allowance)
 
     def _caps_hold(self, point: Iterate) -> bool:
-        totals = ((self._totals(point.scores)[term.column], point.x[term.column]) for term in self._capped)
+        totals = ((term.total(point.scores), point.x[term.column]) for term in self._capped)
         return all(total - cap <= 1e-9 * abs(total) for total, cap in totals)
 
     def _merit(self, here: Iterate, goal: Iterate, length: float) -> float:
         point = _between(here, goal, length)
-        totals = self._totals(point.scores)
-        excess = (goal.prices[t.column] * max(totals[t.column] - point.x[t.column], 0.0) for t in self._capped)
+        excess = (goal.prices[t.column] * max(t.total(point.scores) - point.x[t.column], 0.0) for t in self._capped)
         return self.objective(point.x, point.scores) + 2 * sum(excess)
 
     def _arrive(self, x: Array, steps: int) -> Iterate:
@@ -145,11 +134,11 @@ class Newton:
 
         def per_row(span: slice, scores: Array) -> tuple[float, Array]:
             margins = term.signs[span] * scores
-            return term.weights[span] @ term.loss.value(margins), pulls[span] * term.loss.derivative(margins)
+            return float(term.weights[span] @ term.loss.value(margins)), pulls[span] * term.loss.derivative(margins)
 
         pulls = term.signed_weights
         scores, total, gradient = design.sweep(x[: design.size], per_row)
-        self._recent = [*self._recent[-1:], (scores, {term.column: total})]
+        term.remember(scores, total)
         return Iterate(x, scores, True, steps=steps, gradient=gradient)
 
     def _linear_model(self, here: Iterate) -> Submodel:
@@ -157,7 +146,7 @@ class Newton:
         for term in self._smooth:
             if (gradient := here.gradient) is None:
                 gradient = design.combine(term.signed_weights * term.loss.derivative(term.signs * here.scores))
-            model.stand_in(term, gradient, self._totals(here.scores)[term.column] - gradient @ here.x[: design.size])
+            model.stand_in(term, gradient, term.total(here.scores) - gradient @ here.x[: design.size])
         return model
 
     def _row_curvature(self, here: Iterate, size: float) -> Array:

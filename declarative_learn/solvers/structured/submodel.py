@@ -147,5 +147,6 @@ class Submodel:
         conic = replace(conic, P=P, c=costs, constant=self.constant)
         parts += [sp.csr_array(cap[None]) for cap in caps.values()]
         parts += [-sp.eye_array(count, size, k=own.size, format="csr")] if count else []
-        limits = [*(rows.h for rows in self._rows), [-constant for _, constant in self._caps.values()], np.zeros(count)]
+        constants = np.array([constant for _, constant in self._caps.values()])
+        limits = [*(rows.h for rows in self._rows), -constants, np.zeros(count)]
         return conic.with_inequalities(sp.vstack(parts, format="csr"), np.concatenate(limits)) if parts else conic
