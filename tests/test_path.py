@@ -98,3 +98,30 @@ def test_an_expired_limit_stops_the_solve_and_verbose_shows_progress(estimator, 
     assert not capsys.readouterr().out
     p.solve(estimator.solver, verbose=True)
     assert len(capsys.readouterr().out.splitlines()) > 1
+
+
+def test_an_impossible_cap_is_proved_even_if_a_rare_column_separates_some_rows():
+    X, y = noisy(n=400)
+    X = np.column_stack([X, np.arange(400) == np.argmax(y)])
+    with pytest.raises(dl.InfeasibleError) as caught:
+        dl.LogisticRegression(constraints={"cap": lambda p: p.loss("logistic") <= 10}).fit(X, y)
+    least = optimum(X[:, :4], y, "logistic", C=1e6, weights=1.0 - X[:, 4]) / 1e6
+    assert caught.value.conflict.relaxation == {"cap": approx(least - 10, rel=1e-5)}
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_wide_l1_hinge_with_each_kind_of_linear_constraint(fit_intercept):
+    X, y = noisy(n=60, d=600)
+
+    def rules(w, b, m):
+        return [w[:5] >= 0.01, w[5] <= -0.1, cp.sum(w[:40]) == 1, w[7] - w[8] >= 0.2, m[:2] >= 2]
+
+    model = dl.SoftMarginSVM(
+        l1_ratio=1, fit_intercept=fit_intercept, constraints=lambda p: rules(p.w, p.b, p.margins())
+    )
+    s = model.fit(X, y).solution_
+    expected = optimum(
+        X, y, "hinge", l1_ratio=1, constraints=lambda w, b, m: rules(w, b, m) + [b == 0] * (not fit_intercept)
+    )
+    assert s.solver.startswith("wide path")
+    assert (s.status, s.objective) == ("optimal", approx(expected, rel=1e-6))

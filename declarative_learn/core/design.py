@@ -39,6 +39,13 @@ def _times(block: Array, vector: Array) -> Array:
     return block.dot(vector) if block.flags.forc else block @ vector
 
 
+def times(X: Matrix, w: Array) -> Array:
+    """X @ w, without the double-precision copy that NumPy would make of single-precision X."""
+    if sp.issparse(X) or X.dtype == np.float64:
+        return X @ w
+    return np.concatenate(map_spans(lambda span: X[span] @ w, len(X), _BLOCK_CELLS // len(w) + 1))
+
+
 class Design:
     def __init__(self, X: Matrix, intercept: bool, names: Sequence[Hashable]) -> None:
         self.raw = self.X = X

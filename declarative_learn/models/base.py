@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core import inputs
+from ..core.design import times
 from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
 from ..core.kernels import Kernel
 from ..core.solution import Solution, Status
@@ -155,7 +156,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
     def decision_function(self, X: Any) -> Array:
         """The score of each row. A positive score predicts `classes_[1]`."""
         X = self._features(X)
-        return (X @ self.coef_[0] if self._expansion is None else self._expansion(X)) + self.intercept_[0]
+        return (times(X, self.coef_[0]) if self._expansion is None else self._expansion(X)) + self.intercept_[0]
 
     def predict(self, X: Any) -> Array:
         is_positive = self.decision_function(X) > 0

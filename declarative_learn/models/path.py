@@ -19,7 +19,7 @@ def regularization_path(
 ) -> list[Any]:
     """A fitted clone of the estimator for each C, in the order given. Each is checked as its own fit would be.
 
-    The data are prepared once, and each solve starts from the one before. `time_limit` applies to each.
+    The data are prepared once, and the fast path starts from the C before. `time_limit` applies to each.
 
     >>> from declarative_learn import SoftMarginSVM
     >>> path = regularization_path(SoftMarginSVM(), [[-1], [1]], [0, 1], Cs=[0.1, 10])

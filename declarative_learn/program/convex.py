@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,15 +48,20 @@ def check_attempt(task: Task, name: str, why: str, attempt: Attempt, settings: S
     return _Solve(task, None, settings).with_point(unproven, name, task.compact, attempt)
 
 
+def _infimum(settings: Settings, statement: Statement) -> Solution:
+    """Only the least value matters, so separated rows, which put it out of reach, are no obstacle."""
+    return _Solve(Task(statement), None, settings).best(None, must_attain=False)
+
+
 class _Solve:
     def __init__(self, task: Task, named: Solver | None, settings: Settings) -> None:
         self._task, self._statement, self._named, self._settings = task, task.statement, named, settings
         self._certificate: Certificate | None = None
 
-    def best(self, state: Any) -> Solution:
+    def best(self, state: Any, must_attain: bool = True) -> Solution:
         tried: list[Solution] = []
         for backend, label in self._routes():
-            if not tried and (decided := self._plainly_infeasible(label) or self._separated(label)):
+            if must_attain and not tried and (decided := self._plainly_infeasible(label) or self._separated(label)):
                 return decided
             self._settings.report(f"solver: {label}")
             tried.append(self._checked(backend, label, None if tried else state))
@@ -83,7 +89,7 @@ class _Solve:
         if conflict := crossed_bounds(self._task):
             conflict = replace(conflict, relaxation=smallest_relaxation(statement, [], quiet))
             message = explain.crossing_message(self._task.compact, conflict)
-        elif statement.is_convex and (conflict := impossible_caps(statement, lambda s: solve_convex(s, None, quiet))):
+        elif statement.is_convex and (conflict := impossible_caps(statement, partial(_infimum, quiet))):
             message = explain.conflict_message(statement, conflict)
         else:
             return None

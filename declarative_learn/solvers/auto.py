@@ -35,7 +35,9 @@ def routes(task: Task) -> Iterator[tuple[Solver, str]]:
         design, reason = task.compact.program.design, FastPath().refusal(task)
         is_wide = design.size > _MANY_COLUMNS and (reason is not None or 2 * design.size > design.n_rows)
         is_wide = is_wide or (design.size > _MANY_L1 and len(weights_under_l1(task.compact.program)) > _MANY_L1)
-        if is_wide and (wide := WidePath()).refusal(task) is None:
+        if is_wide and (obstacle := (wide := WidePath()).refusal(task)):
+            reason = reason and f"{reason}, and {obstacle}"
+        elif is_wide:
             yield wide, "there are many columns"
             reason = reason and "the wide path's answer was not certified"
         if reason is None:

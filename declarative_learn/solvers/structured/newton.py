@@ -61,6 +61,7 @@ class Newton:
     ) -> tuple[Iterate, Attempt]:
         """Step until the model promises less than `precision` of the objective. The attempt has the multipliers."""
         here, design, last = replace(start, gradient=None), self._program.design, None
+        is_settled = exact_hessians  # those runs only lead up to another
         curvature = Curvature(design, start.hessian, not (exact_hessians or self._capped or self._working))
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
@@ -90,7 +91,10 @@ class Newton:
             self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
             if gain <= precision * size and is_trusted and self._caps_hold(goal):
-                return goal, attempt
+                # The check charges a leftover gradient in full where nothing curves, so look at that once.
+                if is_settled or self._capped or gain <= 1e-16 * size:
+                    return goal, attempt
+                is_settled, gain = True, 0.0
             # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
             length = 1.0 if gain <= 1e-10 * size else _step_length(merit, current, gain, self._unconstrained)
             if length == 0 and curvature.is_exact:

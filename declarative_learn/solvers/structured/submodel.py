@@ -85,6 +85,8 @@ class Submodel:
         cells = self.program.conic.size * sum(len(rows.h) for rows in self._rows)
         if is_dense(self.program) and cells <= _DENSE_CELLS and (answer := self._dense(start, size, settings)):
             return answer
+        if settings.expired:
+            return Answer(Attempt(Outcome.LIMIT, "time limit"))
         conic, own = self._conic(), self.program.conic
         attempt = solve_scaled(conic, solve_precisely, settings, self.program.negligible, size)
         if attempt.z is None:

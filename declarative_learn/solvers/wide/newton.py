@@ -22,7 +22,8 @@ _GENERAL = 100.0  # a diagonal understates how firmly the data resist a row over
 _STIFFEST = 1e8
 
 
-def descend(problem: Problem, start: Estimate, tol: float, settings: Settings) -> Estimate:
+def descend(problem: Problem, start: Estimate, tol: float, settings: Settings, frugal: bool) -> Estimate:
+    """If `frugal`, give up early: another method is at hand."""
     model, systems = _Rounded(problem, start, tol), LinearSystems(problem, settings)
     v, steps, errors = start.v, start.steps, [np.inf]
     for _ in range(_MAX_ROUNDS):
@@ -34,7 +35,7 @@ def descend(problem: Problem, start: Estimate, tol: float, settings: Settings) -
             return Estimate(found, seen.alpha, steps, Outcome.SOLVED if seen.error <= tol else Outcome.LIMIT)
         errors.append(np.fmin(seen.error * max(abs(seen.objective), problem.negligible), np.inf))
         is_stuck = min(errors[-_IDLE_ROUNDS:]) > 0.5 * min(errors[:-_IDLE_ROUNDS], default=np.inf)
-        if is_stuck or not np.isfinite(v).all() or systems.steps > _MAX_PRODUCTS:
+        if is_stuck or not np.isfinite(v).all() or systems.steps > _MAX_PRODUCTS / (6 if frugal else 1):
             break
         if errors[-1] >= 0.1 * errors[-2]:  # stiffer rounds gain more, but each takes more steps
             growth = 8.0 if taken <= 3 else 4.0 if taken <= 12 else 2.0 if taken < _STEPS_PER_ROUND else 0.5

@@ -159,7 +159,7 @@ class Reading:
 
     def attempt(self, found: Estimate) -> Attempt:
         program, problem, conic, design = self.program, self.problem, self.program.conic, self.program.design
-        if found.outcome is Outcome.FAILED:
+        if found.outcome is Outcome.FAILED and not np.abs(found.v).max() < 1e100:
             return Attempt(found.outcome, _WORDS[found.outcome], iterations=found.steps)
         v, alpha, d, terms = found.v, found.alpha, design.n_features, problem.terms
         x, z, margins = np.zeros(conic.size), np.zeros(len(conic.b)), problem.margins(v)

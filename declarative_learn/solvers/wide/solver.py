@@ -10,11 +10,13 @@ from ...core.task import Task
 from ..base import Attempt, Outcome, Settings, Solver
 from .ascent import ascend, can_ascend
 from .columns import by_working_set
+from .dense import dense_step_cost, solve_densely
 from .newton import descend
 from .problem import Estimate, Problem
 from .reading import Reading
 
 _SHARE_OF_TOL = 0.5  # the rest is left for the check's own rounding and clipping
+_CHEAP_STEP, _DEAR_STEP = 3e8, 3e10  # multiplications in a dense step: first choice, and last resort
 
 
 class WidePath(Solver):
@@ -47,4 +49,9 @@ def _solve(problem: Problem, start: Estimate, tol: float, settings: Settings) ->
         start = ascend(problem, start, tol, settings)
         if start.outcome is not Outcome.FAILED:
             return start
-    return descend(problem, start, tol, settings)
+    cost = dense_step_cost(problem)
+    if cost <= _CHEAP_STEP and (found := solve_densely(problem, start, settings)).outcome is Outcome.SOLVED:
+        return found
+    found = descend(problem, start, tol, settings, frugal=cost <= _DEAR_STEP)
+    is_worth_it = found.outcome is Outcome.FAILED and _CHEAP_STEP < cost <= _DEAR_STEP
+    return solve_densely(problem, found, settings) if is_worth_it else found
