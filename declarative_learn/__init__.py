@@ -20,6 +20,7 @@ from .models.perceptron import Perceptron
 from .models.separator import LinearSeparator
 from .models.svm import HardMarginSVM, SoftMarginSVM
 from .program.builder import Program
+from .storage.file import load, save
 
 __version__ = version("declarative-learn")
 
@@ -45,6 +46,8 @@ __all__ = [
     "geometry",
     "kernels",
     "linprog",
+    "load",
     "regularization_path",
+    "save",
     "solvers",
 ]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from .errors import UnsupportedError, unknown_name
+from .hand_written import HandWritten
 from .types import Array, Expression
 
 
@@ -181,6 +182,8 @@ def as_loss(kind: str | Loss) -> Loss:
     if isinstance(kind, Loss):
         _require_consistent(kind)
         return kind
+    if isinstance(kind, HandWritten):
+        kind.refuse()
     if not isinstance(kind, str):
         raise ValueError(f"A loss is a name, or an instance of a subclass of dl.Loss, not {kind!r}.")
     if kind not in LOSSES:

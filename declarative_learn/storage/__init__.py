@@ -1,0 +1,1 @@
+"""Saved models: versioned JSON that runs no code on loading."""

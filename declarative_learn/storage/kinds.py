@@ -1,0 +1,43 @@
+"""The only classes that a file can name. Their names and fields are part of the format, so never change one."""
+
+from __future__ import annotations
+
+from .. import constraints, solvers
+from ..core import kernels
+from ..core.gram import Expansion
+from ..core.hand_written import HandWritten
+from ..core.solution import Conflict, Solution, Standing
+from ..geometry.circle import CircleClassifier
+from ..geometry.ellipse import EllipseClassifier
+from ..models.custom import ProgramClassifier
+from ..models.linear import LinearClassifier
+from ..models.logistic import LogisticRegression
+from ..models.perceptron import Perceptron
+from ..models.separator import LinearSeparator
+from ..models.svm import HardMarginSVM, SoftMarginSVM
+
+
+def _named(prefix: str, *classes: type) -> dict[str, type]:
+    return {prefix + each.__name__: each for each in classes}
+
+
+ESTIMATORS = _named(
+    "",
+    CircleClassifier,
+    EllipseClassifier,
+    HardMarginSVM,
+    LinearClassifier,
+    LinearSeparator,
+    LogisticRegression,
+    Perceptron,
+    ProgramClassifier,
+    SoftMarginSVM,
+)
+RECORDS = {  # dataclasses
+    **_named("", Conflict, Expansion, HandWritten, Solution, Standing),
+    **_named("constraints.", *(getattr(constraints, name) for name in constraints.__all__)),
+    **_named("solvers.", *(getattr(solvers, name) for name in solvers.__all__)),
+    **_named("kernels.", kernels.Linear, kernels.Polynomial, kernels.RBF, kernels.Sigmoid, kernels.Precomputed),
+    **_named("kernels.", kernels.Constant, kernels.Sum, kernels.Product),
+}
+NAMES = {kind: name for name, kind in (ESTIMATORS | RECORDS).items()}
