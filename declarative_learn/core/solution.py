@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from . import markup
 from .statement import Point
 from .types import Array, Expression
 
@@ -100,6 +101,9 @@ class Solution:
 
     def summary(self) -> str:
         """A readable report."""
+        return "\n".join(f"{name:<11}{text}" for name, text in self._facts().items())
+
+    def _facts(self) -> dict[str, str]:
         figures = {"objective": (self.objective, ".10g"), "gap": (self.gap, ".1e")}
         figures["violation"] = (self.violation, ".1e")
         lines = {
@@ -111,7 +115,16 @@ class Solution:
             "time": f"{self.time:.3g} s",
             "note": self.message,
         }
-        return "\n".join(f"{name:<11}{text}" for name, text in lines.items() if text)
+        return {name: text for name, text in lines.items() if text}
+
+    def _repr_html_(self) -> str:
+        tables = [markup.facts(self._facts())]
+        if self.w is not None:
+            names = range(len(self.w)) if self._point is None else self._point.statement.data.names
+            tables.append(markup.weights(names, self.w, self.b))
+        if self._standings:
+            tables.append(markup.constraints(self.constraint_table()))
+        return markup.for_notebook("".join(tables))
 
     def __repr__(self) -> str:
         return f"Solution(status={str(self.status)!r}, objective={self.objective!r}, solver={self.solver!r})"

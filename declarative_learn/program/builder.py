@@ -25,6 +25,7 @@ from ..core.types import Array, Constraint, Expression, Matrix
 from ..solvers.base import Solver
 from . import export, printing
 from .near_psd import with_definite_forms
+from .notation import for_notebook
 from .solve import solve
 from .under_kernel import over_features
 
@@ -208,6 +209,9 @@ class Program:
     def __repr__(self) -> str:
         rows, columns = self.X.shape
         return f"<Program on {rows:,} rows and {columns:,} columns, with {len(self._blocks)} constraint blocks>"
+
+    def _repr_latex_(self) -> str:
+        return for_notebook(self.to_latex())
 
     def _statement(self) -> Statement:
         return Statement(

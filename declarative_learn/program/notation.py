@@ -28,6 +28,22 @@ _LATEX_ESCAPES = str.maketrans(
 )
 
 
+# MathJax before version 4 shows an escape inside \text as it is typed. These work in every renderer's math mode.
+_IN_MATH_MODE = {"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim", "<": "<", ">": ">", "|": r"\vert"}
+_MATH_FOR_ESCAPE = {escape: _IN_MATH_MODE.get(chr(code), escape) for code, escape in _LATEX_ESCAPES.items()}
+_ESCAPE = re.compile("|".join(map(re.escape, _MATH_FOR_ESCAPE)))
+_WORDS = re.compile(rf"\\text\{{(?:{_ESCAPE.pattern}|[^{{}}\\])*\}}")
+
+
+def for_notebook(latex: str) -> str:
+    """Display mathematics, with each escaped character moved out of its text."""
+
+    def unnest(words: re.Match[str]) -> str:
+        return _ESCAPE.sub(lambda escape: "}{" + _MATH_FOR_ESCAPE[escape[0]] + r"}\text{", words[0])
+
+    return f"$${_WORDS.sub(unnest, latex)}$$"
+
+
 def _latex_number(value: float) -> str:
     if value == 0.5:
         return r"\tfrac{1}{2}"
