@@ -5,7 +5,7 @@ The names below, and those that its public subpackages export, are the public in
 
 from importlib.metadata import version
 
-from . import constraints, geometry, kernels, solvers
+from . import constraints, geometry, kernels, plot, solvers
 from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
 from .core.losses import Loss
 from .core.solution import Solution, Status
@@ -47,6 +47,7 @@ __all__ = [
     "kernels",
     "linprog",
     "load",
+    "plot",
     "regularization_path",
     "save",
     "solvers",

@@ -1,0 +1,9 @@
+"""Pictures of models and programs. Each takes `ax=None` and returns a matplotlib Axes. They need the `plot` extra."""
+
+from .boundary import decision_boundary
+from .coefficients import regularization_path, weights
+from .curves import losses, traces
+from .hulls import conflict
+from .lift import circle_lift
+
+__all__ = ["circle_lift", "conflict", "decision_boundary", "losses", "regularization_path", "traces", "weights"]

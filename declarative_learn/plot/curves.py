@@ -1,0 +1,88 @@
+"""The losses, and the progress of iterative solvers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.losses import LOSSES, Loss, as_loss
+from ..core.solution import Solution, Status
+from .canvas import GREY, INK, axes, legend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_DASHES = ("solid", "dashed", "dashdot")  # curves that coincide stay visible
+
+
+def losses(kinds: str | Loss | Iterable[str | Loss] | None = None, *, ax: Axes | None = None) -> Axes:
+    """Each loss against the margin. `kinds` are names or `dl.Loss` objects; by default, every built-in one."""
+    if not (chosen := [as_loss(kind) for kind in _listed(LOSSES if kinds is None else kinds)]):
+        raise ValueError('No loss was given. Name some, as in losses(["hinge", "logistic"]).')
+    margins, ax = np.linspace(-3, 3, 1201), axes(ax)
+    ax.axvline(0, color=GREY, linewidth=0.5)
+    lines = [ax.plot(margins, loss.value(margins), linestyle=_DASHES[k % 3])[0] for k, loss in enumerate(chosen)]
+    ax.set(xlabel="margin y(w·x + b)", ylabel="loss", xlim=(-3, 3))
+    # A square would flatten the rest, so the view ends where the gentler losses do.
+    top = max(4.0, min(np.max(line.get_ydata()) for line in lines))
+    if ax.get_ylim()[1] > top:
+        ax.set_ylim(min(ax.dataLim.y0, 0) - 0.03 * top, top)
+    legend(ax, zip(lines, (loss.name for loss in chosen), strict=True), loc="upper right")
+    return ax
+
+
+def traces(runs: Any, optimum: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The objective of iterative runs by iteration, or the mistakes where there is no objective.
+
+    `runs` is a `Solution` or fitted estimator, a list of them, or a dict of them by name. `optimum` is a number, or an
+    exact `Solution` or estimator.
+    """
+    given = runs.items() if isinstance(runs, Mapping) else [(_solution(run).solver, run) for run in _listed(runs)]
+    frames = []
+    for name, run in given:
+        if (trace := _solution(run).trace) is None or trace.empty:
+            raise ValueError(
+                f"The run {name!r} has no trace. Only an iterative solver, such as gradient_descent, sgd, lbfgs or "
+                "perceptron, keeps one. Pass an exact solution as `optimum`."
+            )
+        frames.append((name, trace))
+    if not frames:
+        raise ValueError('No run was given. Pass a solution, as in traces(p.solve("sgd"), p.solve()).')
+    best = None if optimum is None else _best(optimum)
+    has_objective = any(trace["objective"].fillna(0).any() for _, trace in frames)
+    measure, ax = "objective" if has_objective else "mistakes", axes(ax)
+    entries = [
+        (ax.plot(trace["iteration"], trace[measure], marker="." if len(trace) < 50 else "")[0], name)
+        for name, trace in frames
+    ]
+    if best is not None:
+        entries.append((ax.axhline(best, color=INK, linestyle="dashed", linewidth=1), f"optimum {best:.6g}"))
+    if ax.dataLim.x1 > 100:
+        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+        ax.set_xlim(left=0)
+    if 0 < 20 * ax.dataLim.y0 < ax.dataLim.y1:
+        ax.set_yscale("log")
+    ax.set(xlabel="iteration", ylabel=measure)
+    legend(ax, entries, loc="upper right")
+    return ax
+
+
+def _listed(items: Any) -> list[Any]:
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
+def _solution(run: Any) -> Solution:
+    if not isinstance(solution := getattr(run, "solution_", run), Solution):
+        raise ValueError(f"Pass a Solution or a fitted estimator, not {type(run).__name__}.")
+    return solution
+
+
+def _best(optimum: Any) -> float:
+    if isinstance(optimum, Real):
+        return float(optimum)
+    if (solution := _solution(optimum)).status is not Status.OPTIMAL:
+        raise ValueError(f"The solution given as `optimum` is {solution.status}, not optimal. Leave it out.")
+    return solution.objective or 0.0
