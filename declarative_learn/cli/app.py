@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -9,65 +10,230 @@ import typer
 from rich.table import Table
 
 from ..core.conic import Feature
+from ..core.files import write_atomically
 from ..solvers.registry import installed
+from ..storage.file import load, save
 from . import compare as comparison
+from . import fit as fitting
 from . import lp as linear_program
-from .console import plain_errors, show
+from . import options as o
+from . import predict as prediction
+from .columns import Missing, Unseen
+from .console import ExitCode, json_text, note, plain_errors, require_safe_outputs, say, show
 from .examples import load_examples
+from .fit import Kernel, Model
+from .rules import read_rules, running, with_signs
+from .separable import verdict
 from .tables import Dialect
 
 app = typer.Typer(
     help="Classifiers as declarative programs: any solver, every answer checked.",
+    epilog="Start with: declarative-learn fit breast_cancer -o model.json\n\n"
+    "Exit codes: 0 done, 1 nothing proved, 2 a mistake in the input, 3 infeasible or not separable, 4 unbounded.",
     no_args_is_help=True,
     add_completion=False,
 )
 
-_FILE = "Reading the file"
-Separator = Annotated[str | None, typer.Option(help="Between cells. Default: , ; tab or |.", rich_help_panel=_FILE)]
-Decimal = Annotated[str, typer.Option(help="The decimal mark.", rich_help_panel=_FILE)]
-Encoding = Annotated[str, typer.Option(help="For example cp1252 or utf-16.", rich_help_panel=_FILE)]
-SkipRows = Annotated[int, typer.Option(min=0, help="Lines above the header.", rich_help_panel=_FILE)]
-Header = Annotated[bool, typer.Option(help="Without one, columns are named 1, 2, ...", rich_help_panel=_FILE)]
+
+def _require_plots(report: Path | None) -> None:
+    if report is not None and find_spec("matplotlib") is None:
+        raise ValueError("--report needs matplotlib. Install the plot extra: pip install 'declarative-learn[plot]'.")
+
+
+@app.command(epilog="Example: declarative-learn fit loans.csv --target repaid --nonnegative income -o model.json")
+def fit(
+    data: o.Data,
+    target: o.Target = None,
+    positive_class: o.PositiveClass = None,
+    drop: o.Drop = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="MODEL.json", help="Save the model.")] = None,
+    report: o.Report = None,
+    as_json: o.Json = False,
+    model: Annotated[Model, o.stating("Only soft-svm and logistic allow the classes to overlap.")] = Model.LOGISTIC,
+    c: Annotated[
+        float | None, o.stating("The loss's weight against the penalty. Default: 1. inf: no penalty.", "--C")
+    ] = None,
+    kernel: Annotated[Kernel, o.stating("For a curved boundary.")] = Kernel.LINEAR,
+    gamma: Annotated[float | None, o.stating("The kernel's scale. Default: from the data's variance.")] = None,
+    degree: Annotated[int | None, o.stating("Of the poly kernel. Default: 3.")] = None,
+    nonnegative: Annotated[list[str] | None, o.stating("A column whose weight is >= 0. May be repeated.")] = None,
+    nonpositive: Annotated[list[str] | None, o.stating("A column whose weight is <= 0. May be repeated.")] = None,
+    constraints: Annotated[
+        Path | None,
+        o.stating("Python to run, such as: constraints = {'cap': lambda p: p.weight('age') <= 1}", metavar="FILE.py"),
+    ] = None,
+    solver: Annotated[
+        str | None, o.stating("One that `solvers` lists. Default: auto, or the perceptron's own.")
+    ] = None,
+    time_limit: o.TimeLimit = None,
+    file_format: o.FileFormat = None,
+    sheet: o.Sheet = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = ".",
+    encoding: o.Encoding = "utf-8",
+    skip_rows: o.SkipRows = 0,
+    header: o.Header = True,
+    missing: o.OnMissing = Missing.REFUSE,
+    text: o.Text = None,
+) -> None:
+    """Fit one model, and print its program, the checked result and the weights.
+
+    Weights are in the units of your columns. A positive weight favours the positive class.
+    """
+    with plain_errors():
+        require_safe_outputs([output, report], [data, constraints])
+        _require_plots(report)
+        curved = None if kernel is Kernel.LINEAR else str(kernel)
+        if curved and (nonnegative or nonpositive):
+            raise ValueError("Under a kernel no column has a weight. Leave out --kernel, or the signs.")
+        estimator = fitting.estimator(
+            model, C=c, kernel=curved, gamma=gamma, degree=degree, solver=solver, time_limit=time_limit
+        )
+        rules = read_rules(constraints)
+        dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
+        examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
+        estimator.set_params(constraints=with_signs(rules, examples, nonnegative or [], nonpositive or []) or None)
+        result = fitting.fit(estimator, examples, constraints)
+        if result.model is not None and output is not None:
+            save(result.model, output)
+        say(*([json_text(result.facts())] if as_json else result.paragraphs()))
+        if result.exit_code:
+            note(f"{'No model was fitted' if result.model is None else 'The model is unproven'}. {result.message}")
+        if result.model is not None and report is not None:
+            from .report import fit_report
+
+            with running(constraints):
+                page = fit_report(
+                    data.name, result.model, examples.X, examples.classes[examples.is_positive.to_numpy(int)]
+                )
+            write_atomically(report, page)
+    raise typer.Exit(result.exit_code)
+
+
+@app.command(epilog="Example: declarative-learn predict model.json applicants.csv --keep id -o predictions.csv")
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file written by `fit -o`, or by dl.save.")],
+    data: o.Data,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
+    keep: Annotated[list[str] | None, typer.Option(help="A column to copy to the output. May be repeated.")] = None,
+    target: Annotated[str | None, typer.Option(help="True labels, for the accuracy. Default: as in the fit.")] = None,
+    as_json: o.Json = False,
+    file_format: o.FileFormat = None,
+    sheet: o.Sheet = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = ".",
+    encoding: o.Encoding = "utf-8",
+    skip_rows: o.SkipRows = 0,
+    header: o.Header = True,
+    missing: o.OnMissing = Missing.REFUSE,
+    unseen: Annotated[
+        Unseen, o.reading("ignore gives no weight to a category that the fit never saw.")
+    ] = Unseen.REFUSE,
+    first_index: Annotated[int | None, o.reading("Of a LIBSVM file. Default: as in the fit.", min=0, max=1)] = None,
+) -> None:
+    """Write CSV with a prediction and a score for each row.
+
+    Columns are matched by name, and others are ignored. A score above 0 predicts the positive class.
+    """
+    with plain_errors():
+        require_safe_outputs([output], [model, data])
+        dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
+        request = prediction.Request(dialect, target, keep or [], missing, unseen, first_index)
+        table, accuracy = prediction.predictions(load(model), data, request)
+        content = json_text(prediction.as_facts(table, accuracy)) + "\n" if as_json else prediction.as_csv(table)
+        if output is None:
+            typer.echo(content, nl=False)
+        else:
+            write_atomically(output, content)
+
+
+@app.command(epilog="Example: declarative-learn separable iris --positive-class virginica")
+def separable(
+    data: o.Data,
+    target: o.Target = None,
+    positive_class: o.PositiveClass = None,
+    drop: o.Drop = None,
+    solver: Annotated[str, typer.Option(help="What decides. `solvers` lists them.")] = "auto",
+    time_limit: o.TimeLimit = None,
+    as_json: o.Json = False,
+    file_format: o.FileFormat = None,
+    sheet: o.Sheet = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = ".",
+    encoding: o.Encoding = "utf-8",
+    skip_rows: o.SkipRows = 0,
+    header: o.Header = True,
+    missing: o.OnMissing = Missing.REFUSE,
+    text: o.Text = None,
+) -> None:
+    """Say whether a plane separates the classes.
+
+    If so, print the plane and its margin. If not, print the rows in conflict, and exit with code 3.
+    """
+    with plain_errors():
+        dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
+        examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
+        facts, paragraphs, code = verdict(examples, solver, time_limit)
+    say(*([json_text(facts)] if as_json else [examples.description, *paragraphs]))
+    raise typer.Exit(code)
 
 
 @app.command()
 def compare(
-    data: Annotated[str, typer.Argument(help="A CSV file, or breast_cancer, iris, wine or digits.")],
-    target: Annotated[str | None, typer.Option(help="The column of labels. Default: the last.")] = None,
-    positive_class: Annotated[str | None, typer.Option(help="This label against all the others.")] = None,
-    drop: Annotated[list[str] | None, typer.Option(help="A column that is not a feature. May be repeated.")] = None,
+    data: o.Data,
+    target: o.Target = None,
+    positive_class: o.PositiveClass = None,
+    drop: o.Drop = None,
     time_limit: Annotated[float, typer.Option(help="Seconds for each solve.")] = 3.0,
-    separator: Separator = None,
-    decimal: Decimal = ".",
-    encoding: Encoding = "utf-8",
-    skip_rows: SkipRows = 0,
-    header: Header = True,
+    report: o.Report = None,
+    as_json: o.Json = False,
+    file_format: o.FileFormat = None,
+    sheet: o.Sheet = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = ".",
+    encoding: o.Encoding = "utf-8",
+    skip_rows: o.SkipRows = 0,
+    header: o.Header = True,
+    missing: o.OnMissing = Missing.REFUSE,
+    text: o.Text = None,
 ) -> None:
     """Fit each formulation with each solver that can take it, and print one table.
 
     A quarter of the rows are held out. Columns are standardised, and C is 1.
     """
     with plain_errors():
-        dialect = Dialect(separator, decimal, encoding, skip_rows, header)
-        examples = load_examples(Path(data), dialect, target, positive_class, drop or [])
-        show(comparison.table(examples, time_limit))
+        require_safe_outputs([report], [data])
+        _require_plots(report)
+        dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
+        examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
+        found = comparison.compare(examples, time_limit)
+        if as_json:
+            say(json_text(found.facts()))
+        else:
+            show(found.table())
+        if report is not None:
+            from .report import compare_report
+
+            description = f"{found.description}. {found.method}"
+            write_atomically(report, compare_report(description, found.results, found.programs, found.solutions))
 
 
 @app.command()
 def lp(
     file: Annotated[Path, typer.Argument(help="An .mps or .lp file, which may be gzipped.")],
     solver: Annotated[str, typer.Option(help="What finds the planes: perceptron, or any that takes an LP.")] = "auto",
-    time_limit: Annotated[float | None, typer.Option(help="Seconds. Default: no limit.")] = None,
+    time_limit: o.TimeLimit = None,
+    as_json: o.Json = False,
 ) -> None:
     """Solve a linear program by separating red points from blue ones."""
     with plain_errors():
-        text, is_proven = linear_program.report(file, solver, time_limit)
-    typer.echo(text)
-    raise typer.Exit(0 if is_proven else 1)
+        facts, text, is_proven = linear_program.report(file, solver, time_limit)
+    say(json_text(facts) if as_json else text)
+    raise typer.Exit(ExitCode.DONE if is_proven else ExitCode.UNPROVEN)
 
 
 @app.command()
-def solvers() -> None:
+def solvers(as_json: o.Json = False) -> None:
     """List the backends, and what each can do."""
     kinds = {
         Feature.QUADRATIC: "QP",
@@ -77,12 +243,17 @@ def solvers() -> None:
         Feature.SEMIDEFINITE: "SDP",
         Feature.INTEGER: "MILP",
     }
-    table = Table("solver", "takes", "method", box=None)
-    table.add_row("auto", "all of the below", "the fast path where it applies, else a direct solve")
+    rows = [("auto", "all of the below", "the fast path where it applies, else a direct solve")]
     for name, solver in installed().items():
         exact = " ".join(["LP", *(kind for feature, kind in kinds.items() if feature in solver.features)])
-        table.add_row(
-            name,
-            *((solver.about, "iterative, with a trace") if solver.is_iterative else (exact, solver.about)),
+        rows.append(
+            (name, solver.about, "iterative, with a trace") if solver.is_iterative else (name, exact, solver.about)
         )
+    headings = ("solver", "takes", "method")
+    if as_json:
+        say(json_text({"solvers": [dict(zip(headings, row, strict=True)) for row in rows]}))
+        return
+    table = Table(*headings, box=None)
+    for row in rows:
+        table.add_row(*row)
     show(table)

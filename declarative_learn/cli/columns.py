@@ -2,79 +2,152 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from enum import StrEnum
+
 import numpy as np
 import pandas as pd
 
+from ..core.encoding import TableEncoding, as_text, category_positions, folded
 from ..core.errors import listing
+from .console import note
 
 MAX_CATEGORIES = 1_000
+MAX_ONE_HOT_CELLS = 500_000_000
+UNKNOWN = "?"  # a missing value among numbers or labels, and a category of its own among text
+_LOOKS_NUMERIC = "[-+(]?\\s?[$€£]?\\s?-?[.,]?\\d[\\d.,'\\s\u00a0\u202f]*(?:[eE][-+]?\\d+)?\\s?[%$€£)-]?"
 
 
-def _fault(column: pd.Series, wrong: pd.Series, what: str, cure: str) -> ValueError:
-    line, count = wrong.idxmax(), int(wrong.sum())
-    cell = "" if pd.isna(column[line]) else f" ({str(column[line])!r})"
-    others = f", and on {count - 1:,} more" if count > 1 else ""
-    return ValueError(f"Column {column.name!r} has {what}{cell} on line {line}{others}. {cure}")
+class Missing(StrEnum):
+    REFUSE = "refuse"
+    DROP = "drop"
+    FILL = "fill"
 
 
-def require_complete(column: pd.Series) -> None:
-    if column.isna().any():
-        raise _fault(column, column.isna(), "a missing value", "Fill it in, remove the row, or use --drop.")
+class Unseen(StrEnum):
+    REFUSE = "refuse"
+    IGNORE = "ignore"
+
+
+def place(index: pd.Index) -> str:
+    """Where these rows are in the file, as in "line 4, and on 2 more"."""
+    return f"{index.name or 'row'} {index[0]}" + (f", and on {len(index) - 1:,} more" if len(index) > 1 else "")
+
+
+def fault(column: pd.Series, wrong: pd.Series, what: str, cure: str) -> ValueError:
+    cells = column[wrong]
+    cell = "" if pd.isna(cells.iloc[0]) else f" ({str(cells.iloc[0])!r})"
+    return ValueError(f"Column {column.name!r} has {what}{cell} on {place(cells.index)}. {cure}")
 
 
 def as_categories(column: pd.Series) -> pd.Series:
-    """The column as text. Spellings that differ only in case or spacing become the commonest one."""
-    require_complete(column)
-    if pd.api.types.is_float_dtype(column) and (column % 1 == 0).all() and column.abs().max() < 2**53:
-        column = column.astype("int64")
-    text = column.astype(str)
+    """The column as text. Spellings that differ only in case, spacing or a full stop become the commonest one."""
+    text = as_text(column).mask(column.isna())
     usual: dict[str, str] = {}
     spellings = text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    return text.map({spelling: usual.setdefault(folded(spelling), spelling) for spelling in spellings})
+    return text.map({each: usual.setdefault(folded(each), " ".join(each.split())) for each in spellings}).astype(object)
 
 
-def folded(text: str) -> str:
-    return " ".join(text.split()).casefold()
+def _cells(column: pd.Series) -> pd.Series:
+    text = column.dropna().astype(str).str.replace("\u2212", "-")
+    return text[text != UNKNOWN]
 
 
-def as_numbers(column: pd.Series, decimal: str) -> pd.Series | None:
-    """The column as floats, or None if it holds text."""
-    require_complete(column)
-    numbers = column
-    if not pd.api.types.is_numeric_dtype(column):
-        text = column.astype(str).str.replace("\u2212", "-")
+def holds_numbers(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    if pd.api.types.is_numeric_dtype(column) or pd.api.types.infer_dtype(column) == "boolean":
+        return True
+    return not _cells(column).str.fullmatch(_LOOKS_NUMERIC).astype(float).mean() < 0.5
+
+
+def as_numbers(column: pd.Series, decimal: str, cure: str = "Correct it.") -> pd.Series:
+    """The column as floats, with NaN where a value is missing."""
+    if not pd.api.types.is_numeric_dtype(column) and pd.api.types.infer_dtype(column) != "boolean":
+        text = _cells(column)
         swapped = text.str.translate({ord("."): decimal, ord(decimal): "."})
-        numbers = pd.to_numeric(swapped, errors="coerce")
-        numeric_looking = text.str.fullmatch(
-            r"[-+(]?\s?[$€£]?\s?-?[.,]?\d[\d.,'\s\u00a0\u202f]*(?:[eE][-+]?\d+)?\s?[%$€£)-]?"
-        )
-        if numeric_looking.mean() < 0.5:
-            return None
-        if (misspelt := numeric_looking & numbers.isna()).any():
+        truths = swapped.str.lower().map({"true": "1", "false": "0"})
+        swapped = truths if truths.notna().all() else swapped
+        unread = pd.to_numeric(swapped, errors="coerce").isna()
+        if (misspelt := unread & text.str.fullmatch(_LOOKS_NUMERIC)).any():
             other = "," if decimal == "." else "."
             cure = f"If {other!r} is the decimal mark, use --decimal '{other}'. Remove units and thousands separators."
-            raise _fault(column, misspelt, "a number in another spelling", cure)
-        if numbers.isna().any():
-            raise _fault(column, numbers.isna(), "text among its numbers", "Correct it, or use --drop.")
-    numbers = numbers.astype(float)
+            raise fault(text, misspelt, "a number in another spelling", cure)
+        if unread.any():
+            raise fault(text, unread, "text among its numbers", cure)
+        column = swapped.astype(float).reindex(column.index)
+    numbers = column.astype(float)
     if np.isinf(numbers).any():
-        raise _fault(column, np.isinf(numbers), "an infinite value", "Correct it, or use --drop.")
+        raise fault(column, np.isinf(numbers), "an infinite value", "Correct it.")
     return numbers
 
 
-def encoded(table: pd.DataFrame, decimal: str) -> pd.DataFrame:
-    """Numbers as they are, and each text column as one 0/1 column per category, named `column=category`."""
-    parts = []
-    for name, column in table.items():
-        if (numbers := as_numbers(column, decimal)) is not None:
-            parts.append(numbers)
-            continue
-        categories = as_categories(column)
-        if (count := categories.nunique()) > MAX_CATEGORIES or count == len(column) > 20:
-            raise ValueError(
-                f"Column {name!r} is text with {count:,} different values in {len(column):,} rows "
-                f"({listing(categories.unique(), 3)}), such as an identifier or a date. The limit is "
-                f"{MAX_CATEGORIES:,} categories, and some must repeat. Use --drop {name!r}."
-            )
-        parts.append(pd.get_dummies(categories, prefix=str(name), prefix_sep="=", dtype=float))
-    return pd.concat(parts, axis="columns")
+def typed(table: pd.DataFrame, text: Collection[str], decimal: str, cure: str) -> pd.DataFrame:
+    """The `text` columns as categories, and the others as floats."""
+    columns = {
+        name: as_categories(column) if name in text else as_numbers(column, decimal, cure)
+        for name, column in table.items()
+    }
+    return pd.DataFrame(columns, table.index)
+
+
+def complete_rows(table: pd.DataFrame, missing: Missing, cure: str) -> pd.DataFrame:
+    """The rows that have every value. Any other is an error, unless the user asked to drop it."""
+    gaps = table.isna()
+    if not gaps.any(axis=None):
+        return table
+    if missing is not Missing.DROP:
+        name = gaps.any().idxmax()
+        raise fault(table[name], gaps[name], "a missing value", cure)
+    incomplete = gaps.any(axis="columns")
+    if incomplete.all():
+        raise ValueError(f"Every row has a missing value, most often in column {gaps.sum().idxmax()!r}. Fill it in.")
+    note(f"Leaving out the rows with a missing value: on {place(table.index[incomplete])}.")
+    return table[~incomplete]
+
+
+def filled(table: pd.DataFrame, medians: dict[str, float]) -> pd.DataFrame:
+    fills = {name: medians.get(name, UNKNOWN) for name in table.columns[table.isna().any()]}
+    for name, value in fills.items():
+        if pd.isna(value):
+            raise ValueError(f"Column {name!r} has missing values, and no median is known for it. Fill them in.")
+        note(f"Filling column {name!r} with {value!r} on {place(table.index[table[name].isna()])}.")
+    return table.fillna(fills)
+
+
+def learn_encoding(table: pd.DataFrame, text: Collection[str], target: str) -> TableEncoding:
+    encoding = TableEncoding(
+        target, {name: _categories(cells) if name in text else float(cells.median()) for name, cells in table.items()}
+    )
+    counts = {name: len(known) for name, known in encoding.categories.items()}
+    if sum(counts.values()) * len(table) > MAX_ONE_HOT_CELLS:
+        raise ValueError(
+            f"The text columns would take {sum(counts.values()):,} columns of {len(table):,} rows, and the limit is "
+            f"{MAX_ONE_HOT_CELLS:,} cells. Use --drop {max(counts, key=counts.__getitem__)!r}, or a LIBSVM file."
+        )
+    if counts:
+        note(f"Text, with one 0/1 feature per category: column {listing(counts)}.")
+    if doubtful := [name for name, known in encoding.categories.items() if UNKNOWN in known]:
+        note(f"{UNKNOWN!r} is a category of its own in column {listing(doubtful)}.")
+    return encoding
+
+
+def _categories(column: pd.Series) -> tuple[str, ...]:
+    categories = sorted(column.unique(), key=folded)
+    if (count := len(categories)) > MAX_CATEGORIES or count == len(column) > 20:
+        raise ValueError(
+            f"Column {column.name!r} is text with {count:,} different values in {len(column):,} rows "
+            f"({listing(categories, 3)}), such as an identifier or a date. The limit is "
+            f"{MAX_CATEGORIES:,} categories, and some must repeat. Use --drop {column.name!r}."
+        )
+    return tuple(categories)
+
+
+def check_categories(table: pd.DataFrame, encoding: TableEncoding, unseen: Unseen) -> None:
+    for name, known in encoding.categories.items():
+        is_new = table[name].notna() & (category_positions(table[name], known) < 0)
+        if is_new.any() and unseen is Unseen.REFUSE:
+            cure = f"The model knows {listing(known, 8)}. Correct it, or give it no weight with --unseen ignore."
+            raise fault(table[name], is_new, "an unseen category", cure)
+        if is_new.any():
+            note(str(fault(table[name], is_new, "an unseen category", "It gets no weight.")))

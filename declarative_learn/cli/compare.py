@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from rich.console import Console, Group
 from rich.progress import track
 from rich.table import Table
@@ -10,33 +14,53 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from ..core.inputs import require_positive
+from ..core.solution import Solution
 from ..core.task import Task
 from ..models.logistic import LogisticRegression
 from ..models.separator import LinearSeparator
-from ..models.svm import HardMarginSVM, SoftMarginSVM
+from ..program.builder import Program
 from ..solvers.registry import installed
 from .examples import Examples
+from .fit import ESTIMATORS, Model
 
-FORMULATIONS = {
-    "separator": LinearSeparator,
-    "hard-svm": HardMarginSVM,
-    "soft-svm": SoftMarginSVM,
-    "logistic": LogisticRegression,
-}
+FORMULATIONS = {str(model): kind for model, kind in ESTIMATORS.items() if model is not Model.PERCEPTRON}
+_FIGURES = {"objective": ".8g", "gap": ".0e", "accuracy": ".3f", "time": ".3f"}
 
 
-def table(examples: Examples, time_limit: float) -> Group:
+@dataclass(frozen=True)
+class Comparison:
+    description: str
+    method: str
+    results: pd.DataFrame
+    programs: dict[str, Program]
+    solutions: dict[tuple[str, str], Solution]
+
+    def facts(self) -> dict[str, Any]:
+        return {"description": self.description, "method": self.method, "results": self.results.to_dict("records")}
+
+    def table(self) -> Group:
+        table = Table("model", "kind", "solver", "status", box=None, pad_edge=False)
+        for heading in ("objective", "gap", "accuracy", "time (s)"):
+            table.add_column(heading, justify="right")
+        for row in self.results.to_dict("records"):
+            figures = ("-" if pd.isna(row[name]) else format(row[name], spec) for name, spec in _FIGURES.items())
+            table.add_row(row["model"], row["kind"], row["solver"], row["status"], *figures)
+        return Group(self.description, self.method, "", table)
+
+
+def compare(examples: Examples, time_limit: float) -> Comparison:
     require_positive("--time-limit", time_limit)
     y = examples.is_positive.to_numpy()
     if min(y.sum(), (~y).sum()) < 3:
         raise ValueError("Each class needs at least 3 rows, so that some can be held out. Add rows.")
-    X, X_test, y, y_test = train_test_split(examples.X.to_numpy(), y, test_size=0.25, stratify=y, random_state=0)
-    scaler = StandardScaler().fit(X)
+    X, X_test, y, y_test = train_test_split(examples.X, y, test_size=0.25, stratify=y, random_state=0)
+    is_table = isinstance(X, pd.DataFrame)  # centring would fill a sparse matrix
+    scaler = StandardScaler(with_mean=is_table).set_output(transform="pandas" if is_table else "default").fit(X)
     X, X_test = scaler.transform(X), scaler.transform(X_test)
 
-    runs = []
+    runs, programs = [], {}
     for model, formulation in FORMULATIONS.items():
-        p = formulation().program(X, y)
+        p = programs[model] = formulation().program(X, y)
         task, kind = Task(p._statement()), p.kind
         able = [name for name, solver in installed().items() if solver.refusal(task) is None]
         runs += [(model, p, kind, solver) for solver in ["auto", *able]]
@@ -44,16 +68,14 @@ def table(examples: Examples, time_limit: float) -> Group:
     LinearSeparator().program([[0.0], [1.0]], [0, 1]).solve("perceptron")
     LogisticRegression().program([[0.0], [1.0]], [0, 1]).solve("sgd")
 
-    results = Table("model", "kind", "solver", "status", box=None, pad_edge=False)
-    for heading in ("objective", "gap", "accuracy", "time (s)"):
-        results.add_column(heading, justify="right")
+    rows, solutions = [], {}
     console = Console(stderr=True)
     for model, p, kind, solver in track(
         runs, "Solving", console=console, transient=True, disable=not console.is_terminal
     ):
-        s = p.solve(solver, time_limit=time_limit)
+        s = solutions[model, solver] = p.solve(solver, time_limit=time_limit)
         accuracy = None if s.w is None else np.mean((X_test @ s.w + s.b > 0) == y_test)
-        figures = ((s.objective, ".8g"), (s.gap, ".0e"), (accuracy, ".3f"), (s.time, ".3f"))
-        results.add_row(model, kind, solver, s.status, *("-" if v is None else format(v, spec) for v, spec in figures))
+        rows.append((model, kind, solver, str(s.status), s.objective, s.gap, accuracy, s.time))
+    results = pd.DataFrame(rows, columns=["model", "kind", "solver", "status", *_FIGURES])
     method = f"Standardised columns, C = 1, {time_limit:g} s per solve. Accuracy is on {len(y_test):,} held-out rows."
-    return Group(examples.description, method, "", results)
+    return Comparison(examples.description, method, results.astype(dict.fromkeys(_FIGURES, float)), programs, solutions)

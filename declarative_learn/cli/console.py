@@ -1,14 +1,33 @@
-"""Output and errors. The user's text is never read as markup."""
+"""Output, errors and exit codes. The user's text is never read as markup."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+import math
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import typer
 from rich.console import Console, RenderableType
 
-BAD_INPUT = 2
+from ..core.errors import SolverError
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    UNPROVEN = 1
+    BAD_INPUT = 2
+    INFEASIBLE = 3
+    UNBOUNDED = 4
 
 
 def show(renderable: RenderableType) -> None:
@@ -16,14 +35,62 @@ def show(renderable: RenderableType) -> None:
     Console(markup=False, emoji=False, highlight=False, width=200).print(renderable)
 
 
+def _printable(text: str) -> str:
+    """A name from a file must not reach the terminal as a control sequence, nor fail in its encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(*paragraphs: str) -> None:
+    typer.echo(_printable("\n\n".join(filter(None, paragraphs))))
+
+
 def note(message: str) -> None:
-    typer.echo(message, err=True)
+    typer.echo(_printable(message), err=True)
+
+
+def json_text(facts: Any) -> str:
+    return json.dumps(_plain(facts), allow_nan=False, default=str)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def in_options(message: str) -> str:
+    """The library's cures name Python's parameters."""
+    message = re.sub(r'\b(solver|kernel)="(\w+)"', r"--\1 \2", message)
+    return re.sub(r"Raise time_limit( or tol)?", "Raise --time-limit", message)
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
     try:
-        yield
-    except (ValueError, OSError) as error:
-        note(f"Error: {error}")
-        raise typer.Exit(BAD_INPUT) from error
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {in_options(str(message))}")
+            yield
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` does, and Typer leaves quietly
+    except (ValueError, OSError, SolverError, MemoryError) as error:
+        note(f"Error: {in_options(str(error)) or 'There is not enough memory for this file.'}")
+        raise typer.Exit(ExitCode.UNPROVEN if isinstance(error, SolverError) else ExitCode.BAD_INPUT) from error
+
+
+def require_safe_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Before any work: each output can be written, and is neither an input nor another output."""
+    taken = [path for path in inputs if path is not None]
+    for output in filter(None, outputs):
+        for other in taken:
+            if output.resolve() == other.resolve() or (output.exists() and other.exists() and output.samefile(other)):
+                raise ValueError(f"Writing {str(output)!r} would overwrite {str(other)!r}. Choose another name.")
+        if output.is_dir():
+            raise ValueError(f"{str(output)!r} is a folder. Name a file to write.")
+        if not output.parent.is_dir():
+            raise ValueError(f"There is no folder {str(output.parent)!r} to write {output.name!r} in. Create it.")
+        taken.append(output)

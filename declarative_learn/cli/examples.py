@@ -2,58 +2,160 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from ..core.errors import listing, unknown_name
-from .columns import as_categories, encoded, folded
-from .tables import Dialect, read_table
+from ..core.encoding import LibsvmEncoding, TableEncoding, category_positions, folded
+from ..core.errors import listing
+from ..core.types import Array
+from . import columns
+from .columns import Missing
+from .console import note
+from .libsvm import read_libsvm
+from .tables import Dialect, Format, named, read_table
 
 BUNDLED = ("breast_cancer", "iris", "wine", "digits")
 
 
 @dataclass(frozen=True)
 class Examples:
-    X: pd.DataFrame
-    is_positive: pd.Series
-    description: str
+    X: Any  # a DataFrame, or a sparse matrix
+    is_positive: pd.Series  # its index is each row's place in the file
+    classes: Array  # in the file's own words, the positive one last
+    encoding: TableEncoding | LibsvmEncoding
+    row_data: pd.DataFrame | None = None
 
+    @property
+    def description(self) -> str:
+        rows, features = self.X.shape
+        return f"{rows:,} rows, {features:,} features; positive class: {self.is_positive.name} = {self.classes[1]}"
 
-def named(what: str, name: str, known: Iterable[str]) -> str:
-    """The one of `known` that the user means, whatever its letter case."""
-    choices = list(known)
-    matches = [name] if name in choices else [choice for choice in choices if folded(choice) == folded(name)]
-    if len(matches) != 1:
-        raise unknown_name(what, name, choices)
-    return matches[0]
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """What the file calls each feature."""
+        if isinstance(self.encoding, LibsvmEncoding):
+            return range(self.encoding.first_index, self.encoding.first_index + self.X.shape[1])
+        return list(self.X.columns)
+
+    def feature(self, name: str) -> Hashable:
+        """The program's name for the feature that the user means."""
+        if isinstance(self.encoding, LibsvmEncoding):
+            if not name.isdecimal() or int(name) not in self.names:
+                raise ValueError(f"Unknown column {name!r}. Give an index from {self.names[0]} to {self.names[-1]}.")
+            return int(name) - self.encoding.first_index
+        for column, known in self.encoding.categories.items():
+            if folded(column) == folded(name) and name not in self.X.columns:
+                choices = listing(f"{column}={category}" for category in known)
+                raise ValueError(f"Column {column!r} is text, so each category has a weight. Name one: {choices}.")
+        return named("column", name, self.X.columns)
 
 
 def load_examples(
-    path: Path, dialect: Dialect, target: str | None, positive_class: str | None, drop: list[str]
+    path: Path,
+    dialect: Dialect,
+    target: str | None,
+    positive_class: str | None,
+    drop: Sequence[str],
+    missing: Missing = Missing.REFUSE,
+    text: Sequence[str] = (),
 ) -> Examples:
+    if dialect.format_of(path) is Format.LIBSVM:
+        if target is not None or drop or text:
+            raise ValueError("A LIBSVM file has its labels first, and no names. Leave out --target, --drop and --text.")
+        return _from_libsvm(path, dialect, positive_class)
     if path.exists() or path.suffix:
-        table = read_table(path, dialect)
+        table = read_table(path, dialect, text)
     else:
-        bunch = getattr(datasets, f"load_{named('file or data set', str(path), BUNDLED)}")(as_frame=True)
-        table = bunch.frame.assign(target=bunch.target_names[bunch.target])
-        if positive_class is None and len(bunch.target_names) > 2:
-            positive_class = str(bunch.target_names[0])
-    table = table.drop(columns=[named("column", name, table.columns) for name in drop])
-    if table.shape[1] < 2:
+        table = bundled_table(named("file or data set", str(path), BUNDLED))
+        if positive_class is None and target in (None, "target") and table["target"].nunique() > 2:
+            positive_class = str(min(table["target"]))
+    dropped, text = ([named("column", name, table.columns) for name in names] for names in (drop, text))
+    kept = [name for name in table.columns if name not in dropped]
+    if len(kept) < 2:
         raise ValueError("A column of labels and at least one feature are needed. Drop fewer columns.")
-    target = table.columns[-1] if target is None else named("column", target, table.columns)
-    labels = as_categories(table.pop(target))
-    classes = sorted(labels.unique(), key=folded)
+    target = kept[-1] if target is None else named("column", target, table.columns)
+    if target in dropped:
+        raise ValueError(f"Column {target!r} holds the labels, so it cannot be dropped.")
+    kept.remove(target)
+
+    text = [name for name in kept if name in text or not columns.holds_numbers(table[name])]
+    cure = "Correct it, leave the column out with --drop, or read it as categories with --text."
+    features = columns.typed(table[kept], text, dialect.decimal, cure)
+    labels = table[[target]].mask(table[[target]].isin([columns.UNKNOWN]))
+    labels = columns.complete_rows(labels, missing, "Give it a label, or leave such rows out with --missing drop.")
+    features = features.loc[labels.index]
+    if missing is Missing.FILL:
+        features = columns.filled(features, features.drop(columns=text).median().to_dict())
+    cure = "Fill it in, use --missing fill or --missing drop, or leave the column out with --drop."
+    features = columns.complete_rows(features, missing, cure)
+
+    is_positive, classes = _two_classes(labels[target].loc[features.index], positive_class)
+    encoding = columns.learn_encoding(features, text, target)
+    facts = [_fact(table[name].loc[features.index]) for name in dict.fromkeys(dropped)]
+    row_data = pd.concat([features, *facts], axis="columns")
+    return Examples(encoding.features(features), is_positive, classes, encoding, row_data)
+
+
+def bundled_table(name: str) -> pd.DataFrame:
+    bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    table = bunch.frame.assign(target=bunch.target_names[bunch.target])
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+
+
+def _fact(column: pd.Series) -> pd.Series:
+    """A dropped column is never at fault, since no constraint may need it."""
+    column = column.infer_objects()
+    return columns.as_categories(column) if pd.api.types.infer_dtype(column) == "string" else column
+
+
+def _from_libsvm(path: Path, dialect: Dialect, positive_class: str | None) -> Examples:
+    rows = read_libsvm(path, dialect)
+    if not rows.by_index.nnz:
+        raise ValueError(f"{path.name} has labels, but no index:value pairs. Check the file, or use --format.")
+    columns.complete_rows(rows.labels.to_frame(), Missing.REFUSE, "Give it a label.")
+    is_positive, classes = _two_classes(rows.labels, positive_class)
+    return Examples(rows.by_index[:, rows.first_index :], is_positive, classes, LibsvmEncoding(rows.first_index))
+
+
+def label_positions(labels: pd.Series, classes: Sequence[Any]) -> Array:
+    """Where each label stands among the classes, or -1. As numbers, +1 and 1.0 are both 1."""
+    by_text = category_positions(labels, tuple(map(str, classes)))
+    numbers = pd.to_numeric(labels.astype(object), errors="coerce")
+    for position, number in enumerate(pd.to_numeric(pd.Series(list(classes), dtype=object), errors="coerce")):
+        by_text[(by_text < 0) & (numbers == number).to_numpy()] = position
+    return by_text
+
+
+def _two_classes(labels: pd.Series, positive_class: str | None) -> tuple[pd.Series, Array]:
+    labels = pd.Series(labels.tolist(), labels.index, name=labels.name)  # plain dtypes, now that none is missing
+    if not pd.api.types.is_numeric_dtype(labels):
+        labels = columns.as_categories(labels)
+    elif pd.api.types.is_float_dtype(labels) and (labels % 1 == 0).all() and labels.abs().max() < 2**53:
+        labels = labels.astype("int64")
+    classes = sorted(labels.unique().tolist(), key=lambda label: folded(label) if isinstance(label, str) else label)
     if len(classes) == 1 or (len(classes) > 2 and positive_class is None):
+        rarest = labels.index[labels == labels.value_counts().idxmin()]
+        where = f" The rarest is on {columns.place(rarest)}." * (len(classes) > 2)
         raise ValueError(
-            f"Column {target!r} has {len(classes):,} class{'es' * (len(classes) > 1)} ({listing(classes, 6)}), but two "
-            "are needed. Choose the labels with --target, or one class against the rest with --positive-class."
+            f"Column {labels.name!r} has {len(classes):,} class{'es' * (len(classes) > 1)} ({listing(classes, 6)}), "
+            f"but two are needed.{where} Choose the labels with --target, or one class against the rest with "
+            "--positive-class."
         )
-    positive = classes[1] if positive_class is None else named("class", positive_class, classes)
-    X = encoded(table, dialect.decimal)
-    description = f"{len(X):,} rows, {X.shape[1]:,} features; positive class: {target} = {positive}"
-    return Examples(X, labels == positive, description)
+    position = 1 if positive_class is None else label_positions(pd.Series([positive_class]), classes)[0]
+    if position < 0:
+        position = list(map(str, classes)).index(named("class", str(positive_class), map(str, classes)))
+    positive = classes.pop(position)
+    if len(classes) > 1:
+        note(f"The negative class joins {listing(classes, 6)}.")
+        return labels == positive, np.array([rest_of(positive), str(positive)], dtype=object)
+    return labels == positive, np.array([classes[0], positive], dtype=labels.dtype)
+
+
+def rest_of(positive: object) -> str:
+    return f"not {positive}"

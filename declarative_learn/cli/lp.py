@@ -17,8 +17,8 @@ from .console import note
 _SUFFIXES = (".mps", ".lp", ".mps.gz", ".lp.gz")
 
 
-def report(path: Path, solver: str, time_limit: float | None) -> tuple[str, bool]:
-    """The text to print, and whether it is a proven verdict."""
+def report(path: Path, solver: str, time_limit: float | None) -> tuple[dict[str, Any], str, bool]:
+    """The result as facts and as text, and whether it is a proven verdict."""
     try:
         model = read_model(path)
         # A name is the file's text, and must not reach the terminal as a control sequence.
@@ -27,13 +27,16 @@ def report(path: Path, solver: str, time_limit: float | None) -> tuple[str, bool
         raise ValueError(f"{path} has text that is not UTF-8. Save it in that encoding.") from error
     result = linprog(**arguments(model), options={"time_limit": time_limit}, solver=solver)
     lines = [f"status     {result.status}"]
-    if result.fun is not None:
-        lines.append(f"objective  {model.sense_.value * result.fun + model.offset_ + 0.0:.11g}")
+    objective = None if result.fun is None else model.sense_.value * result.fun + model.offset_ + 0.0
+    if objective is not None:
+        lines.append(f"objective  {objective:.11g}")
     lines += [f"planes     {result.nit}", f"note       {result.message}"]
     if result.x is not None:
         width = min(max(map(len, names)), 40)
         lines += ["", *(f"{name:<{width}}  {value:.11g}" for name, value in zip(names, result.x, strict=True))]
-    return "\n".join(lines), result.status in (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
+    facts = {"status": result.status, "objective": objective, "planes": result.nit, "message": result.message}
+    facts["variables"] = None if result.x is None else dict(zip(model.col_names_, result.x, strict=True))
+    return facts, "\n".join(lines), result.status in (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 
 
 def read_model(path: Path) -> Any:

@@ -1,22 +1,41 @@
-"""Read a delimited file as people save it. The frame's index is each row's line in the file."""
+"""Read a table as people save it. The frame's index is each row's line, or row, in the file."""
 
 from __future__ import annotations
 
 import csv
+import io
+import re
 import warnings
+import zipfile
+import zlib
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 from pandas.io.common import get_handle
 
-from ..core.errors import listing
+from ..core.encoding import folded
+from ..core.errors import listing, unknown_name
 from .console import note
 
 _SEPARATORS = ",;\t|"
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
+_LIBSVM_LINE = re.compile(r"^[-+]?[\d.]+([ \t]+\d+:[-+.\deE]+)+\s*$", re.MULTILINE)
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    TSV = "tsv"
+    PARQUET = "parquet"
+    XLSX = "xlsx"
+    LIBSVM = "libsvm"
+
+
+_SUFFIXES = {f".{each}": each for each in Format} | {".svm": Format.LIBSVM, ".pq": Format.PARQUET, ".xlsm": Format.XLSX}
 
 
 @dataclass(frozen=True)
@@ -26,51 +45,126 @@ class Dialect:
     encoding: str = "utf-8"
     skip_rows: int = 0
     header: bool = True
+    format: Format | None = None
+    sheet: str | None = None
+
+    def format_of(self, path: Path, default: Format = Format.CSV) -> Format:
+        return self.format or _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix, default)
 
 
-def read_table(path: Path, dialect: Dialect) -> pd.DataFrame:
-    if not path.is_file():
+def named(what: str, name: str, known: Iterable[str]) -> str:
+    """The one of `known` that the user means, whatever its letter case."""
+    choices = list(known)
+    matches = [name] if name in choices else [choice for choice in choices if folded(choice) == folded(name)]
+    if len(matches) != 1:
+        raise unknown_name(what, name, choices)
+    return matches[0]
+
+
+def read_bytes(path: Path) -> bytes:
+    if not path.exists():
         raise ValueError(f"There is no file {str(path)!r}.")
     try:
-        return _read(path, dialect)
+        with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as file:
+            return bytes(file.handle.read())
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path.name} cannot be read ({error}). Check that it is whole, and rightly named.") from error
+
+
+def read_text(path: Path, encoding: str) -> str:
+    try:
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).read()
+        if "\0" in text:
+            raise UnicodeError
     except (UnicodeError, LookupError) as error:
         raise ValueError(
-            f"{path.name} is not {dialect.encoding} text. Name its encoding with --encoding: files from "
-            "Windows are often cp1252 or utf-16."
+            f"{path.name} is not {encoding} text. Name its encoding with --encoding: files from "
+            "Windows are often cp1252 or utf-16. For Parquet or xlsx, use --format."
         ) from error
-    except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error, EOFError) as error:
+    return text.lstrip("\ufeff").removesuffix("\x1a")
+
+
+def read_table(path: Path, dialect: Dialect, verbatim: Collection[str] = (), least_columns: int = 2) -> pd.DataFrame:
+    """Cells of the `verbatim` columns are never read as numbers, so that 007 stays 007."""
+    if dialect.decimal not in (".", ","):
+        raise ValueError(f"--decimal takes '.' or ',', not {dialect.decimal!r}.")
+    form = dialect.format_of(path)
+    if form is Format.PARQUET:
+        return _parquet(path)
+    text = _sheet_as_text(path, dialect) if form is Format.XLSX else read_text(path, dialect.encoding)
+    separator = "\t" if form is Format.XLSX else (dialect.separator or "").replace("\\t", "\t")
+    try:
+        table = _delimited(text, path, dialect, separator, {folded(name) for name in verbatim}, least_columns)
+    except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
         raise ValueError(
             f"{path.name} is not a table of even rows ({str(error).strip()}). Mend that line, or use "
             "--separator or --skip-rows."
         ) from error
+    return table.rename_axis("row" if form is Format.XLSX else "line")
 
 
-def _read(path: Path, dialect: Dialect) -> pd.DataFrame:
-    with get_handle(path, "r", encoding=dialect.encoding, compression="infer") as file:
-        lines = [line.lstrip("\ufeff") for line in islice(file.handle, dialect.skip_rows, dialect.skip_rows + 50)]
-    separator = (dialect.separator or "").replace("\\t", "\t") or _likeliest_separator(lines)
+def _parquet(path: Path) -> pd.DataFrame:
+    content = io.BytesIO(read_bytes(path))
+    try:
+        table = pd.read_parquet(content)
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise ValueError(f"{path.name} cannot be read as Parquet ({error}). Check it, or use --format.") from error
+    if labels := [name for name in table.index.names if name is not None and name not in table.columns]:
+        note(f"The stored index {listing(labels)} is read as a column. If it names the rows, use --drop.")
+        table = table.reset_index(labels)
+    names = [str(name).strip() for name in table.columns]
+    _require_distinct(names, path.name)
+    table = table.set_axis(range(len(names)), axis="columns").set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+    return _tidied(table, names, path, [""])
+
+
+def _sheet_as_text(path: Path, dialect: Dialect) -> str:
+    """A sheet has titles and padding as a CSV file does, so it takes the same road."""
+    content = io.BytesIO(read_bytes(path))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            sheets = pd.read_excel(content, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except (ValueError, OSError, KeyError, SyntaxError, zlib.error, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path.name} cannot be read as xlsx ({error}). Save it again, or use --format.") from error
+    filled = [name for name, cells in sheets.items() if not cells.empty] or list(sheets)
+    if dialect.sheet is None and len(filled) > 1:
+        raise ValueError(f"{path.name} has the sheets {listing(filled)}. Choose one with --sheet.")
+    cells = sheets[filled[0] if dialect.sheet is None else named("sheet", dialect.sheet, sheets)]
+    if dialect.decimal != ".":
+        cells = cells.map(lambda cell: str(cell).replace(".", dialect.decimal) if isinstance(cell, float) else cell)
+    return str(cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
+
+
+def _delimited(
+    text: str, path: Path, dialect: Dialect, separator: str, verbatim: set[str], least_columns: int
+) -> pd.DataFrame:
+    lines = list(islice(io.StringIO(text[:10_000_000]), dialect.skip_rows, dialect.skip_rows + 50))
+    if _LIBSVM_LINE.search("".join(lines[:5])):
+        raise ValueError(f"{path.name} has lines of index:value pairs. Use --format libsvm.")
+    separator = separator or _likeliest_separator(lines)
     if len(separator) != 1:
         raise ValueError(f"--separator takes one character, not {separator!r}.")
-    rows = [_cells(line, separator) for line in lines]
-    # A table has at least two columns, so a line with one filled cell is a title.
-    first = next((k for k, row in enumerate(rows) if sum(map(bool, row)) > 1), None)
-    if first is None:
+    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+    # Above lines of several cells, a line with one filled cell is a title.
+    starts = (k for least in (2, least_columns) for k, row in enumerate(rows) if sum(map(bool, row)) >= least)
+    if (first := next(starts, None)) is None:
         raise ValueError(f"{path.name} has no table of two or more columns. Check the file, or use --separator.")
-    if titles := [line.strip() for line, row in zip(lines[:first], rows, strict=False) if any(row)]:
+    if titles := ["".join(row) for row in rows[:first] if any(row)]:
         note(f"Skipping what stands above the table: {listing(titles, 3)}.")
-    names = rows[first] if dialect.header else [str(j + 1) for j in range(len(rows[first]))]
+    names = [" ".join(name.split()) for name in rows[first]]
+    names = names if dialect.header else [str(j + 1) for j in range(len(names))]
     skipped = dialect.skip_rows + first + dialect.header
     if dialect.header:
         _require_header(names, skipped)
     with warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns when it drops a row's extra cells
         table = pd.read_csv(
-            path,
+            io.BytesIO(text.encode()),
             sep=separator,
             decimal=dialect.decimal,
-            encoding=dialect.encoding,
             skiprows=skipped,
             names=range(len(names)),
+            dtype={j: str for j, name in enumerate(names) if folded(name) in verbatim},
             index_col=False,
             skipinitialspace=True,
             skip_blank_lines=False,
@@ -79,18 +173,19 @@ def _read(path: Path, dialect: Dialect) -> pd.DataFrame:
             low_memory=False,
         )
     table.index += skipped + 1
-    return _tidied(table, names, path)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    table = _tidied(table, names, path, _MISSING)
+    # Under a single name, an empty line may be a missing value, so only those at the end are padding.
+    table = table.dropna(how="all") if len(names) > 1 else table.loc[: table.last_valid_index()]
+    if dialect.header and (repeats := table.index[table.eq(list(table.columns)).all(axis="columns")]).size:
+        raise ValueError(f"Line {repeats[0]} repeats the header. Remove it.")
+    return table
 
 
 def _likeliest_separator(lines: list[str]) -> str:
     """The one that splits most lines alike. A tie goes against the comma, which may be a decimal mark."""
 
     def agreement(separator: str) -> tuple[int, bool]:
-        widths = Counter(len(_cells(line, separator)) for line in lines)
+        widths = Counter(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
         return max((count for width, count in widths.items() if width > 1), default=0), separator != ","
 
     return max(_SEPARATORS, key=agreement)
@@ -105,17 +200,20 @@ def _require_header(names: list[str], line: int) -> None:
             f"Line {line} holds numbers ({listing(names, 4)}), not column names. Use --no-header, or --skip-rows "
             "if the header is further down."
         )
-    if filled.duplicated().any():
-        raise ValueError(f"Line {line} names the column {listing(filled[filled.duplicated()])} twice. Rename one.")
+    _require_distinct(filled, f"Line {line}")
 
 
-def _tidied(table: pd.DataFrame, names: list[str], path: Path) -> pd.DataFrame:
+def _require_distinct(names: Iterable[str], where: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{where} names the column {listing(repeated)} twice. Rename one.")
+
+
+def _tidied(table: pd.DataFrame, names: list[str], path: Path, missing: list[str]) -> pd.DataFrame:
     for j in table.columns:
         if pd.api.types.infer_dtype(table[j]) == "string":
             text = table[j].str.strip()
-            table[j] = text.mask(text.isin(_MISSING))
-    table = table.dropna(how="all")
-    if table.empty:
+            table[j] = text.mask(text.isin(missing))
+    if not table.notna().any(axis=None):
         raise ValueError(f"{path.name} has a header, but no rows.")
     # Spreadsheets pad with columns that have neither name nor cells.
     kept = [j for j, name in enumerate(names) if name or table[j].notna().any()]

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core import inputs
 from ..core.design import times
+from ..core.encoding import TableEncoding
 from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
 from ..core.kernels import Kernel
 from ..core.solution import Solution, Status
@@ -109,6 +110,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             fitted["feature_names_in_"] = np.array(p.feature_names, dtype=object)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
+        self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
         for name, value in fitted.items():
             setattr(self, name, value)
         return self
@@ -140,7 +142,9 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
     def _features(self, X: Any) -> Any:
         """X as a matrix, if its columns are those of the fit."""
         check_is_fitted(self)
-        columns = inputs.column_labels(X)
+        columns, encoding = inputs.column_labels(X), vars(self).get("_encoding")
+        if columns and columns != self._columns and isinstance(encoding, TableEncoding):
+            X, columns = encoding.features_of_frame(X), self._columns
         # scikit-learn compares labels only if all are strings.
         if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
             raise ValueError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import constraints, solvers
 from ..core import kernels
+from ..core.encoding import LibsvmEncoding, TableEncoding
 from ..core.gram import Expansion
 from ..core.hand_written import HandWritten
 from ..core.solution import Conflict, Solution, Standing
@@ -34,7 +35,7 @@ ESTIMATORS = _named(
     SoftMarginSVM,
 )
 RECORDS = {  # dataclasses
-    **_named("", Conflict, Expansion, HandWritten, Solution, Standing),
+    **_named("", Conflict, Expansion, HandWritten, LibsvmEncoding, Solution, Standing, TableEncoding),
     **_named("constraints.", *(getattr(constraints, name) for name in constraints.__all__)),
     **_named("solvers.", *(getattr(solvers, name) for name in solvers.__all__)),
     **_named("kernels.", kernels.Linear, kernels.Polynomial, kernels.RBF, kernels.Sigmoid, kernels.Precomputed),

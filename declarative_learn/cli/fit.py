@@ -1,0 +1,161 @@
+"""State one formulation on a file, solve it, and say what came of it."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ..core.errors import InfeasibleError, SolverError, UnboundedError
+from ..core.solution import Solution, Status
+from ..models.logistic import LogisticRegression
+from ..models.perceptron import Perceptron
+from ..models.separator import LinearSeparator
+from ..models.svm import HardMarginSVM, SoftMarginSVM
+from ..program.builder import Program
+from . import evidence
+from .console import ExitCode, in_options
+from .examples import Examples
+from .rules import running
+
+
+class Model(StrEnum):
+    SEPARATOR = "separator"
+    HARD_SVM = "hard-svm"
+    SOFT_SVM = "soft-svm"
+    LOGISTIC = "logistic"
+    PERCEPTRON = "perceptron"
+
+
+class Kernel(StrEnum):
+    LINEAR = "linear"
+    POLY = "poly"
+    RBF = "rbf"
+    SIGMOID = "sigmoid"
+
+
+ESTIMATORS = dict(
+    zip(Model, (LinearSeparator, HardMarginSVM, SoftMarginSVM, LogisticRegression, Perceptron), strict=True)
+)
+_SOFTER = "--model soft-svm or --model logistic"
+
+
+def estimator(model: Model, **options: Any) -> Any:
+    """An option that the model would ignore is refused."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if model not in (takers := [each for each, kind in ESTIMATORS.items() if name in kind().get_params()]):
+            raise ValueError(f"--model {model} takes no --{name}. Those that do: {', '.join(takers)}.")
+    for name, kernels in {"gamma": ("poly", "rbf", "sigmoid"), "degree": ("poly",)}.items():
+        if name in given and given.get("kernel") not in kernels:
+            raise ValueError(f"--{name} needs --kernel {' or '.join(kernels)}.")
+    return ESTIMATORS[model](**given)
+
+
+@dataclass(frozen=True)
+class Fit:
+    examples: Examples
+    program: Program
+    solution: Solution
+    model: Any  # None if there is no usable answer
+
+    @property
+    def exit_code(self) -> ExitCode:
+        status = self.solution.status
+        if status is Status.OPTIMAL or (status is Status.FEASIBLE and not self.solution._stopped_short):
+            return ExitCode.DONE
+        proven = {Status.INFEASIBLE: ExitCode.INFEASIBLE, Status.UNBOUNDED: ExitCode.UNBOUNDED}
+        return proven.get(status, ExitCode.UNPROVEN)
+
+    @property
+    def message(self) -> str:
+        said = in_options(self.solution.message)
+        if self.exit_code is ExitCode.INFEASIBLE:
+            return self._why_infeasible() or said
+        if self.exit_code is ExitCode.UNBOUNDED:
+            cure = "Give a finite --C, bound those weights with --constraints, or --drop"
+            return said.replace("Add a penalty (a finite C), bound those weights, or drop", cure)
+        if self.exit_code is ExitCode.UNPROVEN:
+            doubt = f" If the classes overlap (`declarative-learn separable` tells), use {_SOFTER}."
+            return f"{said} Raise --time-limit, or try another --solver.{doubt * ('margins' in self.solution.slacks)}"
+        return said
+
+    def _why_infeasible(self) -> str:
+        if (conflict := self.solution.conflict) is None or not conflict.constraints:
+            return ""
+        places = evidence.conflict_places(self.examples, conflict)
+        if conflict.constraints == ["margins"]:
+            return f"The classes cannot be separated: {places} conflict. Check their labels, or use {_SOFTER}."
+        amounts = ", ".join(f"{name!r} by {amount:.6g}" for name, amount in (conflict.relaxation or {}).items())
+        return (
+            f"These constraints cannot hold together{f' on {places}' * bool(places)}: "
+            f"{', '.join(map(repr, conflict.constraints))}. Loosen or remove one, in --constraints, --nonnegative or "
+            f"--nonpositive{f', or use {_SOFTER}' * ('margins' in conflict.constraints)}."
+            + f" The smallest relaxation loosens {amounts}."
+            * bool(amounts)
+        )
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean((self.model.decision_function(self.examples.X) > 0) == self.examples.is_positive))
+
+    def facts(self) -> dict[str, Any]:
+        s, examples, is_fitted = self.solution, self.examples, self.model is not None
+        return {
+            "status": s.status,
+            "message": self.message,
+            "rows": examples.X.shape[0],
+            "features": examples.X.shape[1],
+            "classes": examples.classes,
+            "program": str(self.program),
+            "kind": self.program.kind,
+            **{name: getattr(s, name) for name in ("solver", "objective", "gap", "violation", "time")},
+            "training_accuracy": self.accuracy if is_fitted else None,
+            "weights": evidence.by_name(examples, s.w) if is_fitted and s.w is not None else None,
+            "intercept": s.b if is_fitted else None,
+            "constraints": s.constraint_table().to_dict("index") if is_fitted else None,
+            "conflict": s.conflict and evidence.conflict_facts(examples, s.conflict),
+        }
+
+    def paragraphs(self) -> list[str]:
+        s = self.solution
+        figures = {"objective": (s.objective, ".10g"), "gap": (s.gap, ".1e"), "violation": (s.violation, ".1e")}
+        lines = [
+            ("status", str(s.status)),
+            *((k, format(v, spec)) for k, (v, spec) in figures.items() if v is not None),
+        ]
+        lines.append(("solver", s.solver))
+        if self.model is None:
+            return [self.examples.description, str(self.program), evidence.aligned(lines)]
+        assert s.b is not None
+        lines.append(("accuracy", f"{self.accuracy:.4f} on the training rows"))
+        if self.exit_code is ExitCode.DONE and self.message:
+            lines.append(("note", self.message))
+        table = s.constraint_table().dropna(axis="columns", how="all").rename_axis(None)
+        return [
+            self.examples.description,
+            str(self.program),
+            evidence.aligned(lines),
+            table.to_string(float_format="{:.6g}".format, na_rep="-") if self.model.constraints else "",
+            "Under a kernel, no column has a weight."
+            if s.w is None
+            else evidence.weights_text(self.examples, s.w, s.b),
+        ]
+
+
+def fit(model: Any, examples: Examples, rules_file: Path | None) -> Fit:
+    with running(rules_file):
+        p = model.program(examples.X, examples.is_positive, row_data=examples.row_data)
+    solution = p.solve(model.solver, tol=model.tol, time_limit=model.time_limit)
+    try:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # `message` says it in options
+            model._adopt(examples.X, p, solution)
+    except (InfeasibleError, UnboundedError, SolverError):
+        return Fit(examples, p, solution, None)
+    model.classes_, model._encoding = examples.classes, examples.encoding
+    return Fit(examples, p, solution, model)

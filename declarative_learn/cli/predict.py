@@ -1,0 +1,154 @@
+"""A saved model's predictions for a file, one for each row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.encoding import LibsvmEncoding, TableEncoding, folded
+from ..core.errors import listing
+from . import columns
+from .columns import Missing, Unseen
+from .console import note
+from .examples import BUNDLED, bundled_table, label_positions, rest_of
+from .libsvm import read_libsvm
+from .tables import Dialect, Format, named, read_table
+
+_FORMULA = re.compile(r"\s*[-+=@].|[\t\r]", re.DOTALL)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Request:
+    dialect: Dialect
+    target: str | None
+    keep: Sequence[str]
+    missing: Missing
+    unseen: Unseen
+    first_index: int | None
+
+
+@dataclass(frozen=True)
+class _Rows:
+    X: Any
+    index: pd.Index  # of the rows in X
+    kept: pd.DataFrame  # has every row of the file
+    labels: pd.Series | None
+
+
+def predictions(model: Any, path: Path, request: Request) -> tuple[pd.DataFrame, float | None]:
+    """The table to write, and the accuracy if the file has labels."""
+    usual = Format.LIBSVM if isinstance(vars(model).get("_encoding"), LibsvmEncoding) else Format.CSV
+    read = _sparse_rows if request.dialect.format_of(path, usual) is Format.LIBSVM else _table_rows
+    rows = read(model, path, request)
+    predicted = model.predict(rows.X)
+    found = pd.DataFrame({"prediction": predicted.astype(object), "score": model.decision_function(rows.X)}, rows.index)
+    if hasattr(model, "predict_proba"):
+        found["probability"] = model.predict_proba(rows.X)[:, 1]
+    if shared := [name for name in rows.kept.columns if name in found.columns]:
+        raise ValueError(f"The output has a column {shared[0]!r} of its own, so --keep cannot copy one. Rename it.")
+    accuracy = None if rows.labels is None else _accuracy(model.classes_.tolist(), predicted, rows.labels)
+    return rows.kept.join(found), accuracy
+
+
+def _accuracy(classes: list[Any], predicted: np.ndarray, labels: pd.Series) -> float | None:
+    truth, is_given = label_positions(labels, classes), (labels.notna() & ~labels.isin([columns.UNKNOWN])).to_numpy()
+    if classes[0] == rest_of(classes[1]):
+        truth = np.maximum(truth, 0)
+    if (strange := is_given & (truth < 0)).any():
+        note(str(columns.fault(labels, strange, "a label that is neither class", "No accuracy is given.")))
+    if strange.any() or not is_given.any():
+        return None
+    accuracy = float(np.mean(((predicted == classes[1]) == truth)[is_given]))
+    note(f"Accuracy against column {labels.name!r}: {accuracy:.4f} on {is_given.sum():,} rows.")
+    return accuracy
+
+
+def _sparse_rows(model: Any, path: Path, request: Request) -> _Rows:
+    if model._columns:
+        raise ValueError(f"The model needs columns by name ({listing(model._columns, 4)}), and LIBSVM files have none.")
+    if request.keep or request.target is not None:
+        raise ValueError("A LIBSVM file has its labels first, and no names. Leave out --target and --keep.")
+    rows, first_index = read_libsvm(path, request.dialect), request.first_index
+    if first_index is None and (encoding := vars(model).get("_encoding")) is not None:
+        first_index = encoding.first_index
+    if first_index is None:
+        first_index = rows.first_index
+        if first_index and rows.by_index.shape[1] <= model.n_features_in_:
+            raise ValueError(
+                f"Neither the model nor {path.name} shows whether the first column is index 0 or index 1. "
+                "Use --first-index 1, as is usual, or --first-index 0."
+            )
+    X = rows.features(first_index, model.n_features_in_, request.unseen)
+    return _Rows(X, rows.labels.index, pd.DataFrame(index=rows.labels.index), rows.labels)
+
+
+def _table_rows(model: Any, path: Path, request: Request) -> _Rows:
+    encoding = vars(model).get("_encoding")
+    if not isinstance(encoding, TableEncoding):  # saved from Python, so its columns are numbers, of unknown medians
+        encoding = TableEncoding("", dict.fromkeys(map(str, model._columns or []), np.nan))
+    if str(path) in BUNDLED and not path.exists():
+        table = bundled_table(str(path))
+    else:
+        verbatim = [*encoding.categories, *request.keep]
+        table = read_table(path, request.dialect, verbatim, min(len(encoding.columns) or model.n_features_in_, 2))
+    kept = table[list(dict.fromkeys(named("column", name, table.columns) for name in request.keep))]
+    target = None if request.target is None else named("column", request.target, table.columns)
+    if encoding.columns:
+        features = _by_name(table, list(encoding.columns), path, request.dialect)
+        target = target or next((name for name in table.columns if folded(name) == folded(encoding.target)), None)
+    else:
+        features = _by_position(table.drop(columns=[*kept.columns, *filter(None, [target])]), model.n_features_in_)
+        encoding = replace(encoding, columns=dict.fromkeys(features.columns, np.nan))
+    features = columns.typed(features, encoding.categories, request.dialect.decimal, "Correct it.")
+    columns.check_categories(features, encoding, request.unseen)
+    if request.missing is Missing.FILL:
+        medians = {name: median for name, median in encoding.columns.items() if not isinstance(median, tuple)}
+        features = columns.filled(features, medians)
+    cure = "Fill it in, use --missing fill, or leave its prediction empty with --missing drop."
+    X = encoding.features(columns.complete_rows(features, request.missing, cure))
+    labels = None if target is None else table[target].loc[X.index]
+    return _Rows(X.set_axis(model._columns, axis="columns") if model._columns else X.to_numpy(), X.index, kept, labels)
+
+
+def _by_name(table: pd.DataFrame, names: list[str], path: Path, dialect: Dialect) -> pd.DataFrame:
+    if not dialect.header and "0" in names:
+        raise ValueError("The model's columns count from 0, and --no-header counts from 1. Give the file a header.")
+    present = set(map(folded, table.columns))
+    if absent := [name for name in names if folded(name) not in present]:
+        cure = "Add or rename it. If the header is further down, use --skip-rows."
+        if all(name.isdecimal() for name in names):
+            cure = "Use --no-header, on a file laid out like the one that was fitted, labels included."
+        raise ValueError(f"{path.name} lacks the column {listing(absent)}: it has {listing(table.columns)}. {cure}")
+    return table[[named("column", name, table.columns) for name in names]].set_axis(names, axis="columns")
+
+
+def _by_position(table: pd.DataFrame, width: int) -> pd.DataFrame:
+    if table.shape[1] != width:
+        raise ValueError(
+            f"The model has no column names, so it takes exactly {width:,} columns in order, but the file has "
+            f"{table.shape[1]:,}. Set the others aside with --target or --keep."
+        )
+    note("The model has no column names, so the file's columns are taken in order.")
+    return table
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    cells = pd.DataFrame({name: pd.Series(map(_inert, column), dtype=object) for name, column in table.items()})
+    return bytes(cells.to_csv(index=False, header=list(map(_inert, table.columns)), lineterminator="\n").encode())
+
+
+def as_facts(table: pd.DataFrame, accuracy: float | None) -> dict[str, Any]:
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return {"accuracy": accuracy, "lines": table.index.tolist(), "predictions": rows}
