@@ -56,7 +56,10 @@ _FORMS = {
     "kernel score": ("w·φ(xᵢ)", r"w \cdot \varphi(x_i)"),
     "kernel": ("φ(x)·φ(x') is the kernel %s", r"\varphi(x) \cdot \varphi(x') \text{ is the kernel } %s"),
     "quadratic form": ("%sᵀ %s %s", r"{%s}^\top %s \, %s"),
-    "alpha": ("α", r"\alpha"),
+    "of row": ("%sᵢ", "{%s}_i"),
+    "of class": ("i: yᵢ = %s", "i : y_i = %s"),
+    "transpose": ("%sᵀ", r"{%s}^\top"),
+    "entrywise": ("%s ∘ %s", r"%s \circ %s"),
     "margin": ("yᵢ(%s)", r"y_i (%s)"),
     "sum": ("Σᵢ %s", r"\sum_i %s"),
     "sum over": ("Σᵢ[%s] %s", r"\sum_{%s} %s"),
@@ -86,6 +89,9 @@ _FORMS = {
     "psd": ("%s ⪰ 0", r"%s \succeq 0"),
     "and": ("%s,  %s", r"%s, \quad %s"),
 }
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+LETTERS = dict(zip(_GREEK.split(), "αβγδεζηθκλμνξπρστφχψω", strict=True))
+_FORMS |= {name: (letter, "\\" + name) for name, letter in LETTERS.items()}
 
 TEXT = Notation(_one_line, lambda value: f"{value:.6g}", {name: pair[0] for name, pair in _FORMS.items()})
 LATEX = Notation(

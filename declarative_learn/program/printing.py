@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from collections.abc import Iterator
+from functools import cached_property, reduce
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy.atoms.elementwise.elementwise import Elementwise
 from cvxpy.constraints import PSD, Equality, Inequality
 
 from ..core.atoms import LossSum, RowValues, find
@@ -15,17 +17,62 @@ from ..core.losses import LOSSES
 from ..core.rates import RateLimit
 from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression
-from .notation import LATEX, TEXT, Notation
+from .notation import LATEX, LETTERS, TEXT, Notation
 
 _SHOWN = 4  # entries of a list, or constraints of a block, before the rest are counted instead
 _SUM, _PRODUCT, _ATOM = range(3)  # how tightly a piece binds
 _ENCLOSING = {"norm1": "norm 1", "norm_inf": "norm inf", "abs": "abs"}
+_ARITHMETIC = ("AddExpression", "NegExpression", "multiply", "DivExpression", "Promote", "broadcast_to")
+_LEAF = cp.Variable | cp.Parameter | cp.Constant
+
+
+def _is_entrywise(node: Expression | Constraint) -> bool:
+    return isinstance(node, Elementwise | Inequality | Equality) or type(node).__name__ in _ARITHMETIC
+
+
+def _operands(node: Expression | Constraint) -> Iterator[Expression]:
+    """The vectors that `node` combines entry by entry."""
+    if _is_entrywise(node):
+        for arg in node.args:
+            yield from _operands(arg)
+    elif node.size > 1:
+        yield node
+
+
+def _has_name(node: Expression) -> bool:
+    return isinstance(node, cp.Variable | cp.Parameter) or (isinstance(node, cp.Constant) and node._name is not None)
+
+
+def _is_array(node: Expression) -> bool:
+    """Whether `node` is written as a whole vector or matrix, so that a product with another is ambiguous."""
+    return node.size > 1 and (_has_name(node) or (node.ndim == 2 and type(node).__name__ not in _ARITHMETIC))
+
+
+def _is_every_row(node: Expression) -> bool:
+    return isinstance(node, RowValues) and node.rows is None
 
 
 class _Printer:
     def __init__(self, statement: Statement, notation: Notation) -> None:
         self._statement, self._write = statement, notation
         self._hinges = list({id(a): a for a in statement.losses() if a.loss is LOSSES["hinge"]}.values())
+        self._at_row = False  # whether the piece being written stands for its entry i
+
+    @cached_property
+    def _constraints(self) -> list[Constraint]:
+        return [each for block in self._statement.blocks.values() for each in block]
+
+    @cached_property
+    def _per_row(self) -> set[int]:
+        """The variables that stand beside the rows' scores or margins, as a slack does."""
+        groups = (list(_operands(each)) for each in self._constraints)
+        beside_rows = (each for group in groups if any(map(_is_every_row, group)) for each in group)
+        return {id(each) for each in beside_rows if isinstance(each, cp.Variable)}
+
+    @cached_property
+    def _xi_is_taken(self) -> bool:
+        parts = [part for part in (self._statement.objective, *self._constraints) if part is not None]
+        return any(each.name() in ("xi", "ξ") for part in parts for each in part.variables())
 
     def lines(self) -> list[tuple[str, str, str]]:
         """Each line's heading, mathematics and name."""
@@ -55,7 +102,8 @@ class _Printer:
         if isinstance(constraint, RateLimit):
             sides = [self._write.words(constraint.title), self._write.number(constraint.level)]
             return self._write(">=" if constraint.kind == "min" else "<=", *sides)
-        write, sides = self._write, [self._piece(arg) for arg in constraint.args]
+        write, by_row = self._write, self._is_by_row(constraint)
+        sides = [self._piece(arg, at_row=by_row) for arg in constraint.args]
         if isinstance(constraint, Inequality):
             # CVXPY stores a >= b as b <= a, so put the side that has the model in it back on the left.
             left, right = ((any(True for _ in find(arg, RowValues)), bool(arg.variables())) for arg in constraint.args)
@@ -66,14 +114,29 @@ class _Printer:
             text = write("psd", *sides)
         else:
             text = f"{write.words(type(constraint).__name__)}({', '.join(sides)})"
+        if by_row:
+            return write("and", text, self._rows(None))
         atom = next(find(constraint, RowValues), None)
         return text if atom is None else write("and", text, self._rows(atom.rows))
+
+    def _is_by_row(self, node: Expression | Constraint) -> bool:
+        """Whether `node` has an entry for each row, which can be written by putting i on each vector in it."""
+        operands = list(_operands(node))
+        return (
+            node.shape == (self._statement.data.n_rows,)
+            and any(_is_every_row(each) or id(each) in self._per_row for each in operands)
+            and all(_is_every_row(each) or isinstance(each, _LEAF) for each in operands)
+        )
 
     def _rows(self, rows: Array | None) -> str:
         if rows is None:
             return self._write("every row", self._statement.data.n_rows - 1)
         if len(rows) <= _SHOWN:
             return self._write("in", ", ".join(map(str, rows)))
+        if self._statement.data.classes is not None:
+            for sign in (1, -1):
+                if np.array_equal(rows, np.flatnonzero(self._statement.data.y == sign)):
+                    return self._write("of class", f"{sign:+}")
         return self._write("among", self._write.words(f"{len(rows):,} rows"))
 
     def _score(self) -> str:
@@ -85,7 +148,7 @@ class _Printer:
         return self._write("margin", self._score())
 
     def _slack(self, atom: LossSum) -> str:
-        return self._write("slack", "'" * [id(each) for each in self._hinges].index(id(atom)))
+        return self._write("slack", "'" * (self._xi_is_taken + [id(each) for each in self._hinges].index(id(atom))))
 
     def _loss(self, atom: LossSum) -> str:
         write, loss = self._write, atom.loss
@@ -106,6 +169,12 @@ class _Printer:
                 return self._write.number(value.flat[0])
             if value.ndim == 1 and value.size <= _SHOWN:
                 return f"({', '.join(map(self._write.number, value))})"
+            if value.ndim == 2 and value.shape[0] == value.shape[1] == np.count_nonzero(value):
+                for sign, text in ((1, "I"), (-1, "-I")):
+                    if (value.diagonal() == sign).all():
+                        return text
+            if value.ndim == 2 and value.size <= _SHOWN:
+                return f"({'; '.join(', '.join(map(self._write.number, row)) for row in value)})"
         return self._write.words(f"[{' x '.join(f'{length:,}' for length in value.shape)} numbers]")
 
     def _entries(self, node: Expression) -> str:
@@ -121,9 +190,18 @@ class _Printer:
             inside = f"{labels[0]}, {self._write.words(f'and {len(chosen) - 1:,} more')}"
         return self._write("entry", self._piece(whole, _ATOM), inside)
 
-    def _piece(self, node: Expression, at_least: int = _SUM) -> str:
+    def _piece(self, node: Expression, at_least: int = _SUM, at_row: bool | None = None) -> str:
+        outer = self._at_row
+        self._at_row = (outer if at_row is None else at_row) and (_is_entrywise(node) or isinstance(node, _LEAF))
         text, binding = self._bound_piece(node)
+        self._at_row = outer
         return text if binding >= at_least else f"({text})"
+
+    def _symbol(self, node: Expression) -> str:
+        name, write = node.name(), self._write
+        is_ours = node is self._statement.w or node is self._statement.b
+        text = name if is_ours else write(name) if name in LETTERS else write.words(name)
+        return write("of row", text) if self._at_row and node.size > 1 else text
 
     def _bound_piece(self, node: Expression) -> tuple[str, int]:
         write, kind, args = self._write, type(node).__name__.removesuffix("Approx"), node.args
@@ -131,17 +209,15 @@ class _Printer:
             return self._loss(node), _PRODUCT
         if isinstance(node, RowValues):
             return (self._margin(), _PRODUCT) if node.signed else (self._score(), _SUM)
-        if isinstance(node, cp.Variable | cp.Parameter):
-            is_ours = node is self._statement.w or node is self._statement.b
-            if node.name() == "alpha":
-                return write("alpha"), _ATOM
-            return node.name() if is_ours else write.words(node.name()), _ATOM
-        if isinstance(node, cp.Constant) and node._name is not None:
-            return write.words(node.name()), _ATOM
+        if _has_name(node):
+            return self._symbol(node), _ATOM
+        if kind == "transpose" and node.ndim == 2 and (node.variables() or _has_name(args[0])):
+            return write("transpose", self._piece(args[0], _ATOM)), _ATOM
         if kind == "QuadForm":
             vector = self._piece(args[0], _ATOM)
             return write("quadratic form", vector, self._piece(args[1], _ATOM), vector), _PRODUCT
         if kind in ("Promote", "broadcast_to", "psd_wrap"):
+            self._at_row = False
             return self._bound_piece(args[0])
         if not node.variables() and not node.parameters():
             text = self._constant(node.value)
@@ -152,6 +228,8 @@ class _Printer:
         if kind == "NegExpression":
             inner = self._piece(args[0], _PRODUCT)
             return inner[1:] if inner.startswith("-") else f"-{inner}", _PRODUCT
+        if kind == "multiply" and not self._at_row and all(map(_is_array, args)):
+            return write("entrywise", *(self._piece(arg, _ATOM) for arg in args)), _SUM
         if kind in ("multiply", "MulExpression"):
             return self._product(node, elementwise=kind == "multiply"), _PRODUCT
         if kind == "DivExpression":
@@ -164,7 +242,8 @@ class _Printer:
             if kind == "quad_over_lin" and args[1].is_constant() and args[1].value == 1:
                 return write("square", write("norm", self._piece(args[0]))), _PRODUCT
             if kind == "Sum":
-                return write("total", self._piece(args[0], _PRODUCT)), _PRODUCT
+                by_row = self._is_by_row(args[0])
+                return write("sum" if by_row else "total", self._piece(args[0], _PRODUCT, by_row)), _PRODUCT
         if kind == "Power":
             return write("power", self._piece(args[0], _ATOM), write.number(float(node.p.value))), _PRODUCT
         options = [write.number(float(getattr(node, key))) for key in ("p", "k") if hasattr(node, key)]
