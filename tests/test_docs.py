@@ -1,4 +1,4 @@
-"""Every Python snippet in the docs runs, and so does every example."""
+"""Every Python snippet in the docs runs, and so does every example outside the gallery, which test_gallery.py runs."""
 
 import re
 import runpy
@@ -11,6 +11,7 @@ SNIPPET = re.compile(r"```python\n(.*?)```(?:\n+```text\n(.*?)```)?", re.DOTALL)
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if SNIPPET.search(page.read_text("utf-8"))
 ]
+GALLERY = {*ROOT.glob("examples/textbook/*.py"), *ROOT.glob("examples/formulations/*.py")}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -23,7 +24,7 @@ def test_snippets_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
         assert not shown or printed.split() == shown.split()
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/**/*.py")), ids=lambda script: script.name)
+@pytest.mark.parametrize("script", sorted({*ROOT.glob("examples/**/*.py")} - GALLERY), ids=lambda script: script.name)
 def test_examples_run(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")
