@@ -100,12 +100,8 @@ def fit(
         if result.exit_code:
             note(f"{'No model was fitted' if result.model is None else 'The model is unproven'}. {result.message}")
         if result.model is not None and report is not None:
-            from .report import fit_report
-
             with running(constraints):
-                page = fit_report(
-                    data.name, result.model, examples.X, examples.classes[examples.is_positive.to_numpy(int)]
-                )
+                page = result.report(data.name)
             write_atomically(report, page)
     raise typer.Exit(result.exit_code)
 

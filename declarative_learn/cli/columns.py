@@ -71,7 +71,9 @@ def as_numbers(column: pd.Series, decimal: str, cure: str = "Correct it.") -> pd
         unread = pd.to_numeric(swapped, errors="coerce").isna()
         if (misspelt := unread & text.str.fullmatch(_LOOKS_NUMERIC)).any():
             other = "," if decimal == "." else "."
-            cure = f"If {other!r} is the decimal mark, use --decimal '{other}'. Remove units and thousands separators."
+            cure = "Write plain numbers: any minus sign first, and no units or thousands separators."
+            if other in text[misspelt].iloc[0]:
+                cure = f"If {other!r} is the decimal mark, use --decimal '{other}'. {cure}"
             raise fault(text, misspelt, "a number in another spelling", cure)
         if unread.any():
             raise fault(text, unread, "text among its numbers", cure)

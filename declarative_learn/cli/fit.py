@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from dataclasses import dataclass
 from enum import StrEnum
@@ -89,7 +90,7 @@ class Fit:
         if (conflict := self.solution.conflict) is None or not conflict.constraints:
             return ""
         places = evidence.conflict_places(self.examples, conflict)
-        if conflict.constraints == ["margins"]:
+        if conflict.constraints == ["margins"] and places:
             return f"The classes cannot be separated: {places} conflict. Check their labels, or use {_SOFTER}."
         amounts = ", ".join(f"{name!r} by {amount:.6g}" for name, amount in (conflict.relaxation or {}).items())
         return (
@@ -103,6 +104,16 @@ class Fit:
     @property
     def accuracy(self) -> float:
         return float(np.mean((self.model.decision_function(self.examples.X) > 0) == self.examples.is_positive))
+
+    def report(self, source: str) -> str:
+        from .report import fit_report  # it needs matplotlib, which is an extra
+
+        examples, model = self.examples, copy.copy(self.model)
+        negative, positive = examples.classes
+        if positive < negative:  # the page states the program again, and a program's later label is its positive one
+            model.classes_ = np.array([f"negative: {negative}", f"positive: {positive}"], dtype=object)
+        y = model.classes_[examples.is_positive.to_numpy(int)]
+        return fit_report(source, model, examples.X, y, examples.row_data)
 
     def facts(self) -> dict[str, Any]:
         s, examples, is_fitted = self.solution, self.examples, self.model is not None

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import listing
 from ..core.solution import Status
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM
 from . import evidence
 from .console import ExitCode, in_options
 from .examples import Examples
+
+_MOST_SHOWN = 20
 
 
 def verdict(examples: Examples, solver: str, time_limit: float | None) -> tuple[dict[str, Any], list[str], ExitCode]:
@@ -25,9 +26,8 @@ def verdict(examples: Examples, solver: str, time_limit: float | None) -> tuple[
         conflict = evidence.conflict_facts(examples, s.conflict)
         message = f"Not separable: no plane separates {evidence.conflict_places(examples, s.conflict)}."
         cells = [f"{name} = {value:.6g}" for name, value in (conflict["point"] or {}).items() if value]
-        point = f"Both classes' convex hulls hold the point with {listing(cells)}, and 0 elsewhere."
-        if len(cells) in (0, X.shape[1]):
-            point = f"Both classes' convex hulls hold the point {f'with {listing(cells)}' if cells else '0'}."
+        rest = ["..."] if len(cells) > _MOST_SHOWN else ["0 elsewhere"] * (0 < len(cells) < X.shape[1])
+        point = f"Both classes' convex hulls hold the point ({', '.join(cells[:_MOST_SHOWN] + rest) or 0})."
         cure = "Other conflicts may exist. Check those labels, or fit with --model soft-svm or --model logistic."
         facts |= {"separable": False, "conflict": conflict, "message": message}
         return facts, [message, point * bool(conflict["point"]), cure], ExitCode.INFEASIBLE

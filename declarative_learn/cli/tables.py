@@ -74,13 +74,14 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path, encoding: str) -> str:
     try:
         text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).read()
-        if "\0" in text:
-            raise UnicodeError
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path.name} is not {encoding} text. Name its encoding with --encoding: files from "
             "Windows are often cp1252 or utf-16. For Parquet or xlsx, use --format."
         ) from error
+    if (nul := text.find("\0")) >= 0:  # pandas would cut the cell short there
+        line = text.count("\n", 0, nul) + 1
+        raise ValueError(f"{path.name} has a NUL on line {line}. Remove it, or try --encoding utf-16-le or --format.")
     return text.lstrip("\ufeff").removesuffix("\x1a")
 
 
@@ -156,6 +157,7 @@ def _delimited(
     skipped = dialect.skip_rows + first + dialect.header
     if dialect.header:
         _require_header(names, skipped)
+        _require_one_header_line(rows[first : first + 3], skipped)
     with warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns when it drops a row's extra cells
         table = pd.read_csv(
@@ -201,6 +203,13 @@ def _require_header(names: list[str], line: int) -> None:
             "if the header is further down."
         )
     _require_distinct(filled, f"Line {line}")
+
+
+def _require_one_header_line(rows: list[list[str]], line: int) -> None:
+    """Group names leave gaps above a full line of words, and the numbers start only below that."""
+    has_numbers = [pd.to_numeric(pd.Series(row, dtype=object), errors="coerce").notna().any() for row in rows]
+    if has_numbers == [False, False, True] and not all(rows[0][1:]) and len(rows[1]) == len(rows[0]) and all(rows[1]):
+        raise ValueError(f"The column names seem to be on line {line + 1}, below others. Use --skip-rows {line}.")
 
 
 def _require_distinct(names: Iterable[str], where: str) -> None:

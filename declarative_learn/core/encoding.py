@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from .types import Array
 
 def folded(text: str) -> str:
     """The text without what people vary unawares: letter case, spacing and a closing full stop."""
-    plain = " ".join(text.split()).casefold()
+    plain = " ".join(unicodedata.normalize("NFC", text).split()).casefold()
     return plain.removesuffix(".") or plain
 
 
