@@ -107,7 +107,7 @@ def _constraints(solution: Solution) -> str:
 
 
 def _traces(solutions: list[Solution], optimum: Solution | None = None) -> str:
-    if not (runs := [s for s in solutions if s.trace is not None and len(s.trace)]):
+    if not (runs := [s for s in solutions if s.trace is not None and len(s.trace) > 1]):
         return ""
     return figure("Progress by iteration.", partial(plot.traces, runs, optimum), 3.4)
 

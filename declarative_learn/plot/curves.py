@@ -24,13 +24,16 @@ def losses(kinds: str | Loss | Iterable[str | Loss] | None = None, *, ax: Axes |
         raise ValueError('No loss was given. Name some, as in losses(["hinge", "logistic"]).')
     margins, ax = np.linspace(-3, 3, 1201), axes(ax)
     ax.axvline(0, color=GREY, linewidth=0.5)
-    lines = [ax.plot(margins, loss.value(margins), linestyle=_DASHES[k % 3])[0] for k, loss in enumerate(chosen)]
+    lines = [
+        ax.plot(margins, loss.value(margins), linestyle=_DASHES[k % 3], zorder=2 + k % 3)[0]
+        for k, loss in enumerate(chosen)
+    ]
     ax.set(xlabel="margin y(w·x + b)", ylabel="loss", xlim=(-3, 3))
     # A square would flatten the rest, so the view ends where the gentler losses do.
     top = max(4.0, min(np.max(line.get_ydata()) for line in lines))
     if ax.get_ylim()[1] > top:
         ax.set_ylim(min(ax.dataLim.y0, 0) - 0.03 * top, top)
-    legend(ax, zip(lines, (loss.name for loss in chosen), strict=True), loc="upper right")
+    legend(ax, zip(lines, (loss.name for loss in chosen), strict=True), loc="upper center", bbox_to_anchor=(0.67, 1))
     return ax
 
 
@@ -52,7 +55,7 @@ def traces(runs: Any, optimum: Any = None, *, ax: Axes | None = None) -> Axes:
     if not frames:
         raise ValueError('No run was given. Pass a solution, as in traces(p.solve("sgd"), p.solve()).')
     best = None if optimum is None else _best(optimum)
-    has_objective = any(trace["objective"].fillna(0).any() for _, trace in frames)
+    has_objective = bool(best) or any(_solution(run).objective for _, run in given)
     measure, ax = "objective" if has_objective else "mistakes", axes(ax)
     entries = [
         (ax.plot(trace["iteration"], trace[measure], marker="." if len(trace) < 50 else "")[0], name)

@@ -67,14 +67,15 @@ def _view(rows: Rows, chosen: list[int]) -> tuple[Array, list[Any]]:
     """The linear map to the page, and the names of its axes."""
     if (width := rows.X.shape[1]) <= 2:
         return np.eye(width, 2), [*rows.names, ""]
-    culprits = dense(rows.X[chosen])
+    if not (rows.X[chosen] != rows.X[chosen[:1] * len(chosen)]).sum():  # one row, given both labels
+        return np.eye(width, 2), list(rows.names[:2])
+    used = np.unique(rows.X[chosen].nonzero()[1])  # few of a wide, sparse X's columns
+    culprits, view = dense(rows.X[chosen][:, used]), np.zeros((width, 2))
     spans = np.ptp(culprits, axis=0)
     spans[spans == 0] = np.inf
     directions = np.linalg.svd((culprits - culprits.mean(axis=0)) / spans, full_matrices=False)[2][:2]
-    return (directions / spans).T @ np.eye(len(directions), 2), [
-        "first principal direction",
-        "second principal direction",
-    ]
+    view[used, : len(directions)] = (directions / spans).T
+    return view, ["first principal direction", "second principal direction"]
 
 
 def _hull(points: Array) -> Array:

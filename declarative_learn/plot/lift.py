@@ -45,7 +45,7 @@ def circle_lift(model: CircleClassifier, X: Any, y: Any, *, ax: Axes | None = No
     entries.append((space.plot(*circle.T, floor, color=INK, linestyle="dashed", linewidth=0.8)[0], "the circle"))
     name_axes(space, rows.names)
     space.set_zlabel("‖x‖²")
-    space.view_init(elev=14, azim=np.degrees(np.arctan2(center[1], center[0])) - 90)  # along the plane's level lines
+    space.view_init(elev=6, azim=np.degrees(np.arctan2(center[1], center[0])) - 90)  # along the plane's level lines
     space.set_box_aspect(None, zoom=0.92)
     space.locator_params(nbins=4)
     legend_above(space, entries)
