@@ -161,6 +161,8 @@ def test_verdicts_name_lines_and_have_their_own_exit_codes():
     run("fit apart.csv --model hard-svm -o m.json")
     write("single.csv", "x\n106\n")
     assert predicted("m.json single.csv").score[0] == pytest.approx(2)
+    write("single.csv", "x\n106,5\n")
+    assert predicted("m.json single.csv --decimal ,").score[0] == pytest.approx(2.25)
 
 
 def test_constraints_see_dropped_columns():
@@ -205,6 +207,17 @@ def test_a_mistake_in_options_gets_a_message(command, message):
     before = Path("loans.csv").read_bytes()
     assert message in run(command, 2).stderr
     assert Path("loans.csv").read_bytes() == before
+
+
+def test_the_other_commands_give_json():
+    write("small.lp", "Maximize\n obj: 2 x\nSubject To\n cap: x <= 3\nEnd\n")
+    solved = facts("lp small.lp")
+    assert (solved["objective"], solved["variables"]["x"]) == pytest.approx((6, 3))
+    assert "clarabel" in [row["solver"] for row in facts("solvers")["solvers"]]
+    write("rows.svm", "".join(f"{k % 2} 1:{k % 2 + k / 100} 2:{k % 3}\n" for k in range(12)))
+    results = facts("compare rows.svm --time-limit 0.5 --report r.html")["results"]
+    assert [row["accuracy"] for row in results if row["solver"] == "auto"] == [1, 1, 1, 1]
+    assert "hard-svm" in Path("r.html").read_text("utf-8")
 
 
 def test_a_header_of_two_lines_names_its_cure():

@@ -34,7 +34,8 @@ class Examples:
     @property
     def description(self) -> str:
         rows, features = self.X.shape
-        return f"{rows:,} rows, {features:,} features; positive class: {self.is_positive.name} = {self.classes[1]}"
+        size = f"{rows:,} rows, {features:,} feature{'s' * (features > 1)}"
+        return f"{size}; positive class: {self.is_positive.name} = {self.classes[1]}"
 
     @property
     def names(self) -> Sequence[Hashable]:

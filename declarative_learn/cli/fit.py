@@ -58,6 +58,10 @@ def estimator(model: Model, **options: Any) -> Any:
     return ESTIMATORS[model](**given)
 
 
+def another_try(solution: Solution) -> str:
+    return "Raise --time-limit." if "time" in solution.solver_status.lower() else "Try another --solver."
+
+
 @dataclass(frozen=True)
 class Fit:
     examples: Examples
@@ -83,7 +87,7 @@ class Fit:
             return said.replace("Add a penalty (a finite C), bound those weights, or drop", cure)
         if self.exit_code is ExitCode.UNPROVEN:
             doubt = f" If the classes overlap (`declarative-learn separable` tells), use {_SOFTER}."
-            return f"{said} Raise --time-limit, or try another --solver.{doubt * ('margins' in self.solution.slacks)}"
+            return f"{said} {another_try(self.solution)}{doubt * ('margins' in self.solution.slacks)}"
         return said
 
     def _why_infeasible(self) -> str:

@@ -12,6 +12,7 @@ from ..models.svm import HardMarginSVM
 from . import evidence
 from .console import ExitCode, in_options
 from .examples import Examples
+from .fit import another_try
 
 _MOST_SHOWN = 20
 
@@ -32,7 +33,7 @@ def verdict(examples: Examples, solver: str, time_limit: float | None) -> tuple[
         facts |= {"separable": False, "conflict": conflict, "message": message}
         return facts, [message, point * bool(conflict["point"]), cure], ExitCode.INFEASIBLE
     if s.status not in (Status.OPTIMAL, Status.FEASIBLE):
-        message = f"Undecided. {in_options(s.message)} Raise --time-limit, or try another --solver."
+        message = f"Undecided. {in_options(s.message)} {another_try(s)}"
         return facts | {"message": message}, [message], ExitCode.UNPROVEN
     # The verdict stands on the linear program alone. The widest plane is better evidence, if it can be had.
     widest = HardMarginSVM().program(X, y).solve(time_limit=time_limit)

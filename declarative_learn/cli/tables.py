@@ -142,7 +142,11 @@ def _delimited(
     lines = list(islice(io.StringIO(text[:10_000_000]), dialect.skip_rows, dialect.skip_rows + 50))
     if _LIBSVM_LINE.search("".join(lines[:5])):
         raise ValueError(f"{path.name} has lines of index:value pairs. Use --format libsvm.")
-    separator = separator or _likeliest_separator(lines)
+    # In a file of one column, nothing but --decimal tells 1,5 from two cells.
+    has_decimal_commas = least_columns == 1 and dialect.decimal == "," and '"' not in "".join(lines)
+    separator = separator or _likeliest_separator(
+        lines, _SEPARATORS.replace(",", "") if has_decimal_commas else _SEPARATORS
+    )
     if len(separator) != 1:
         raise ValueError(f"--separator takes one character, not {separator!r}.")
     rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
@@ -183,14 +187,14 @@ def _delimited(
     return table
 
 
-def _likeliest_separator(lines: list[str]) -> str:
+def _likeliest_separator(lines: list[str], candidates: str) -> str:
     """The one that splits most lines alike. A tie goes against the comma, which may be a decimal mark."""
 
     def agreement(separator: str) -> tuple[int, bool]:
         widths = Counter(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
         return max((count for width, count in widths.items() if width > 1), default=0), separator != ","
 
-    return max(_SEPARATORS, key=agreement)
+    return max(candidates, key=agreement)
 
 
 def _require_header(names: list[str], line: int) -> None:
