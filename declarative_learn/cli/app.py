@@ -19,7 +19,7 @@ from . import lp as linear_program
 from . import options as o
 from . import predict as prediction
 from .columns import Missing, Unseen
-from .console import ExitCode, json_text, note, plain_errors, require_safe_outputs, say, show
+from .console import ExitCode, json_text, note, plain_errors, require_no_table_lost, require_safe_outputs, say, show
 from .examples import load_examples
 from .fit import Kernel, Model
 from .rules import read_rules, running, with_signs
@@ -82,6 +82,7 @@ def fit(
     """
     with plain_errors():
         require_safe_outputs([output, report], [data, constraints])
+        require_no_table_lost(output, report)
         _require_plots(report)
         curved = None if kernel is Kernel.LINEAR else str(kernel)
         if curved and (nonnegative or nonpositive):
@@ -133,6 +134,10 @@ def predict(
     """
     with plain_errors():
         require_safe_outputs([output], [model, data])
+        if data.suffix == ".json" and model.suffix != ".json":
+            raise ValueError("The model comes first: predict MODEL.json DATA.")
+        if not model.exists():
+            raise ValueError(f"There is no file {str(model)!r}. `fit -o` writes a model.")
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
         request = prediction.Request(dialect, target, keep or [], missing, unseen, first_index)
         table, accuracy = prediction.predictions(load(model), data, request)
@@ -199,6 +204,7 @@ def compare(
     """
     with plain_errors():
         require_safe_outputs([report], [data])
+        require_no_table_lost(report)
         _require_plots(report)
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
         examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])

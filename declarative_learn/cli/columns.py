@@ -58,7 +58,10 @@ def holds_numbers(column: pd.Series) -> bool:
         return False
     if pd.api.types.is_numeric_dtype(column) or pd.api.types.infer_dtype(column) == "boolean":
         return True
-    return not _cells(column).str.fullmatch(_LOOKS_NUMERIC).astype(float).mean() < 0.5
+    cells = _cells(column)
+    is_number = cells.str.fullmatch(_LOOKS_NUMERIC).astype(float)
+    # A placeholder such as "-" may fill most rows, and still be one spelling among many numbers.
+    return bool(not is_number.mean() < 0.5 or is_number[~cells.duplicated()].mean() > 0.8)
 
 
 def as_numbers(column: pd.Series, decimal: str, cure: str = "Correct it.") -> pd.Series:
@@ -72,7 +75,9 @@ def as_numbers(column: pd.Series, decimal: str, cure: str = "Correct it.") -> pd
         if (misspelt := unread & text.str.fullmatch(_LOOKS_NUMERIC)).any():
             other = "," if decimal == "." else "."
             cure = "Write plain numbers: any minus sign first, and no units or thousands separators."
-            if other in text[misspelt].iloc[0]:
+            if text[misspelt].iloc[0].count(decimal) > 1 or text[misspelt].iloc[0].count(other) > 1:
+                cure = f"{cure} If it is a date or a code, fit with --drop or --text."
+            elif other in text[misspelt].iloc[0]:
                 cure = f"If {other!r} is the decimal mark, use --decimal '{other}'. {cure}"
             raise fault(text, misspelt, "a number in another spelling", cure)
         if unread.any():

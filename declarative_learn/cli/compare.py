@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from ..models.logistic import LogisticRegression
 from ..models.separator import LinearSeparator
 from ..program.builder import Program
 from ..solvers.registry import installed
+from . import evidence
+from .console import in_options
 from .examples import Examples
 from .fit import ESTIMATORS, Model
 
@@ -48,19 +50,26 @@ class Comparison:
         return Group(self.description, self.method, "", table)
 
 
+def _message(training: Examples, solution: Solution) -> str:
+    if solution.conflict is not None and (places := evidence.conflict_places(training, solution.conflict)):
+        return f"No plane separates {places}. Other conflicts may exist. soft-svm and logistic allow the overlap."
+    return in_options(solution.message)
+
+
 def compare(examples: Examples, time_limit: float) -> Comparison:
     require_positive("--time-limit", time_limit)
-    y = examples.is_positive.to_numpy()
+    y = examples.is_positive
     if min(y.sum(), (~y).sum()) < 3:
         raise ValueError("Each class needs at least 3 rows, so that some can be held out. Add rows.")
     X, X_test, y, y_test = train_test_split(examples.X, y, test_size=0.25, stratify=y, random_state=0)
+    training, y, y_test = replace(examples, X=X, is_positive=y), y.to_numpy(), y_test.to_numpy()
     is_table = isinstance(X, pd.DataFrame)  # centring would fill a sparse matrix
     scaler = StandardScaler(with_mean=is_table).set_output(transform="pandas" if is_table else "default").fit(X)
     X, X_test = scaler.transform(X), scaler.transform(X_test)
 
     runs, programs = [], {}
     for model, formulation in FORMULATIONS.items():
-        p = programs[model] = formulation().program(X, y)
+        p = programs[model] = evidence.name_columns(formulation().program(X, y), examples.names)
         task, kind = Task(p._statement()), p.kind
         able = [name for name, solver in installed().items() if solver.refusal(task) is None]
         runs += [(model, p, kind, solver) for solver in ["auto", *able]]
@@ -73,7 +82,8 @@ def compare(examples: Examples, time_limit: float) -> Comparison:
     for model, p, kind, solver in track(
         runs, "Solving", console=console, transient=True, disable=not console.is_terminal
     ):
-        s = solutions[model, solver] = p.solve(solver, time_limit=time_limit)
+        s = p.solve(solver, time_limit=time_limit)
+        solutions[model, solver] = replace(s, message=_message(training, s))
         accuracy = None if s.w is None else np.mean((X_test @ s.w + s.b > 0) == y_test)
         rows.append((model, kind, solver, str(s.status), s.objective, s.gap, accuracy, s.time))
     results = pd.DataFrame(rows, columns=["model", "kind", "solver", "status", *_FIGURES])

@@ -20,6 +20,7 @@ from rich.console import Console, RenderableType
 from ..core.errors import SolverError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_BINARY = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".gz", ".zip", ".pdf")
 
 
 class ExitCode(IntEnum):
@@ -66,6 +67,9 @@ def _plain(value: Any) -> Any:
 def in_options(message: str) -> str:
     """The library's cures name Python's parameters."""
     message = re.sub(r'\b(solver|kernel)="(\w+)"', r"--\1 \2", message)
+    message = re.sub(r"^(C|gamma|degree|time_limit) must", lambda found: f"--{found[0].replace('_', '-')}", message)
+    message = message.replace("LinearSeparator decides", "`declarative-learn separable` decides")
+    message = message.replace("SoftMarginSVM does not", "--model soft-svm does not")
     return re.sub(r"Raise time_limit( or tol)?", "Raise --time-limit", message)
 
 
@@ -93,4 +97,13 @@ def require_safe_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path |
             raise ValueError(f"{str(output)!r} is a folder. Name a file to write.")
         if not output.parent.is_dir():
             raise ValueError(f"There is no folder {str(output.parent)!r} to write {output.name!r} in. Create it.")
+        if output.suffix.lower() in _BINARY:
+            raise ValueError(f"The output is plain text, so it cannot be named {output.name!r}. Choose another ending.")
         taken.append(output)
+
+
+def require_no_table_lost(*outputs: Path | None) -> None:
+    """A model or a report that would replace a data file is a slip of the hand."""
+    for output in filter(None, outputs):
+        if output.suffix.lower() in (".csv", ".tsv", ".libsvm", ".svm") and output.is_file():
+            raise ValueError(f"Writing {str(output)!r} would overwrite a data file. Choose another name.")

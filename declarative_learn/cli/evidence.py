@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ..core.errors import listing
 from ..core.solution import Conflict
 from ..core.types import Array
+from ..program.builder import Program
 from .examples import Examples
 
 _MOST_SHOWN = 200
@@ -17,6 +18,13 @@ _MOST_SHOWN = 200
 
 def by_name(examples: Examples, values: Array) -> dict[Hashable, float]:
     return dict(zip(examples.names, (values + 0.0).tolist(), strict=True))
+
+
+def name_columns(program: Program, names: Sequence[Hashable] | None) -> Program:
+    """A sparse matrix has no labels. They are given once the program is stated, so constraints go by position."""
+    if names is not None and not program._data.has_labels:
+        program._data.has_labels, program._data.names = True, names
+    return program
 
 
 def aligned(rows: list[tuple[Any, Any]]) -> str:

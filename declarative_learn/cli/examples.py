@@ -41,7 +41,7 @@ class Examples:
     def names(self) -> Sequence[Hashable]:
         """What the file calls each feature."""
         if isinstance(self.encoding, LibsvmEncoding):
-            return range(self.encoding.first_index, self.encoding.first_index + self.X.shape[1])
+            return self.encoding.indices(self.X.shape[1])
         return list(self.X.columns)
 
     def feature(self, name: str) -> Hashable:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ..core.encoding import TableEncoding
 from ..core.errors import InfeasibleError, SolverError, UnboundedError
 from ..core.solution import Solution, Status
 from ..models.logistic import LogisticRegression
@@ -83,7 +84,8 @@ class Fit:
         if self.exit_code is ExitCode.INFEASIBLE:
             return self._why_infeasible() or said
         if self.exit_code is ExitCode.UNBOUNDED:
-            cure = "Give a finite --C, bound those weights with --constraints, or --drop"
+            cure = "Give a finite --C, bound those weights with --constraints, or "
+            cure += "--drop" if isinstance(self.examples.encoding, TableEncoding) else "remove"
             return said.replace("Add a penalty (a finite C), bound those weights, or drop", cure)
         if self.exit_code is ExitCode.UNPROVEN:
             doubt = f" If the classes overlap (`declarative-learn separable` tells), use {_SOFTER}."
@@ -116,6 +118,7 @@ class Fit:
         negative, positive = examples.classes
         if positive < negative:  # the page states the program again, and a program's later label is its positive one
             model.classes_ = np.array([f"negative: {negative}", f"positive: {positive}"], dtype=object)
+        model.solution_ = replace(model.solution_, message=self.message)
         y = model.classes_[examples.is_positive.to_numpy(int)]
         return fit_report(source, model, examples.X, y, examples.row_data)
 
@@ -166,7 +169,7 @@ class Fit:
 def fit(model: Any, examples: Examples, rules_file: Path | None) -> Fit:
     with running(rules_file):
         p = model.program(examples.X, examples.is_positive, row_data=examples.row_data)
-    solution = p.solve(model.solver, tol=model.tol, time_limit=model.time_limit)
+    solution = evidence.name_columns(p, examples.names).solve(model.solver, tol=model.tol, time_limit=model.time_limit)
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # `message` says it in options
             model._adopt(examples.X, p, solution)

@@ -102,7 +102,8 @@ def _table_rows(model: Any, path: Path, request: Request) -> _Rows:
     target = None if request.target is None else named("column", request.target, table.columns)
     if encoding.columns:
         features = _by_name(table, list(encoding.columns), path, request.dialect)
-        target = target or next((name for name in table.columns if folded(name) == folded(encoding.target)), None)
+        others = [name for name in table.columns if name not in encoding.columns]
+        target = target or next((name for name in others if folded(name) == folded(encoding.target)), None)
     else:
         features = _by_position(table.drop(columns=[*kept.columns, *filter(None, [target])]), model.n_features_in_)
         encoding = replace(encoding, columns=dict.fromkeys(features.columns, np.nan))
@@ -120,13 +121,18 @@ def _table_rows(model: Any, path: Path, request: Request) -> _Rows:
 def _by_name(table: pd.DataFrame, names: list[str], path: Path, dialect: Dialect) -> pd.DataFrame:
     if not dialect.header and "0" in names:
         raise ValueError("The model's columns count from 0, and --no-header counts from 1. Give the file a header.")
-    present = set(map(folded, table.columns))
-    if absent := [name for name in names if folded(name) not in present]:
+    # A column that is one feature by its exact name cannot also stand for another, as x would for X.
+    spare = {folded(column) for column in table.columns.difference(names)}
+    if absent := [name for name in names if name not in table.columns and folded(name) not in spare]:
         cure = "Add or rename it. If the header is further down, use --skip-rows."
         if all(name.isdecimal() for name in names):
             cure = "Use --no-header, on a file laid out like the one that was fitted, labels included."
         raise ValueError(f"{path.name} lacks the column {listing(absent)}: it has {listing(table.columns)}. {cure}")
-    return table[[named("column", name, table.columns) for name in names]].set_axis(names, axis="columns")
+    chosen = [named("column", name, table.columns) for name in names]
+    if len(set(chosen)) < len(chosen):
+        alike = [name for name, column in zip(names, chosen, strict=True) if chosen.count(column) > 1]
+        raise ValueError(f"{path.name} has one column for {listing(alike)}. Give each its own, spelt exactly so.")
+    return table[chosen].set_axis(names, axis="columns")
 
 
 def _by_position(table: pd.DataFrame, width: int) -> pd.DataFrame:

@@ -10,9 +10,11 @@ import pandas as pd
 
 from .. import plot
 from ..core import markup
+from ..core.encoding import libsvm_indices
 from ..core.solution import Solution, Status
 from ..plot.canvas import AS_TEXT, BLUE, GREY, label
 from ..program.builder import Program
+from .evidence import name_columns
 from .page import figure, page, paragraph, scrolling, section, verbatim
 from .report_held_out import performance
 
@@ -24,6 +26,7 @@ _PRICES = "A shadow price is what the objective would gain per unit by which the
 def fit_report(source: str, model: Any, X: Any, y: Any, row_data: Any = None) -> str:
     """The page for a model that was fitted on X and y, which came from `source`."""
     program, solution = model.program(X, y, row_data=row_data), model.solution_
+    name_columns(program, libsvm_indices(model))
     negative, positive = model.classes_.tolist()
     about = (
         f"{source}: {X.shape[0]:,} rows and {X.shape[1]:,} columns. "

@@ -19,6 +19,7 @@ from ..core.errors import SolverError
 from ..core.inputs import as_labels, as_row_data
 from ..core.types import Array
 from ..plot.canvas import BLUE, INK, ORANGE, legend_above
+from .console import in_options
 from .page import figure, paragraph, scrolling, section
 
 _FEWEST = 4  # rows of a class, for a quarter of them to be a row
@@ -40,7 +41,7 @@ def performance(model: Any, X: Any, y: Any, row_data: Any) -> str:
             f"The held-out figures come from a copy of the model, refitted on {len(signs) - len(truth):,} rows and "
             f"tested on the other {len(truth):,} (a stratified split, seed 0). The rest of this page is about the "
             "model fitted on every row. A constraint that names rows by position means other rows in the copy.",
-            *(f"The refit warned: {doubt}" for doubt in doubts),
+            *(f"The refit warned: {in_options(doubt)}" for doubt in doubts),
         ]
         caption = "Scores of the held-out rows. Right of the line, the positive class is predicted."
         details = [_confusion(scores, truth, classes), figure(caption, partial(_histogram, scores, truth, classes), 3)]

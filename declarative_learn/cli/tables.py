@@ -25,6 +25,8 @@ from .console import note
 _SEPARATORS = ",;\t|"
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
 _LIBSVM_LINE = re.compile(r"^[-+]?[\d.]+([ \t]+\d+:[-+.\deE]+)+\s*$", re.MULTILINE)
+_THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2}\.\d{3}(?![\w.])")
+_FRACTION = re.compile(r"(?<![\w.])(0\.\d+|\d+\.(\d\d?|\d{4,}))(?![\w.])")
 
 
 class Format(StrEnum):
@@ -64,6 +66,8 @@ def named(what: str, name: str, known: Iterable[str]) -> str:
 def read_bytes(path: Path) -> bytes:
     if not path.exists():
         raise ValueError(f"There is no file {str(path)!r}.")
+    if path.is_dir():
+        raise ValueError(f"{str(path)!r} is a folder. Name a file in it.")
     try:
         with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as file:
             return bytes(file.handle.read())
@@ -89,6 +93,8 @@ def read_table(path: Path, dialect: Dialect, verbatim: Collection[str] = (), lea
     """Cells of the `verbatim` columns are never read as numbers, so that 007 stays 007."""
     if dialect.decimal not in (".", ","):
         raise ValueError(f"--decimal takes '.' or ',', not {dialect.decimal!r}.")
+    if dialect.format is None and path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise ValueError(f"{path.suffix} files are not read. Save {path.name} as xlsx or CSV, or use --format.")
     form = dialect.format_of(path)
     if form is Format.PARQUET:
         return _parquet(path)
@@ -97,9 +103,11 @@ def read_table(path: Path, dialect: Dialect, verbatim: Collection[str] = (), lea
     try:
         table = _delimited(text, path, dialect, separator, {folded(name) for name in verbatim}, least_columns)
     except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
+        is_header_short = isinstance(error, pd.errors.ParserWarning)
+        cause = "the line below the header has more cells than it" if is_header_short else str(error).strip()
         raise ValueError(
-            f"{path.name} is not a table of even rows ({str(error).strip()}). Mend that line, or use "
-            "--separator or --skip-rows."
+            f"{path.name} is not a table of even rows ({cause}). Mend that line, or use --separator, or "
+            "--skip-rows if a title stands above the header."
         ) from error
     return table.rename_axis("row" if form is Format.XLSX else "line")
 
@@ -161,7 +169,7 @@ def _delimited(
     skipped = dialect.skip_rows + first + dialect.header
     if dialect.header:
         _require_header(names, skipped)
-        _require_one_header_line(rows[first : first + 3], skipped)
+        _require_one_header_line(rows[first:], skipped)
     with warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns when it drops a row's extra cells
         table = pd.read_csv(
@@ -179,6 +187,15 @@ def _delimited(
             low_memory=False,
         )
     table.index += skipped + 1
+    if '"' in text:
+        _require_no_swallowed_rows(table, names, separator)
+    if (
+        separator == ";"
+        and dialect.decimal == "."
+        and (found := _THOUSANDS.search(text))
+        and not _FRACTION.search(text)
+    ):
+        note(f"The point in {found[0]} is read as a decimal mark. If it separates thousands, save the file without it.")
     table = _tidied(table, names, path, _MISSING)
     # Under a single name, an empty line may be a missing value, so only those at the end are padding.
     table = table.dropna(how="all") if len(names) > 1 else table.loc[: table.last_valid_index()]
@@ -197,6 +214,23 @@ def _likeliest_separator(lines: list[str], candidates: str) -> str:
     return max(candidates, key=agreement)
 
 
+def _require_no_swallowed_rows(table: pd.DataFrame, names: list[str], separator: str) -> None:
+    """Two stray quotes make one cell of all the rows between them, and leave the table even."""
+
+    def holds_rows(cell: object) -> bool:
+        if not isinstance(cell, str) or "\n" not in cell:
+            return False
+        first, *whole, last = (line.count(separator) for line in cell.split("\n"))
+        return first == len(names) - 1 - j and last == j and set(whole) <= {len(names) - 1}
+
+    for j in table.select_dtypes(exclude="number").columns:
+        if (lines := table.index[table[j].map(holds_rows).astype(bool)]).size:
+            raise ValueError(
+                f"A quote in column {names[j]!r} on line {lines[0]} opens a cell that takes in the rows below it. "
+                "Remove or close that quote. If the cell is meant so, remove its line breaks."
+            )
+
+
 def _require_header(names: list[str], line: int) -> None:
     filled = pd.Series([name for name in names if name])
     numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce").dropna()
@@ -211,9 +245,12 @@ def _require_header(names: list[str], line: int) -> None:
 
 def _require_one_header_line(rows: list[list[str]], line: int) -> None:
     """Group names leave gaps above a full line of words, and the numbers start only below that."""
+    filled = [k for k, row in enumerate(rows) if any(row)][:3]
+    rows = [rows[k] for k in filled]
     has_numbers = [pd.to_numeric(pd.Series(row, dtype=object), errors="coerce").notna().any() for row in rows]
     if has_numbers == [False, False, True] and not all(rows[0][1:]) and len(rows[1]) == len(rows[0]) and all(rows[1]):
-        raise ValueError(f"The column names seem to be on line {line + 1}, below others. Use --skip-rows {line}.")
+        above = line + filled[1] - 1
+        raise ValueError(f"The column names seem to be on line {above + 1}, below others. Use --skip-rows {above}.")
 
 
 def _require_distinct(names: Iterable[str], where: str) -> None:

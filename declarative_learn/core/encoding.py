@@ -38,6 +38,15 @@ def category_positions(column: pd.Series, categories: tuple[str, ...]) -> Array:
 class LibsvmEncoding:
     first_index: int  # the file's number for the model's first column
 
+    def indices(self, width: int) -> range:
+        return range(self.first_index, self.first_index + width)
+
+
+def libsvm_indices(model: Any) -> range | None:
+    """What the file calls each column, if the model was fitted on a LIBSVM file."""
+    encoding = getattr(model, "_encoding", None)
+    return encoding.indices(model.n_features_in_) if isinstance(encoding, LibsvmEncoding) else None
+
 
 @dataclass(frozen=True)
 class TableEncoding:

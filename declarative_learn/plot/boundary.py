@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 from sklearn.pipeline import Pipeline
 
+from ..core.encoding import libsvm_indices
 from ..core.errors import listing
 from ..core.inputs import column_labels
 from ..core.types import Array
@@ -84,7 +85,7 @@ def decision_boundary(model: Any, X: Any, y: Any, *, margins: bool | None = None
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     if (high - low).max() < 3 * (high - low).min():  # right angles and circles then look it
         ax.set_aspect("equal")
-    name_axes(ax, rows.names)
+    name_axes(ax, libsvm_indices(model) or rows.names)
     legend_above(ax, entries)
     return ax
 

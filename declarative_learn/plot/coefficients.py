@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import constraints
+from ..core.encoding import libsvm_indices
 from ..core.task import Task
 from ..core.types import Array
 from ..program.builder import Program
@@ -90,7 +91,8 @@ def _named_weights(model: Any) -> tuple[Sequence[Any], Array]:
             "with no kernel."
         )
     w = np.ravel(model.coef_)
-    return getattr(model, "_columns", None) or list(getattr(model, "feature_names_in_", ())) or range(len(w)), w
+    names = getattr(model, "_columns", None) or list(getattr(model, "feature_names_in_", ()))
+    return names or libsvm_indices(model) or range(len(w)), w
 
 
 def _largest_first(sizes: Array, top: int) -> Array:

@@ -26,6 +26,8 @@ def _checksum(model: Any) -> str:
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator as JSON. Of hand-written constraints, only the names are kept."""
+    if isinstance(estimator, str | os.PathLike):
+        raise ValueError("The estimator comes first: save(estimator, path).")
     if type(estimator) not in ESTIMATORS.values():
         raise ValueError(
             f"save(estimator, path) takes one of this library's own estimators, not {type(estimator).__name__}. "
