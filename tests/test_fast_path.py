@@ -115,6 +115,7 @@ def test_float32_is_solved_as_the_numbers_that_it_holds():
 @pytest.mark.parametrize("model", [dl.SoftMarginSVM(), dl.LogisticRegression(), dl.HardMarginSVM()])
 def test_sparse_data_is_never_made_dense(model):
     X = sp.random_array((300, 30_000), density=1e-3, format="csr", rng=0)
+    model.fit(X[:50], np.arange(50) % 2)  # compiling the loops takes memory too
     tracemalloc.start()
     model.fit(X, np.arange(300) % 2)
     peak = tracemalloc.get_traced_memory()[1]

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.errors import listing
-from ..core.rates import RateLimit
+from ..core.passes import per_row
+from ..core.rates import MAX_GROUPS, RateLimit
 from ..program.builder import Program
-from .lookup import group_numbers, require_within, row_column
+from .lookup import counted_rows, distinct_values, group_numbers, require_within, row_column
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class MinRecall:
         require_within("rate", self.rate, 0, 1)
 
     def __call__(self, p: Program) -> RateLimit:
-        return RateLimit("recall", "min", self.rate, np.where((p.y > 0) & (p.sample_weight > 0), 0, -1))
+        return RateLimit("recall", "min", self.rate, per_row(np.where, counted_rows(p, 1), 0, -1))
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class MaxFalsePositiveRate:
         require_within("rate", self.rate, 0, 1)
 
     def __call__(self, p: Program) -> RateLimit:
-        return RateLimit("false positive rate", "max", self.rate, np.where((p.y < 0) & (p.sample_weight > 0), 0, -1))
+        return RateLimit("false positive rate", "max", self.rate, per_row(np.where, counted_rows(p, -1), 0, -1))
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class DemographicParity:
         require_within("max_gap", self.max_gap, 0, 1)
 
     def __call__(self, p: Program) -> RateLimit:
-        numbers = group_numbers(row_column(p, self.group, or_feature=True), p.sample_weight > 0, self.group)
+        numbers = group_numbers(row_column(p, self.group, or_feature=True), counted_rows(p), self.group)
         return RateLimit(f"gap in positive rate by {self.group}", "gap", self.max_gap, numbers)
 
 
@@ -65,9 +66,9 @@ class EqualOpportunity:
         require_within("max_gap", self.max_gap, 0, 1)
 
     def __call__(self, p: Program) -> RateLimit:
-        column, present = row_column(p, self.group, or_feature=True), p.sample_weight > 0
-        counted = present & (p.y > 0)
-        if empty := set(column[present].tolist()) - set(column[counted].tolist()):
+        column, counted = row_column(p, self.group, or_feature=True), counted_rows(p, 1)
+        present = distinct_values(column, counted_rows(p))
+        if len(present) <= MAX_GROUPS and (empty := set(present) - set(distinct_values(column, counted))):
             raise ValueError(
                 f"Group {listing(empty)} of {self.group!r} has no positive row, so it has no recall. "
                 "Merge it with another group."

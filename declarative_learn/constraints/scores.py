@@ -11,9 +11,10 @@ import pandas as pd
 
 from ..core.errors import listing
 from ..core.inputs import require_positive
+from ..core.passes import over_rows, per_row
 from ..core.types import Constraint
 from ..program.builder import Program
-from .lookup import group_numbers, require_within, row_column
+from .lookup import counted_rows, distinct_values, group_numbers, require_within, row_column
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ class MustClassify:
 
     def __call__(self, p: Program) -> Constraint:
         flags = row_column(p, self.flag, or_feature=False)
-        if others := [value for value in flags.unique().tolist() if value not in (0, 1)]:
+        values = distinct_values(flags)
+        if others := [value for value in values if value not in (0, 1)]:
             raise ValueError(f"Column {self.flag!r} must hold True and False, or 1 and 0, not {listing(others, 3)}.")
-        if not (marked := flags.to_numpy().astype(bool)).any():
+        if not any(values):
             raise ValueError(f"Column {self.flag!r} marks no row: the selection is empty. Check it, and the folds.")
-        return p.margins(marked) >= self.margin
+        return p.margins(per_row(np.asarray, flags, bool)) >= self.margin
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,19 @@ class CovarianceBound:
         require_within("bound", self.bound, 0, np.inf)
 
     def __call__(self, p: Program) -> Constraint:
-        column, counted = row_column(p, self.group, or_feature=True), p.sample_weight > 0
-        distinct = column[counted].nunique()
-        if pd.api.types.is_numeric_dtype(column) and distinct > 1:
-            z = column.to_numpy(float)[None]
+        column, counted = row_column(p, self.group, or_feature=True), counted_rows(p)
+        distinct, design = len(distinct_values(column, counted)), p._data.design
+        if distinct > 1 and over_rows(pd.api.types.is_numeric_dtype, column, merge=min):
+            z = per_row(lambda values: values.to_numpy(float)[None], column)
         else:
-            numbers = group_numbers(column, counted, self.group)
-            z = (numbers == np.arange(1 if distinct == 2 else 0, distinct)[:, None]).astype(float)
-        deviations = (z - z[:, counted].mean(axis=1, keepdims=True)) * counted / counted.sum()
-        covariance = deviations @ p.scores()
+            groups = np.arange(1 if distinct == 2 else 0, distinct)[:, None]
+            z = per_row(lambda numbers: 1.0 * (numbers == groups), group_numbers(column, counted, self.group))
+        total, count = over_rows(lambda z, counted: (z[:, counted].sum(axis=1), counted.sum()), z, counted)
+        deviations = per_row(lambda z, counted: (z - total[:, None] / count) * counted / count, z, counted)
+        if p._data.is_spread:  # the deviations sum to 0, so the intercept drops out
+            sums = over_rows(lambda part, rows: np.array([part.combine(row) for row in rows]), design, deviations)
+            covariance = (sums[:, : design.n_features] * design.scale) @ p.w
+        else:
+            covariance = deviations @ p.scores()
         # |x| <= 0 has no interior, so its multiplier would be arbitrary.
         return cp.abs(covariance) <= self.bound if self.bound else covariance == 0

@@ -9,7 +9,9 @@ import numpy as np
 from cvxpy.atoms.atom import Atom
 
 from .dataset import Dataset
+from .design import Design
 from .losses import LOSSES, Loss
+from .passes import per_row, source_of
 from .types import Array, Expression
 
 
@@ -42,7 +44,8 @@ class RowValues(_RowAtom):
 
     def __getitem__(self, key: Any) -> Expression:
         # A selection stays a row term, so that the fast path and conflicts still see its rows.
-        if isinstance(key, slice | list | np.ndarray) and (rows := self.positions[key]).ndim == 1 and rows.size:
+        is_selection = isinstance(key, slice | list | np.ndarray) and source_of(self.rows) is None
+        if is_selection and (rows := self.positions[key]).ndim == 1 and rows.size:
             return RowValues(self.args[0], self.args[1], rows, self.n_rows, self.signed)
         return super().__getitem__(key)
 
@@ -78,8 +81,8 @@ class LossSum(_RowAtom):
         """For every row of the data. Those outside the sum have weight 0."""
         weights, signs = data.weights, data.y
         if self.gains is not None:
-            weights, signs = np.abs(self.gains), np.where(self.gains > 0, 1.0, -1.0)
-        return weights if self.rows is None else weights * np.bincount(self.rows, minlength=data.n_rows), signs
+            weights, signs = per_row(np.abs, self.gains), per_row(_signs_of, self.gains)
+        return weights if self.rows is None else per_row(_only_on, data.design, weights, self.rows), signs
 
     def get_data(self) -> list[Any]:
         return [self.rows, self.loss, self.gains]
@@ -98,6 +101,14 @@ class LossSum(_RowAtom):
 
     def name(self) -> str:
         return f"loss({self.loss.name!r})"
+
+
+def _signs_of(gains: Array) -> Array:
+    return np.where(gains > 0, 1.0, -1.0)
+
+
+def _only_on(design: Design, weights: Array, rows: Array) -> Array:
+    return weights * np.bincount(design.locate(rows)[1], minlength=design.n_rows)
 
 
 def substitute(node: Any, replace: Callable[[Any], Expression | None]) -> Any:

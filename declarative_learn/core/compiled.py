@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from .conic import ConicProgram
+from .dataset import class_masses
 from .design import Design
 from .losses import Loss
+from .passes import Block, MaySpread, over_rows, part_of, source_of
 from .row_bounds import RowBounds
 from .statement import Statement
 from .threads import map_spans
@@ -20,7 +22,7 @@ _RUN = 1 << 15  # rows; their temporaries stay in cache
 
 
 @dataclass(frozen=True)
-class LossTerm:
+class LossTerm(MaySpread):
     """x[column] >= weights @ loss(signs * scores)."""
 
     loss: Loss
@@ -29,6 +31,16 @@ class LossTerm:
     column: int
     price: float | None  # its fixed factor in the objective; None if it also stands in a constraint or a curve
     _recent: list[tuple[Array, float]] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["source"] = source_of(self.weights)
+
+    def on_block(self, block: Block) -> LossTerm:
+        return replace(self, weights=part_of(self.weights, block), signs=part_of(self.signs, block))
+
+    @cached_property
+    def mass(self) -> float:
+        return float((class_masses(self.weights, self.signs) if self.source else self.weights).sum())
 
     @cached_property
     def signed_weights(self) -> Array:
@@ -39,11 +51,13 @@ class LossTerm:
         for known, total in self._recent:
             if known is scores:
                 return total
+        return self.remember(scores, over_rows(LossTerm._sum, self, scores))
 
+    def _sum(self, scores: Array) -> float:
         def over(run: slice) -> float:
             return float(self.weights[run] @ self.loss.value(self.signs[run] * scores[run]))
 
-        return self.remember(scores, sum(map_spans(over, len(scores), _RUN), 0.0))
+        return sum(map_spans(over, len(scores), _RUN), 0.0)
 
     def remember(self, scores: Array, total: float) -> float:
         self._recent[:] = [*self._recent[-1:], (scores, total)]
@@ -51,7 +65,7 @@ class LossTerm:
 
 
 @dataclass(frozen=True)
-class RowProgram:
+class RowProgram(MaySpread):
     """What a solver is given. The first `design.size` variables of `conic` are theta."""
 
     conic: ConicProgram
@@ -59,6 +73,12 @@ class RowProgram:
     losses: tuple[LossTerm, ...]
     bounds: RowBounds
     sample_weight: Array
+
+    def __post_init__(self) -> None:
+        vars(self)["source"] = self.design.source
+
+    def on_block(self, block: Block) -> RowProgram:
+        return RowProgram(self.conic, *part_of((self.design, self.losses, self.bounds, self.sample_weight), block))
 
     def with_all_bounds(self) -> ConicProgram:
         return self.conic.with_inequalities(*self.bounds.inequalities(self.design))
@@ -75,7 +95,7 @@ class RowProgram:
         """An objective below this is zero but for rounding: a millionth of its cheapest term's natural size."""
         costs = np.abs(self.conic.c)
         for term in self.losses:
-            costs[term.column] *= term.weights.sum()
+            costs[term.column] *= term.mass
         least = min(sizes[sizes > 0].min(initial=np.inf) for sizes in (costs, self.conic.curvature))
         return 1e-6 * float(least) if least < np.inf else 1.0
 

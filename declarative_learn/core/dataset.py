@@ -10,13 +10,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from . import inputs
 from .design import Design
 from .errors import listing, unknown_name
 from .gram import Gram
 from .kernels import as_kernel
-from .types import Array
+from .passes import Deferred, over_rows, per_row
+from .types import Array, Matrix
+
+MOST_ROWS_AT_HAND = 20_000  # of those that live elsewhere
 
 
 def _read_only(array: Array) -> Array:
@@ -25,19 +29,53 @@ def _read_only(array: Array) -> Array:
     return view
 
 
+def column_of(X: Matrix, position: int) -> pd.Series:
+    values = X[:, [position]]
+    return pd.Series((values.toarray() if sp.issparse(values) else values)[:, 0])
+
+
+def class_masses(weights: Array, signs: Array) -> Array:
+    """The weight of the negative rows, and that of the positive."""
+    known = weights.known if isinstance(weights, Deferred) else None
+    if known is not None and signs in known:
+        return known[signs]
+    return remember_masses(weights, signs, over_rows(_masses, weights, signs))
+
+
+def remember_masses(weights: Array, signs: Array, masses: Array) -> Array:
+    if isinstance(weights, Deferred):
+        weights.known[signs] = masses
+    return masses
+
+
+def _masses(weights: Array, signs: Array) -> Array:
+    return np.array([weights @ (signs < 0), weights @ (signs > 0)])
+
+
+def _reweighted(weights: Array, signs: Array, factors: Array) -> Array:
+    return _read_only(weights * np.where(signs > 0, factors[1], factors[0]))
+
+
+def dataset(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> Dataset:
+    if not isinstance(fit_intercept, bool | np.bool_):
+        raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
+    labels = inputs.column_labels(X)
+    if labels and len(set(labels)) < len(labels):
+        repeated = pd.Index(labels)[pd.Index(labels).duplicated()].unique()
+        raise ValueError(f"X has more than one column named {listing(repeated)}. Rename or drop the copies.")
+    if inputs.is_dask(X):
+        from .spread.dataset import SpreadDataset
+
+        return SpreadDataset(X, y, sample_weight, fit_intercept, row_data, kernel)
+    return Dataset(X, y, sample_weight, fit_intercept, row_data, kernel)
+
+
 class Dataset:
     def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> None:
-        if not isinstance(fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
-        labels = inputs.column_labels(X)
-        if labels and len(set(labels)) < len(labels):
-            repeated = pd.Index(labels)[pd.Index(labels).duplicated()].unique()
-            raise ValueError(f"X has more than one column named {listing(repeated)}. Rename or drop the copies.")
         matrix = inputs.as_matrix(X)
+        self._name_columns(X, matrix.shape[1])
         self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
-        self.n_rows, self.n_features = self.X.shape
-        self.has_labels = labels is not None
-        self.names: Sequence[Hashable] = labels or range(self.n_features)
+        self.n_rows: int = matrix.shape[0]
         self.index = X.index if isinstance(X, pd.DataFrame) else None
         self.design = Design(self.X, bool(fit_intercept), self.names)
         self.kernel = as_kernel(kernel, self.X)
@@ -45,12 +83,62 @@ class Dataset:
         if self.gram is not None:  # until the kernel's features are written out, one weight stands for them all
             self.design = Design(np.zeros((self.n_rows, 1)), bool(fit_intercept), [0])
         self.weights = _read_only(inputs.as_weights(sample_weight, self.n_rows))
+        self.is_weighted = sample_weight is not None and bool((self.weights != 1).any())
         self.row_data = inputs.as_row_data(row_data, self.n_rows)
         self.classes: Array | None = None
         self._signs: Array | None = None
         if y is not None:
             self.classes, signs = inputs.as_labels(y, self.n_rows)
             self._signs = _read_only(signs)
+
+    def _name_columns(self, X: Any, count: int) -> None:
+        labels = inputs.column_labels(X)
+        self.n_features, self.has_labels = count, labels is not None
+        self.names: Sequence[Hashable] = labels or range(count)
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether the rows live elsewhere. Every value for each row is then a `Deferred`."""
+        return self.design.source is not None
+
+    def shown(self, values: Array) -> Any:
+        """A value for each row, as the user may hold it."""
+        return values
+
+    def select(self, rows: Any) -> Array | None:
+        """The positions of the user's choice of rows; None for all of them in order."""
+        if rows is None:
+            return None
+        positions = inputs.as_positions(rows, self.n_rows)
+        is_all = len(positions) == self.n_rows and np.array_equal(positions, np.arange(self.n_rows))
+        return None if is_all else positions
+
+    def at(self, values: Array, rows: Array | None) -> Array:
+        return values if rows is None else values[rows]
+
+    def rows_at(self, rows: Array) -> Matrix:
+        return self.X[rows]
+
+    def excerpt(self, rows: Array) -> Dataset:
+        """These rows in memory, with their names and labels, and nothing else."""
+        data = Dataset(self.rows_at(rows), None, None, self.design.intercept, None, None)
+        data.names, data.has_labels, data.classes = self.names, self.has_labels, self.classes
+        data._signs = None if self._signs is None else self.at(self._signs, rows)
+        return data
+
+    def row_fact(self, name: Hashable) -> pd.Series:
+        return pd.DataFrame(self.row_data)[name].reset_index(drop=True)
+
+    def feature(self, position: int) -> pd.Series:
+        return column_of(self.X, position)
+
+    def reweighted(self, factors: Array) -> Dataset:
+        """With each class's rows weighted by its factor too."""
+        data = copy.copy(self)
+        data.weights = per_row(_reweighted, self.weights, self.y, factors)
+        data.is_weighted = self.is_weighted or bool((factors != 1).any())
+        remember_masses(data.weights, self.y, factors * class_masses(self.weights, self.y))
+        return data
 
     def with_features(self, features: Array) -> Dataset:
         """The same rows, with the kernel's features as their columns."""

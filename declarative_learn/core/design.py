@@ -7,7 +7,6 @@ Z itself is never formed.
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -16,22 +15,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from .conic import rescaled
-from .errors import listing
-from .inputs import require_finite
-from .threads import map_spans, own_threads
+from .moments import Moments
+from .passes import MaySpread
+from .threads import BLOCK_CELLS, in_blocks, map_spans
 from .types import Array, Matrix
 
 T = TypeVar("T")
-
-_BLOCK_CELLS = 1 << 18  # a block and its weighted copy fit in a core's cache
-_FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
-_EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
-
-
-def _moments(block: Array) -> Array:
-    block, ones = block.astype(np.float64, copy=False), np.ones(len(block))
-    with np.errstate(all="ignore"):
-        return np.array([ones.dot(block), ones.dot(np.square(block))])
 
 
 def _times(block: Array, vector: Array) -> Array:
@@ -43,55 +32,58 @@ def times(X: Matrix, w: Array) -> Array:
     """X @ w, without the double-precision copy that NumPy would make of single-precision X."""
     if sp.issparse(X) or X.dtype == np.float64:
         return X @ w
-    return np.concatenate(map_spans(lambda span: X[span] @ w, len(X), _BLOCK_CELLS // len(w) + 1))
+    return np.concatenate(map_spans(lambda span: X[span] @ w, len(X), BLOCK_CELLS // len(w) + 1))
 
 
-class Design:
+def stacked(first: Matrix, second: Matrix) -> Matrix:
+    """The rows of both."""
+    is_sparse = sp.issparse(first) or sp.issparse(second)
+    return (
+        sp.vstack([*map(sp.csr_array, (first, second))], format="csr") if is_sparse else np.concatenate([first, second])
+    )
+
+
+class Design(MaySpread):
+    first_row, is_block = 0, False
+
     def __init__(self, X: Matrix, intercept: bool, names: Sequence[Hashable]) -> None:
-        self.raw = self.X = X
-        self.intercept = intercept
-        self.is_sparse = sp.issparse(X)
-        self.n_rows, self.n_features = X.shape
+        self._standardise(intercept, Moments.of(X, names))
+        self._hold(X)
+
+    def _standardise(self, intercept: bool, moments: Moments) -> None:
+        mean, variance, far = moments.mean, moments.variance, moments.is_far & intercept
+        self.intercept, self.is_sparse, self.n_features = intercept, moments.is_sparse, len(mean)
         self.size = self.n_features + intercept
-        with own_threads():
-            self.center, self.scale, far = self._measure(names)
+        if self.is_sparse or not intercept:  # centring would fill a sparse column in; a far one is full already
+            mean, variance = mean * far, variance + mean**2 * ~far
+        self.center, self.scale = mean, np.sqrt(np.where(variance > 0, variance, 1.0))
         # Far columns are shifted before any product; the rest of the centre is taken off afterwards.
-        self._shift = np.where(far, self.center, 0.0) if far.any() else None
-        self._late_center = np.where(far, 0.0, self.center)
+        self._far_center, self._late_center = mean * far if far.any() else None, mean * ~far
+
+    def _hold(self, X: Matrix) -> None:
+        self.raw = self.X = X
+        self.n_rows, self._shift = X.shape[0], self._far_center
         if self.is_sparse and self._shift is not None:
             ones = sp.csr_array(np.ones((self.n_rows, 1)))
             self.X, self._shift = sp.csr_array(X - ones @ sp.csr_array(self._shift[None])), None
 
-    def _measure(self, names: Sequence[Hashable]) -> tuple[Array, Array, Array]:
-        X, n = self.X, self.n_rows
-        with np.errstate(all="ignore"):
-            if self.is_sparse:
-                shares = np.full(n, 1 / n)
-                mean, square = shares @ X, shares @ sp.csr_array((X.data**2, X.indices, X.indptr), X.shape)
-            else:
-                mean, square = sum(self._in_blocks(lambda span: _moments(X[span]), n)) / n
-        if not np.isfinite(square).all():
-            require_finite(X, names)
-        self._refuse_extremes(~(square < _EXTREME**2) | ((mean != 0) & (square < _EXTREME**-2)), names)
-        if not self.intercept:
-            return np.zeros_like(mean), np.where(square > 0, np.sqrt(square), 1.0), np.zeros(len(mean), bool)
-        variance = square - mean**2
-        far = mean**2 > _FAR**2 * variance
-        for j in np.flatnonzero(far):
-            column = X[:, [j]].toarray()[:, 0] if self.is_sparse else X[:, j].astype(np.float64)
-            # Measured from the first cell, so that a constant column centres to exactly 0.
-            mean[j], variance[j] = column[0] + np.mean(column - column[0]), np.var(column - column[0])
-        if self.is_sparse:  # centring would fill it in; a far column is full already
-            mean, variance = np.where(far, mean, 0.0), np.where(far, variance, square)
-        return mean, np.where(variance > 0, np.sqrt(np.abs(variance)), 1.0), far
+    def over(self, X: Matrix, first_row: int | None = None) -> Design:
+        """Other rows, in the same variables. With a `first_row`, they are one block among several."""
+        other = Design.__new__(Design)
+        vars(other).update(vars(self), source=None, first_row=first_row or 0, is_block=first_row is not None)
+        vars(other).pop("_transposed", None)
+        other._hold(X)
+        return other
 
-    @staticmethod
-    def _refuse_extremes(extreme: Array, names: Sequence[Hashable]) -> None:
-        if extreme.any():
-            raise ValueError(
-                f"Column {listing(names[j] for j in np.flatnonzero(extreme).tolist())} has values of a size outside "
-                f"{1 / _EXTREME:g} to {_EXTREME:g}, which is the limit. Rescale it."
-            )
+    def locate(self, rows: Array | None) -> tuple[Array | slice, Array]:
+        """Which of `rows` are here, and their positions here. `rows` is a mask here, or positions in all the data."""
+        if rows is None or rows.dtype == bool:
+            own = np.arange(self.n_rows) if rows is None else np.flatnonzero(rows)
+            return own + self.first_row if self.is_block else slice(None), own
+        if not self.is_block:
+            return slice(None), rows
+        places = np.flatnonzero((rows >= self.first_row) & (rows < self.first_row + self.n_rows))
+        return places, rows[places] - self.first_row
 
     def to_stated(self, theta: Array) -> tuple[Array, float]:
         w = theta[: self.n_features] / self.scale
@@ -100,14 +92,8 @@ class Design:
     def from_stated(self, w: Array, b: float) -> Array:
         return np.append(w * self.scale, b + self.center @ w)[: self.size]
 
-    def subset(self, rows: Array | slice) -> Design:
-        """Some of the rows, in the same variables."""
-        part = copy.copy(self)
-        vars(part).pop("_transposed", None)
-        is_list = isinstance(rows, np.ndarray) and not self.is_sparse and self.X.flags.c_contiguous
-        part.raw = part.X = self.X.take(rows, axis=0) if is_list else self.X[rows]
-        part.n_rows = part.X.shape[0]
-        return part
+    def raw_rows(self, rows: Array) -> Matrix:
+        return self.raw.take(rows, axis=0) if not self.is_sparse and self.raw.flags.c_contiguous else self.raw[rows]
 
     def with_center(self) -> tuple[Matrix, Array]:
         """A matrix and the centre still to be taken off it, for loops that go row by row."""
@@ -117,19 +103,12 @@ class Design:
         return block.astype(np.float64, copy=False) if self._shift is None else block - self._shift
 
     def _in_blocks(self, work: Callable[[slice], T], count: int, least: int = 256) -> list[T]:
-        """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
-        step = max(_BLOCK_CELLS // (self.n_features + 8), least)  # 8 for the values per row
-        runs = map_spans(
-            lambda run: [work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step)],
-            count,
-            step * max(count // (16 * step), 2),
-        )
-        return [result for run in runs for result in run]
+        return in_blocks(work, count, self.n_features, least)
 
     @property
     def _is_ready(self) -> bool:
         """X needs no conversion, and is too small to gain from threads."""
-        is_small = self.is_sparse or self.X.size < 8 * _BLOCK_CELLS
+        is_small = self.is_sparse or self.X.size < 8 * BLOCK_CELLS
         return is_small and self._shift is None and self.X.dtype == np.float64
 
     def scores(self, theta: Array) -> Array:
@@ -216,7 +195,7 @@ class Design:
         """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""
         if self.is_sparse:
             part = rescaled(self.X[rows], factors, 1 / self.scale)
-            if self.n_features * len(rows) > 30 * part.nnz + _BLOCK_CELLS or len(rows) > 20_000:
+            if self.n_features * len(rows) > 30 * part.nnz + BLOCK_CELLS or len(rows) > 20_000:
                 return sp.hstack([part, sp.csr_array(factors[:, None])], format="csr")[:, : self.size]
             part = part.toarray()
         else:

@@ -30,6 +30,13 @@ class SolverError(RuntimeError):
     """The solver gave no usable point."""
 
 
+def pulls_all_rows(what: str, cure: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"{what} would pull all the rows of a Dask collection to this process. {cure + ' ' * bool(cure)}If the data "
+        "fit in memory, call .compute() on them first."
+    )
+
+
 def listing(items: Iterable[object], limit: int = 12) -> str:
     """The items' reprs, cut short after `limit`."""
     shown = [repr(item) for item in items]

@@ -11,10 +11,14 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array, column_or_1d
 
-from .errors import listing
+from .errors import listing, pulls_all_rows
 from .types import Array, Matrix
 
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
+
+
+def is_dask(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__")
 
 
 def column_labels(X: Any) -> list[Hashable] | None:
@@ -23,6 +27,8 @@ def column_labels(X: Any) -> list[Hashable] | None:
 
 def as_matrix(X: Any) -> Matrix:
     """X as a float array or CSR array. It shares the user's memory where it can, so never write to it."""
+    if is_dask(X):
+        raise pulls_all_rows("This model or kernel", "The linear estimators, without a kernel, take Dask data.")
     if text := _non_numeric_columns(X):
         raise ValueError(
             f"X has text or other non-numeric values in column {listing(text)}. Drop such columns, or "
@@ -72,8 +78,7 @@ def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
         )
 
 
-def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
-    """The two classes in order, and y as -1 for the first and +1 for the second."""
+def label_array(y: Any, n_rows: int) -> Array:
     labels = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
     require_length("y", len(labels), n_rows)
     missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
@@ -82,7 +87,12 @@ def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
             f"y has a missing label (NaN, None or infinity) at row position {np.argmax(missing)}. "
             "Drop the rows that have no label."
         )
-    classes = _distinct(labels)
+    return labels
+
+
+def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
+    """The two classes in order, and y as -1 for the first and +1 for the second."""
+    classes = _distinct(labels := label_array(y, n_rows))
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two.")
     if len(classes) > 2:
@@ -108,7 +118,7 @@ def _distinct(labels: Array) -> Array:
     return np.asarray(pd.unique(labels), dtype=labels.dtype)
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> Array:
+def as_weights(sample_weight: Any, n_rows: int, may_be_zero: bool = False) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.array(sample_weight, dtype=np.float64)
@@ -122,7 +132,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array:
             f"sample_weight must be finite and not negative, but is {weights[bad[0]]} at row position "
             f"{bad[0]}. A weight of 0 leaves a row out."
         )
-    if not weights.any():
+    if not may_be_zero and not weights.any():
         raise ValueError("Every sample weight is zero. Give some rows of each class a positive weight.")
     return weights
 

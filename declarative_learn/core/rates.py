@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 from typing import Literal
 
 import numpy as np
 
+from .passes import over_rows
 from .types import Array
+
+MAX_GROUPS = 50
+
+
+def _counts(group: Array, chosen: Array | bool) -> Array:
+    return np.bincount(group[chosen & (group >= 0)], minlength=MAX_GROUPS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +31,13 @@ class RateLimit:
     level: float
     group: Array  # for each row, its group's number, or -1 if it is not counted
 
-    @property
+    @cached_property
     def sizes(self) -> Array:
-        return np.bincount(self.group[self.group >= 0])
+        counts = over_rows(_counts, self.group, True)
+        return counts[: np.flatnonzero(counts).max(initial=-1) + 1]
 
     def rates(self, predicted: Array) -> Array:
-        return np.bincount(self.group[predicted & (self.group >= 0)], minlength=len(self.sizes)) / self.sizes
+        return over_rows(_counts, self.group, predicted)[: len(self.sizes)] / self.sizes
 
     def achieved(self, rates: Array) -> Array:
         """The figure that is limited. The groups run along the first axis."""

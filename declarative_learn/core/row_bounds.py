@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
+from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.constraints import Inequality
 
 from .atoms import RowValues, substitute
 from .dataset import Dataset
 from .design import Design
+from .passes import Deferred, per_row, source_of
 from .types import Array, Constraint, Expression, Matrix
 
 
@@ -29,12 +32,25 @@ class RowBounds:
     lower: Array
     stretch: Array
     owner: Array  # the id of the constraint that each entry comes from
+    block_ids: Array | None = None  # on a block, what tells each entry from those on other blocks
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, chosen: Array) -> RowBounds:
-        return RowBounds(*(getattr(self, part.name)[chosen] for part in fields(self)))
+        return RowBounds(*(part[chosen] for part in self._parts))
+
+    @property
+    def _parts(self) -> tuple[Array, ...]:
+        return self.rows, self.signs, self.lower, self.stretch, self.owner
+
+    @property
+    def ids(self) -> Array:
+        return np.arange(len(self)) if self.block_ids is None else self.block_ids
+
+    @property
+    def excludes_origin(self) -> bool:
+        return bool((self.lower > 0).any())
 
     def shortfall(self, scores: Array) -> Array:
         return self.lower - self.signs * scores[self.rows]
@@ -54,12 +70,79 @@ class RowBounds:
 
     @staticmethod
     def join(parts: Sequence[RowBounds]) -> RowBounds:
+        if source_of(*parts) is not None:
+            spread: list[Any] = [part for part in parts if len(part)]
+            listed = frozenset().union(*(part.listed for part in spread))
+            count, excludes = sum(map(len, spread)), any(part.excludes_origin for part in spread)
+            return bounds_from(_joined_on_block, *spread, count=count, excludes_origin=excludes, listed=listed)
         if not parts:
             return RowBounds(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
         if len(parts) == 1:
             return parts[0]
-        names = [part.name for part in fields(RowBounds)]
-        return RowBounds(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+        return RowBounds(*map(np.concatenate, zip(*(part._parts for part in parts), strict=True)))
+
+
+def _joined_on_block(*parts: RowBounds) -> RowBounds:
+    ids = np.concatenate([part.ids * len(parts) + k for k, part in enumerate(parts)])
+    return replace(RowBounds.join(parts), block_ids=ids)
+
+
+class _SpreadBounds(Deferred):
+    count: int
+    excludes_origin: bool
+    listed: frozenset[int]  # the constraints that name their rows one by one
+
+    def __len__(self) -> int:
+        return self.count
+
+
+def bounds_from(
+    work: Callable[..., RowBounds],
+    *arguments: Any,
+    count: int,
+    excludes_origin: bool = False,
+    listed: frozenset[int] = frozenset(),
+) -> Any:
+    """`per_row` for bounds. The keywords are what can be told of them without a pass."""
+    if not isinstance(made := per_row(work, *arguments), Deferred):
+        return made
+    assert made.source is not None
+    bounds = _SpreadBounds(made.source, made.recipe)
+    bounds.count, bounds.excludes_origin, bounds.listed = count, excludes_origin, listed
+    return bounds
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A number for each entry of one constraint. Over very many rows elsewhere, only their `summary`."""
+
+    values: Array
+    ids: Array | None = None
+    summary: Callable[[Array], Any] | None = None
+
+    def __add__(self, other: Entries) -> Entries:
+        values = np.append(self.values, other.values)
+        if self.summary is not None:
+            return Entries(np.array([self.summary(values)]), None, self.summary)
+        assert self.ids is not None and other.ids is not None
+        order = np.argsort(ids := np.append(self.ids, other.ids))
+        return Entries(values[order], ids[order])
+
+
+def listed_owners(bounds: RowBounds) -> frozenset[int] | None:
+    """The constraints whose every entry is reported. None stands for all."""
+    return getattr(bounds, "listed", None)
+
+
+def per_constraint(
+    bounds: RowBounds, values: Array, listed: frozenset[int] | None, summary: Callable[[Array], Any]
+) -> dict[int, Entries]:
+    return {
+        owner: Entries(values[run], None if listed is None else bounds.ids[run])
+        if listed is None or owner in listed
+        else Entries(np.array([summary(values[run])]), None, summary)
+        for owner, run in bounds.by_owner()
+    }
 
 
 def as_row_bounds(constraint: Constraint, data: Dataset) -> RowBounds | None:
@@ -67,16 +150,43 @@ def as_row_bounds(constraint: Constraint, data: Dataset) -> RowBounds | None:
     if not isinstance(constraint, Inequality):
         return None
     atom = _only_row_term(constraint.expr)
-    if atom is None or constraint.shape != atom.shape:
+    if atom is None or constraint.shape != atom.shape or (levels := _levels(constraint, atom)) is None:
         return None
-    rows = atom.positions
-    labels, owner = data.y[rows] if atom.signed else np.ones(len(rows)), np.full(len(rows), constraint.id)
+    if source_of(atom.rows) is not None and any(np.size(each) > 1 for each in levels):
+        return None
+    return bounds_from(
+        bounds_on,
+        *(data.design, atom.rows, data.y if atom.signed else 1.0, *levels, constraint.id),
+        count=atom.size,
+        excludes_origin=bool(np.any(levels[1] > 0)),
+        listed=frozenset([constraint.id] if isinstance(atom.rows, np.ndarray) else []),
+    )
+
+
+def bounds_on(
+    design: Design, rows: Array | None, labels: Any, side: Any, lower: Any, stretch: Any, owner: int
+) -> RowBounds:
+    """side * labels * scores >= lower. `labels` is a number or one for each row, the rest for each of `rows`."""
+    ids, rows = design.locate(rows)
+
+    def each(values: Any) -> Array:
+        return np.array(values[ids], float) if np.size(values) > 1 else np.full(len(rows), np.ravel(values)[0], float)
+
+    signs = each(side) * (labels[rows] if np.ndim(labels) else labels)
+    block_ids = ids if isinstance(ids, np.ndarray) else None
+    return RowBounds(rows, signs, each(lower), each(stretch), np.full(len(rows), owner), block_ids)
+
+
+def _levels(constraint: Constraint, atom: RowValues) -> tuple[Any, Any, Any] | None:
+    """side, lower and stretch: each one number if it can be, so that nothing here grows with the rows."""
     if constraint.args[1] is atom and _is_finite(lower := constraint.args[0].value):  # the usual form
-        return RowBounds(rows, labels, np.full(len(rows), lower, float), np.ones(len(rows)), owner)
+        return 1.0, lower, 1.0
 
     def excess_at(level: float) -> Array:
-        values = cp.Constant(np.full(atom.shape, level))
-        return substitute(constraint.expr, lambda part: values if part is atom else None).value
+        def scalar(part: Any) -> Expression | None:
+            return cp.Constant(level) if part is atom else part.args[0] if isinstance(part, Promote) else None
+
+        return np.asarray(substitute(constraint.expr, scalar).value)
 
     offset = excess_at(0.0)
     # A probe as large as the offset, or the slope would drown in it.
@@ -85,7 +195,7 @@ def as_row_bounds(constraint: Constraint, data: Dataset) -> RowBounds | None:
         slope = (offset - excess_at(probe)) / probe
     if not (np.isfinite(slope) & (slope != 0)).all():
         return None
-    return RowBounds(rows, np.sign(slope) * labels, offset / np.abs(slope), np.abs(slope), owner)
+    return np.sign(slope), offset / np.abs(slope), np.abs(slope)
 
 
 def _is_finite(value: object) -> bool:

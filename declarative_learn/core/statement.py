@@ -11,7 +11,10 @@ import numpy as np
 
 from .atoms import LossSum, RowValues, find, substitute
 from .dataset import Dataset
+from .losses import Loss
+from .passes import over_rows, per_row
 from .rates import RateLimit
+from .threads import map_spans
 from .types import Array, Constraint, Expression
 
 
@@ -55,6 +58,13 @@ class Statement:
         return replace(self, objective=None, maximize=False, blocks=blocks, rates={})
 
 
+def _total(loss: Loss, weights: Array, signs: Array, scores: Array) -> float:
+    def over(run: slice) -> float:
+        return float(weights[run] @ loss.value(np.where(weights[run] > 0, scores[run] * signs[run], 0.0)))
+
+    return sum(map_spans(over, len(scores), 1 << 15), 0.0)
+
+
 @dataclass(frozen=True)
 class Point:
     """Values for a statement's variables, by variable id, and the scores that they give."""
@@ -78,11 +88,10 @@ class Point:
         if isinstance(part, RowValues | LossSum) and part.args[0] is not statement.w:
             raise ValueError("This expression comes from another Program. Build it from the one that was solved.")
         if isinstance(part, RowValues):
-            values = self.scores * data.y if part.signed else self.scores
-            return cp.Constant(values if part.rows is None else values[part.rows])
+            values = per_row(np.multiply, self.scores, data.y) if part.signed else self.scores
+            return cp.Constant(data.at(values, part.rows))
         if isinstance(part, LossSum):
-            weights, signs = part.weights_and_signs(data)
-            return cp.Constant(weights @ part.loss.value(np.where(weights > 0, self.scores * signs, 0.0)))
+            return cp.Constant(over_rows(_total, part.loss, *part.weights_and_signs(data), self.scores))
         if part is statement.w:
             return cp.Constant(self.w)
         if part is statement.b:

@@ -16,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
+BLOCK_CELLS = 1 << 18  # a block and its weighted copy fit in a core's cache
+
 
 class _Blas:
     """Its thread count belongs to the process: the first caller lowers it, and the last puts it back."""
@@ -55,3 +57,14 @@ def map_spans(work: Callable[[slice], T], count: int, step: int, threads: bool =
         return [work(span) for span in spans]
     with own_threads() as workers:
         return list(map(work, spans) if workers == 1 else _BLAS.pool.map(work, spans))
+
+
+def in_blocks(work: Callable[[slice], T], count: int, width: int, least: int = 256) -> list[T]:
+    """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
+    step = max(BLOCK_CELLS // (width + 8), least)  # 8 for the values per row
+    runs = map_spans(
+        lambda run: [work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step)],
+        count,
+        step * max(count // (16 * step), 2),
+    )
+    return [result for run in runs for result in run]

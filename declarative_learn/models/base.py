@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core import inputs
+from ..core.dataset import class_masses, dataset
 from ..core.design import times
 from ..core.encoding import TableEncoding
 from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
@@ -22,7 +23,8 @@ from ..core.types import Array
 from ..program.builder import Program
 from ..program.rate_search import RATE_SEARCH
 from ..solvers.base import Solver
-from .parameters import Constraints, add_constraints, combined_weights
+from .lazy import accuracy_on_dask, lazy_on_dask
+from .parameters import Constraints, add_constraints, class_factors
 
 
 def _model_attributes(p: Program, solution: Solution) -> dict[str, Any]:
@@ -79,11 +81,13 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
     def _blank_program(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> Program:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        keywords = {"fit_intercept": self.fit_intercept, "row_data": row_data, "kernel": self._kernel(X)}
-        p = Program(X, y, sample_weight=combined_weights(X, y, sample_weight, self.class_weight), **keywords)
-        if not (p.sample_weight @ (p.y > 0) and p.sample_weight @ (p.y < 0)):
+        data = dataset(X, y, sample_weight, self.fit_intercept, row_data, self._kernel(X))
+        if self.class_weight is not None:
+            assert data.classes is not None
+            data = data.reweighted(class_factors(data.classes, class_masses(data.weights, data.y), self.class_weight))
+        if not class_masses(data.weights, data.y).all():
             raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
-        return p
+        return Program._over(data)
 
     def _stated(self, p: Program) -> Program:
         self._state(p)
@@ -101,7 +105,7 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             **_model_attributes(p, solution),
             "intercept_": np.array([solution.b]),
             "classes_": p.classes,
-            "n_features_in_": p.X.shape[1],
+            "n_features_in_": p._data.n_features,
             "solution_": replace(solution, _point=None, _corrections=None, _state=None),  # these would keep X alive
             "_columns": inputs.column_labels(X),
             **self._more_attributes(p, solution),
@@ -157,14 +161,22 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
         inputs.require_finite(matrix, columns or range(matrix.shape[1]))
         return matrix
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The score of each row. A positive score predicts `classes_[1]`."""
         X = self._features(X)
         return (times(X, self.coef_[0]) if self._expansion is None else self._expansion(X)) + self.intercept_[0]
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         is_positive = self.decision_function(X) > 0
         return self.classes_[is_positive.astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The weighted share of rows that are predicted correctly."""
+        if inputs.is_dask(X):
+            return accuracy_on_dask(self, X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

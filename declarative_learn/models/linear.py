@@ -16,6 +16,7 @@ from ..program.builder import Program
 from ..program.explain import ZERO_MESSAGE
 from ..solvers.base import Solver
 from .base import ProgramEstimator
+from .lazy import lazy_on_dask
 from .parameters import Constraints
 
 
@@ -34,11 +35,13 @@ class Probabilities:
     decision_function: Any
 
     @available_if(_is_logistic)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """One column per class, in the order of `classes_`."""
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
     @available_if(_is_logistic)
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
         return log_expit(np.outer(self.decision_function(X), [-1, 1]))
 

@@ -7,7 +7,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from ..core.errors import pulls_all_rows
 from ..core.gram import Gram
+from ..core.inputs import is_dask
 from ..core.kernels import Linear
 from ..core.solution import Solution
 from ..core.types import Array, Expression
@@ -20,8 +22,11 @@ from .separator import require_margins
 
 
 def _support_vectors(p: Program, solution: Solution) -> dict[str, Any]:
-    length, margins = np.sqrt(2 * solution.value(p.penalty())), solution.value(p.margins())
+    length = np.sqrt(2 * solution.value(p.penalty()))
     found: dict[str, Any] = {"margin_": float(1 / length) if length else np.inf}
+    if p._data.is_spread:  # the rest have a value for each row
+        return found
+    margins = solution.value(p.margins())
     if (alpha := solution.row_duals) is None:  # after a search there are no multipliers
         support = np.flatnonzero((margins <= 1 + 1e-6) & (p.sample_weight > 0))
         unknown = {"support_": support, "dual_coef_": np.full((1, len(support)), np.nan)}
@@ -51,6 +56,8 @@ class _SVM(KernelEstimator):
         """The dual, to print or solve, and its variable α. Q holds yᵢ yⱼ k(xᵢ, xⱼ)."""
         if self.constraints is not None or vars(self).get("l1_ratio") or vars(self).get("C") == np.inf:
             raise ValueError("dual_program gives the plain SVM's dual: with no constraints, l1_ratio=0 and a finite C.")
+        if is_dask(X):
+            raise pulls_all_rows("The dual, which has a variable for each row,", "")
         primal = self.program(X, y, sample_weight)
         gram, signs, weights = primal._data.gram or Gram(Linear(), primal.X), primal.y, primal.sample_weight
         _ = gram.noise  # Mercer's condition
@@ -123,4 +130,5 @@ class SoftMarginSVM(_SVM):
         minimize_penalised_loss(p, "hinge", self.C, self.l1_ratio)
 
     def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
-        return {**_support_vectors(p, solution), "slack_": np.maximum(1 - solution.value(p.margins()), 0.0)}
+        slack = {} if p._data.is_spread else {"slack_": np.maximum(1 - solution.value(p.margins()), 0.0)}
+        return _support_vectors(p, solution) | slack

@@ -12,8 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.compiled import Compiled
+from ..core.compiled import Compiled, RowProgram
 from ..core.conic import ConicProgram, affordable_units, single_variable_rows
+from ..core.passes import over_rows, per_row
+from ..core.row_bounds import Entries, listed_owners, per_constraint
 from ..core.types import Array
 from ..solvers.base import Attempt
 
@@ -22,7 +24,7 @@ from ..solvers.base import Attempt
 class Certificate:
     bound: float
     duals: dict[int, Array]  # by constraint id
-    pull: Array  # y·α for each row
+    pull: Array | None  # y·α for each row, if the rows are in memory
 
 
 def certify(compiled: Compiled, attempt: Attempt, scores: Array | None = None) -> Certificate | None:
@@ -35,21 +37,12 @@ def certify(compiled: Compiled, attempt: Attempt, scores: Array | None = None) -
     z = conic.cones.into_dual(attempt.z)
     residual = conic.P @ x + conic.c + z @ conic.A
 
-    given = attempt.bound_multipliers
-    multipliers = np.zeros(len(bounds)) if given is None else np.maximum(given, 0.0)
-    value = conic.objective(x) + multipliers @ bounds.shortfall(scores)
-    pull = bounds.per_row(multipliers, design.n_rows)
-    for term in program.losses:
-        price, margins = max(residual[term.column], 0.0), term.signs * scores
-        if (slopes := attempt.slopes.get(term.column)) is None:
-            slopes, tangents = term.loss.derivative(margins), term.loss.value(margins)
-        else:
-            tangents = slopes * margins - term.loss.conjugate(slopes)
-        residual[term.column] -= price
-        value += price * (term.weights @ tangents - x[term.column])
-        pull -= price * term.weights * slopes * term.signs
-    if pull.any():
-        residual[: design.size] -= design.combine(pull)
+    prices = {term.column: max(residual[term.column], 0.0) for term in program.losses}
+    on_rows = per_row(_on_rows, program, scores, attempt.bound_multipliers, attempt.slopes, prices)
+    value, combined, entries = over_rows(_summed, program, on_rows, listed_owners(bounds))
+    value += conic.objective(x) - sum(price * x[column] for column, price in prices.items())
+    residual[list(prices)] -= list(prices.values())
+    residual[: design.size] -= combined
 
     reach = np.maximum(np.abs(x), 1.0)
     reach[: design.size] = reach[: design.size].max()
@@ -61,10 +54,34 @@ def certify(compiled: Compiled, attempt: Attempt, scores: Array | None = None) -
     bound = value - z @ slack - _most_gained(conic, residual, reach)
     if not np.isfinite(bound):
         return None
-    duals = compiled.per_constraint(z)
-    for owner, entries in bounds.by_owner():
-        duals[owner] = multipliers[entries] / bounds.stretch[entries]
-    return Certificate(float(bound), duals, pull + compiled.row_pull(x, z))
+    duals = compiled.per_constraint(z) | {owner: each.values for owner, each in entries.items()}
+    return Certificate(float(bound), duals, None if program.source else on_rows[1] + compiled.row_pull(x, z))
+
+
+def _on_rows(
+    program: RowProgram, scores: Array, given: Array | None, given_slopes: dict[int, Array], prices: dict[int, float]
+) -> tuple[float, Array, Array]:
+    """The rows' part of the Lagrangian, its pull on each score, and the bounds' multipliers."""
+    bounds = program.bounds
+    multipliers = np.zeros(len(bounds)) if given is None else np.maximum(given, 0.0)
+    value, pull = multipliers @ bounds.shortfall(scores), bounds.per_row(multipliers, len(scores))
+    for term in program.losses:
+        margins = term.signs * scores
+        if (slopes := given_slopes.get(term.column)) is None:
+            slopes, tangents = term.loss.derivative(margins), term.loss.value(margins)
+        else:
+            tangents = slopes * margins - term.loss.conjugate(slopes)
+        value += prices[term.column] * (term.weights @ tangents)
+        pull -= prices[term.column] * term.weights * slopes * term.signs
+    return float(value), pull, multipliers
+
+
+def _summed(
+    program: RowProgram, on_rows: tuple[float, Array, Array], listed: frozenset[int] | None
+) -> tuple[float, Array, dict[int, Entries]]:
+    (value, pull, multipliers), design, bounds = on_rows, program.design, program.bounds
+    combined = design.combine(pull) if pull.any() else np.zeros(design.size)
+    return value, combined, per_constraint(bounds, multipliers / bounds.stretch, listed, np.sum)
 
 
 def _absorb_into_bounds(conic: ConicProgram, slack: Array, reach: Array, z: Array, residual: Array) -> None:

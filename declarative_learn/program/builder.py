@@ -15,8 +15,8 @@ from cvxpy.lin_ops.lin_utils import get_id
 
 from ..core import needs
 from ..core.atoms import LossSum, RowValues, find, substitute
-from ..core.dataset import Dataset
-from ..core.inputs import as_positions
+from ..core.dataset import Dataset, dataset
+from ..core.errors import pulls_all_rows
 from ..core.losses import Hinge, Loss, as_loss
 from ..core.rates import RateLimit
 from ..core.solution import Solution
@@ -55,7 +55,7 @@ class Program:
         row_data: Any = None,
         kernel: Any = None,
     ) -> None:
-        self._begin(Dataset(X, y, sample_weight, fit_intercept, row_data, kernel))
+        self._begin(dataset(X, y, sample_weight, fit_intercept, row_data, kernel))
 
     @classmethod
     def _over(cls, data: Dataset) -> Program:
@@ -83,7 +83,7 @@ class Program:
     @property
     def y(self) -> Array:
         """The labels as -1 for `classes[0]` and +1 for `classes[1]`."""
-        return self._data.y
+        return self._data.shown(self._data.y)
 
     @property
     def classes(self) -> Array | None:
@@ -91,7 +91,7 @@ class Program:
 
     @property
     def sample_weight(self) -> Array:
-        return self._data.weights
+        return self._data.shown(self._data.weights)
 
     @property
     def row_data(self) -> Any:
@@ -130,11 +130,12 @@ class Program:
 
     def scores(self, rows: Any = None) -> Expression:
         """Xw + b, for all rows or for a mask or list of positions."""
-        return RowValues(self._w, self._b, self._positions(rows), self._data.n_rows, False)
+        return RowValues(self._w, self._b, self._data.select(rows), self._data.n_rows, False)
 
     def margins(self, rows: Any = None) -> Expression:
         """y(Xw + b), which is positive where a row is classified correctly."""
-        return RowValues(self._w, self._b, self._positions(rows), len(self.y), True)
+        _ = self._data.y
+        return RowValues(self._w, self._b, self._data.select(rows), self._data.n_rows, True)
 
     def loss(self, kind: str | Loss, rows: Any = None) -> Expression:
         """The sum of a loss of the margin over the rows, weighted by `sample_weight`."""
@@ -193,7 +194,7 @@ class Program:
 
     def to_cvxpy(self) -> cp.Problem:
         """The program as a plain CVXPY problem over `w` and `b`, unscaled and unchecked."""
-        return export.to_cvxpy(over_features(self._statement()))[0]
+        return export.to_cvxpy(self._exportable())[0]
 
     def to_latex(self) -> str:
         """The program as an `aligned` block, for math mode with amsmath."""
@@ -201,13 +202,13 @@ class Program:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write an LP, QP or MILP as a `.lp` or `.mps` file."""
-        export.write(over_features(self._statement()), path)
+        export.write(self._exportable(), path)
 
     def __str__(self) -> str:
         return printing.to_text(self._statement())
 
     def __repr__(self) -> str:
-        rows, columns = self.X.shape
+        rows, columns = self._data.n_rows, self._data.n_features
         return f"<Program on {rows:,} rows and {columns:,} columns, with {len(self._blocks)} constraint blocks>"
 
     def _repr_latex_(self) -> str:
@@ -218,11 +219,10 @@ class Program:
             self._data, self._w, self._b, self._objective, self._maximize, dict(self._blocks), dict(self._rates)
         )
 
-    def _positions(self, rows: Any) -> Array | None:
-        if rows is None:
-            return None
-        positions = as_positions(rows, self._data.n_rows)
-        return None if np.array_equal(positions, np.arange(self._data.n_rows)) else positions
+    def _exportable(self) -> Statement:
+        if self._data.is_spread:
+            raise pulls_all_rows("Writing the program out", "str(p) and p.to_latex() show it.")
+        return over_features(self._statement())
 
     def _set_objective(self, objective: Expression, maximize: bool) -> None:
         if isinstance(objective, Real):

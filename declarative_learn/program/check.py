@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
 
 import cvxpy as cp
@@ -9,6 +10,8 @@ import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, Inequality, NonNeg, Zero
 
 from ..core.compiled import Compiled
+from ..core.passes import over_rows
+from ..core.row_bounds import Entries, RowBounds, listed_owners, per_constraint
 from ..core.statement import Point
 from ..core.types import Array, Constraint
 
@@ -54,11 +57,11 @@ def read_point(compiled: Compiled, x: Array, snap: bool) -> Point:
 def examine(compiled: Compiled, point: Point, x: Array, tol: float = 1e-6) -> Examined:
     statement, program = compiled.statement, compiled.program
     bounds, room, share = program.bounds, {}, {}
-    shortfall = bounds.shortfall(point.scores)
-    for owner, entries in bounds.by_owner():
-        lower = np.abs(bounds.lower[entries])
-        room[owner] = -shortfall[entries] * bounds.stretch[entries]
-        share[owner] = (-shortfall[entries] / np.where(lower == 0, 1.0, np.maximum(lower, 1e-6))).min()
+    if len(bounds):
+        entries, share = over_rows(
+            _room_on_rows, bounds, point.scores, listed_owners(bounds), merge=(operator.add, min)
+        )
+        room = {owner: each.values for owner, each in entries.items()}
     general = [constraint for constraint in statement.constraints if constraint.id not in room]
     sizes = compiled.constraint_sizes(x) if general else {}
     for constraint in general:
@@ -78,6 +81,16 @@ def examine(compiled: Compiled, point: Point, x: Array, tol: float = 1e-6) -> Ex
         {name: any(share[c.id] <= tol for c in block) for name, block in statement.blocks.items()},
         program.negligible + 1e-6 * terms,
     )
+
+
+def _room_on_rows(
+    bounds: RowBounds, scores: Array, listed: frozenset[int] | None
+) -> tuple[dict[int, Entries], dict[int, float]]:
+    """By constraint: each row's room, and the least as a share of its level."""
+    room, lower = -bounds.shortfall(scores), np.abs(bounds.lower)
+    shares = room / np.where(lower == 0, 1.0, np.maximum(lower, 1e-6))
+    least = {owner: shares[entries].min() for owner, entries in bounds.by_owner()}
+    return per_constraint(bounds, room * bounds.stretch, listed, np.min), least
 
 
 def _room(constraint: Constraint) -> Array:

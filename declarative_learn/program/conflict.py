@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..core.compiled import Compiled, RowProgram
+from ..core.passes import over_rows
 from ..core.solution import Conflict
 from ..core.statement import Statement
 from ..core.task import compile_statement
@@ -17,13 +18,14 @@ from ..solvers.base import Attempt, Outcome, Settings
 from ..solvers.highs import HiGHS
 from ..solvers.structured.fast_path import FastPath
 from .check import examine, read_point
+from .excerpt import excerpt
 from .farkas import Proof, verified
 
 T = TypeVar("T")
 
 
 def _compiled(statement: Statement, names: Sequence[str]) -> Compiled:
-    return compile_statement(statement.feasibility(names), expand_losses=True)
+    return compile_statement(statement.feasibility(names), expand_losses=not statement.data.is_spread)
 
 
 def _search(program: RowProgram, settings: Settings) -> Attempt:
@@ -59,6 +61,8 @@ def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
     """A minimal conflict, if infeasibility can be proved."""
     settings, names = replace(settings, verbose=False), list(statement.blocks)
     program = _compiled(statement, names).program
+    if statement.data.is_spread:
+        return _conflict_among_working_rows(statement, program, settings)
     if (proof := infeasibility_proof(program, settings)) is None:
         return None
     if not program.conic.integer.size:  # what is left is small, and a conflict cut short would not be minimal
@@ -75,6 +79,24 @@ def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
         rows = minimal(rows, lambda some: infeasibility_proof(program, settings, some) is not None)
         proof = infeasibility_proof(program, settings, rows) or proof
     return Conflict(names, rows, None if len(program.conic.b) else _point_in_both_hulls(statement, proof))
+
+
+def _conflict_among_working_rows(statement: Statement, program: RowProgram, settings: Settings) -> Conflict | None:
+    """The few rows on which the search gives up hold a conflict, which is then found and proved in memory."""
+    if program.losses:
+        return None
+    rows = np.zeros(0, int)
+    if len(program.bounds):
+        attempt = _search(program, settings)
+        if attempt.x is not None or attempt.bound_multipliers is None:
+            return None
+        rows = over_rows(_pulling_rows, program, attempt.bound_multipliers, merge=np.union1d)
+    conflict = find_conflict(excerpt(statement, rows), settings)
+    return conflict and replace(conflict, rows=rows[conflict.rows].tolist())
+
+
+def _pulling_rows(program: RowProgram, multipliers: Array) -> Array:
+    return np.unique(program.bounds.rows[multipliers > 0]) + program.design.first_row
 
 
 def minimal(members: list[T], conflicts: Callable[[list[T]], bool]) -> list[T]:

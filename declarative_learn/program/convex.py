@@ -135,7 +135,8 @@ class _Solve:
             relaxation = smallest_relaxation(statement, conflict.rows, replace(settings, verbose=False))
             conflict = replace(conflict, relaxation=relaxation)
             return replace(proven, conflict=conflict, message=explain.conflict_message(statement, conflict))
-        if is_feasible(statement, settings) and has_descent_ray(self._task.expanded.program, settings):
+        can_expand = not statement.data.is_spread or not list(statement.losses())
+        if can_expand and is_feasible(statement, settings) and has_descent_ray(self._task.expanded.program, settings):
             return replace(proven, status=Status.UNBOUNDED, message=explain.DESCENT_MESSAGE)
         return unproven
 
@@ -186,7 +187,8 @@ class _Solve:
             duals[name] = np.concatenate([by_id.get(c.id, np.zeros(0)) for c in block]) + 0.0
             price = sum(shadow_price(c, by_id[c.id]) if c.id in by_id else np.nan for c in block)
             standings[name] = Standing(found.binding[name], price if found.binding[name] else 0.0)
-        row_duals = self._certificate.pull * (1.0 if data.classes is None else data.y) + 0.0
+        pull = self._certificate.pull
+        row_duals = None if pull is None else pull * (1.0 if data.classes is None else data.y) + 0.0
         return replace(solution, duals=duals, row_duals=row_duals, _standings=standings)
 
     def _offer(self, certificate: Certificate | None) -> None:

@@ -17,7 +17,7 @@ from ..core.statement import Statement
 from ..core.task import Task, compile_statement
 from ..core.types import Array, Constraint
 from .conflict import minimal
-from .relaxation import on_rows
+from .excerpt import on_rows
 
 
 def crossed_weights(compiled: Compiled) -> Array:
@@ -66,7 +66,7 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
     names = minimal(list(statement.blocks), lambda some: least_excess(some) is not None)
     bounds = compile_statement(statement.feasibility(names), expand_losses=False).program.bounds
     rows: list[int] = []
-    if len(bounds) and (found := least_excess(names)):
+    if len(bounds) and not statement.data.is_spread and (found := least_excess(names)):
         tight = bounds.rows[bounds.shortfall(found._point.scores) > -1e-6] if found._point else bounds.rows
         rows = minimal(np.unique(tight).tolist(), lambda some: least_excess(names, some) is not None)
     capped = [name for name, block in statement.blocks.items() if any(map(_is_cap, block))]

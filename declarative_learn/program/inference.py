@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..core.losses import LOSSES
+from ..core.passes import per_row
 from ..core.statement import Point
 from ..core.types import Array
 
@@ -13,7 +14,8 @@ def standard_errors(point: Point) -> Array | None:
     """For the weights, then the intercept; None if the columns are collinear. Row weights count as repeats."""
     data = point.statement.data
     design, d = data.design, data.n_features
-    values, vectors = np.linalg.eigh(design.gram(data.weights * LOSSES["logistic"].curvature(point.scores)))
+    curvature = per_row(np.multiply, data.weights, per_row(LOSSES["logistic"].curvature, point.scores))
+    values, vectors = np.linalg.eigh(design.gram(curvature))
     if values[0] <= 1e-13 * values[-1]:
         return None
     root = vectors / np.sqrt(values)

@@ -133,7 +133,7 @@ class _Printer:
             return self._write("every row", self._statement.data.n_rows - 1)
         if len(rows) <= _SHOWN:
             return self._write("in", ", ".join(map(str, rows)))
-        if self._statement.data.classes is not None:
+        if self._statement.data.classes is not None and not self._statement.data.is_spread:
             for sign in (1, -1):
                 if np.array_equal(rows, np.flatnonzero(self._statement.data.y == sign)):
                     return self._write("of class", f"{sign:+}")
@@ -158,7 +158,7 @@ class _Printer:
             term = write(loss.name, self._margin())
         else:
             term = f"{write.words(loss.name)}({self._margin()})"
-        if (self._statement.data.weights != 1).any():
+        if self._statement.data.is_weighted:
             term = write("weighted", term)
         return write("sum", term) if atom.rows is None else write("sum over", self._rows(atom.rows), term)
 

@@ -11,12 +11,16 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.atoms import RowValues
+from ..core.dataset import MOST_ROWS_AT_HAND
+from ..core.design import Design
+from ..core.passes import over_rows
 from ..core.solution import Conflict
 from ..core.statement import Statement
 from ..core.task import compile_statement
-from ..core.types import Constraint
+from ..core.types import Array, Constraint
 from ..solvers.base import Settings
 from .conflict import infeasibility_proof, minimal
+from .excerpt import excerpt
 
 _MOST_SETS = 500
 
@@ -32,14 +36,21 @@ def find_rate_conflict(statement: Statement, settings: Settings) -> Conflict | N
 def _too_many_errors(statement: Statement, names: list[str], settings: Settings) -> bool:
     data = statement.data
     allowed: dict[str, int] = {}
-    watched = np.zeros(data.n_rows, bool)
+    groups = []
     for limit in (limit for name in names for limit in statement.rates.get(name, ()) if limit.kind != "gap"):
         errors = int((1 - limit.level if limit.kind == "min" else limit.level) * limit.sizes[0] + 1e-9)
         allowed[limit.kind] = min(errors, allowed.get(limit.kind, errors))
-        watched |= limit.group == 0
+        groups.append(limit.group)
     if not allowed or sum(allowed.values()) >= _MOST_SETS:
         return False
-    margins = RowValues(statement.w, statement.b, np.flatnonzero(watched), data.n_rows, True)
+    # Sets among some of the rows are proof enough.
+    most = min(MOST_ROWS_AT_HAND, 200 * data.design.size) if data.is_spread else None
+    rows = over_rows(_watched, data.design, groups, most, merge=lambda a, b: np.append(a, b)[:most])
+    if data.is_spread:
+        if list(statement.feasibility(list(statement.blocks)).losses()):
+            statement = statement.feasibility([])
+        statement, rows = excerpt(statement, rows), np.arange(len(rows))
+    margins = RowValues(statement.w, statement.b, rows, statement.data.n_rows, True)
     convex = [c for name in names for c in statement.blocks.get(name, ())]
     # With a free intercept and nothing else, correct rows can be given margins of 1. Otherwise 0 is all that follows.
     ways: list[tuple[list[Constraint], float]] = [([], 1.0)] if data.design.intercept or "max" not in allowed else []
@@ -55,3 +66,8 @@ def _too_many_errors(statement: Statement, names: list[str], settings: Settings)
         else:
             return True
     return False
+
+
+def _watched(design: Design, groups: list[Array], most: int | None) -> Array:
+    rows = np.flatnonzero(np.any(np.equal(groups, 0), axis=0)) + design.first_row
+    return rows[:most]

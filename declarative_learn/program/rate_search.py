@@ -16,7 +16,9 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ..core.atoms import LossSum, find, substitute
+from ..core.design import times
 from ..core.errors import UnsupportedError
+from ..core.passes import over_rows, per_row
 from ..core.solution import Solution, Standing, Status
 from ..core.statement import Point, Statement
 from ..core.task import compile_statement
@@ -75,6 +77,14 @@ def search_rates(statement: Statement, named: Solver | None, settings: Settings)
     return search.with_rates(solution, found.point, searched=True)
 
 
+def _weight_of_correct(weights: Array, y: Array, predicted: Array) -> float:
+    return float(weights @ (predicted == (y > 0)))
+
+
+def _gains(weights: Array, y: Array, groups: list[Array], costs: list[Array]) -> Array:
+    return weights * y - sum(np.append(cost, 0.0)[group] for cost, group in zip(costs, groups, strict=True))
+
+
 class _Search:
     def __init__(self, statement: Statement, named: Solver | None, settings: Settings) -> None:
         self._statement, self._named, self._settings = replace(statement, rates={}), named, settings
@@ -85,7 +95,8 @@ class _Search:
 
     def _predicted(self, point: Point) -> Array:
         """Computed as `predict` computes it, so that the rates hold there to the last row."""
-        return self._data.X @ point.w + point.b > 0
+        w, b = point.w, point.b
+        return per_row(lambda design: times(design.raw, w) + b > 0, self._data.design)
 
     def meets_rates(self, point: Point) -> bool:
         predicted = self._predicted(point)
@@ -107,9 +118,9 @@ class _Search:
 
     def offer(self, point: Point) -> None:
         program = self._compiled.program
-        for shift in promising_shifts(point.scores, self._data, self._limits, program.bounds):
-            moved = Point(self._statement, point.w, point.b + shift, point.scores + shift, point.others)
-            accuracy = float(self._data.weights @ (self._predicted(moved) == (self._data.y > 0)))
+        for shift in promising_shifts(point, self._limits, program.bounds):
+            moved = Point(self._statement, point.w, point.b + shift, per_row(np.add, point.scores, shift), point.others)
+            accuracy = over_rows(_weight_of_correct, self._data.weights, self._data.y, self._predicted(moved))
             if (self.best and accuracy <= self.best.accuracy) or not self.meets_rates(moved):
                 continue
             x = np.zeros(program.conic.size)
@@ -124,9 +135,10 @@ class _Search:
         M, h = block_diag(*matrices), np.concatenate(levels)
         sizes = np.concatenate([limit.sizes for limit in self._limits])
         is_simple = len(self._limits) == 1 and len(h) <= 2
-        budget, total = _FITS[not is_simple], self._data.weights.sum()
+        budget, data = _FITS[not is_simple], self._data
+        total, count = over_rows(lambda weights: (weights.sum(), np.count_nonzero(weights)), data.weights)
         # At first, a step moves a row's cost by a fraction of a typical weight.
-        steps = 0.3 * np.where(M != 0, sizes, np.inf).min(axis=1) / np.count_nonzero(self._data.weights)
+        steps = 0.3 * np.where(M != 0, sizes, np.inf).min(axis=1) / count
         steps /= np.sqrt((np.abs(M) @ np.abs(M).sum(axis=0)) / np.abs(M).sum(axis=1) ** 2)
         multipliers, sides, crossed = np.zeros(len(h)), np.zeros(len(h)), np.zeros(len(h), bool)
         predicted, fits = self._predicted(free), 1
@@ -144,8 +156,8 @@ class _Search:
                 break
             multipliers, sides = np.maximum(multipliers + side * steps, 0.0), side
             per_group = np.split(total * (multipliers @ M) / sizes, np.cumsum([m.shape[1] for m in matrices])[:-1])
-            costs = sum(np.append(cost, 0.0)[limit.group] for cost, limit in zip(per_group, self._limits, strict=True))
-            predicted, fits = self._fit(self._data.weights * self._data.y - costs), fits + 1
+            gains = per_row(_gains, data.weights, data.y, [limit.group for limit in self._limits], per_group)
+            predicted, fits = self._fit(gains), fits + 1
             best = self.best.accuracy / total if self.best else np.nan
             self._settings.report(f"fit {fits:>3}  worst excess {(M @ rates - h).max():+.4f}  best accuracy {best:.4f}")
         return fits
@@ -161,6 +173,6 @@ class _Search:
         statement = replace(self._statement, objective=substitute(self._statement.objective, reweighted))
         solution = solve_convex(statement, self._named, replace(self._settings, verbose=False))
         if solution._point is None:  # unbounded: the flipped labels are separable, so a fit would follow them
-            return gains > 0
+            return per_row(np.greater, gains, 0)
         self.offer(solution._point)
         return self._predicted(solution._point)

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, Inequality
 
-from ..core.atoms import RowValues
+from ..core.atoms import LossSum, find
+from ..core.dataset import MOST_ROWS_AT_HAND
+from ..core.design import Design
+from ..core.passes import over_rows
 from ..core.row_bounds import RowBounds, as_row_bounds
 from ..core.statement import Statement
 from ..core.task import compile_statement
-from ..core.types import Constraint, Expression
+from ..core.types import Array, Constraint, Expression
 from ..solvers.base import Settings
 from ..solvers.highs import HiGHS
 from ..solvers.structured.direct import PolishedClarabel
 from .check import examine, read_point
+from .excerpt import bounds_at_hand, on_rows
 
 
 def smallest_relaxation(statement: Statement, first_rows: list[int], settings: Settings) -> dict[str, float] | None:
@@ -34,33 +39,52 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
                 general += _loosened(constraint, give[k])
             else:
                 row_bounds.append((k, bounds))
-    kept = np.isin(np.arange(data.n_rows), first_rows)
+    if data.is_spread and any(True for constraint in general for _ in find(constraint, LossSum)):
+        return None
+    kept, (places, bounds_of) = (
+        np.unique(first_rows).astype(int),
+        ([k for k, _ in row_bounds], [b for _, b in row_bounds]),
+    )
     while not settings.expired:
-        some = [(k, part) for k, bounds in row_bounds if len(part := bounds[kept[bounds.rows]])]
-        rows = [on_rows(statement, part) + give[k] >= part.stretch * part.lower for k, part in some]
-        loose = replace(statement, objective=cp.sum(give), maximize=False, blocks={"": (*general, *rows)}, rates={})
+        local, parts = bounds_at_hand(statement, bounds_of, kept)
+        some = [(k, part) for k, part in zip(places, parts, strict=True) if len(part)]
+        rows = [on_rows(local, part) + give[k] >= part.stretch * part.lower for k, part in some]
+        loose = replace(local, objective=cp.sum(give), maximize=False, blocks={"": (*general, *rows)}, rates={})
         compiled = compile_statement(loose, expand_losses=True)
         # A vertex loosens few constraints, where an interior point would spread a tie over all of them.
         backend = HiGHS() if compiled.program.conic.is_polyhedral else PolishedClarabel()
         if (x := backend.run(compiled.program, settings).x) is None:
             return None
         point = read_point(compiled, x, snap=False)
-        amounts, excess = point.others[give.id], np.zeros(data.n_rows)
-        for k, bounds in row_bounds:
-            np.maximum.at(excess, bounds.rows, bounds.shortfall(point.scores) - amounts[k] / bounds.stretch)
-        excess[kept] = 0.0
-        if excess.max() <= 1e-9:
+        amounts, count = point.others[give.id], max(2 * data.design.size, len(kept) // 2)
+        scores = data.design.scores(data.design.from_stated(point.w, point.b)) if data.is_spread else point.scores
+        about = data.design, scores, bounds_of, amounts[places], kept, count
+        worst = over_rows(_worst_rows, *about, merge=partial(_worst_of, count))
+        if not len(worst) or worst[0, 0] <= 1e-9:
             if examine(compiled, point, x).violation > settings.tol:
                 return None
             return {name: float(r) for name, r in zip(names, amounts, strict=True) if r > 1e-7 * amounts.max()}
-        worst = np.argsort(-excess)[: max(2 * data.design.size, kept.sum() // 2)]
-        kept[worst[excess[worst] > 0]] = True
+        kept = np.union1d(kept, worst[:, 1].astype(int))
+        if data.is_spread and len(kept) > MOST_ROWS_AT_HAND:
+            break
     return None
 
 
-def on_rows(statement: Statement, bounds: RowBounds) -> Expression:
-    scores = RowValues(statement.w, statement.b, bounds.rows, statement.data.n_rows, False)
-    return cp.multiply(bounds.signs * bounds.stretch, scores)
+def _worst_rows(
+    design: Design, scores: Array, bounds: list[RowBounds], amounts: Array, kept: Array, count: int
+) -> Array:
+    """Pairs of excess and position."""
+    excess = np.zeros(design.n_rows)
+    for each, amount in zip(bounds, amounts, strict=True):
+        np.maximum.at(excess, each.rows, each.shortfall(scores) - amount / each.stretch)
+    excess[design.locate(kept)[1]] = 0.0
+    rows = np.flatnonzero(excess)
+    return _worst_of(count, np.column_stack([excess[rows], rows + design.first_row]))
+
+
+def _worst_of(count: int, *pairs: Array) -> Array:
+    both = np.vstack(pairs)
+    return both[np.argsort(-both[:, 0])[:count]]
 
 
 def _loosened(constraint: Constraint, amount: Expression) -> list[Constraint]:

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.errors import pulls_all_rows
 from ..core.inputs import require_positive
 from ..core.solution import Solution
 from ..core.statement import Statement
 from ..solvers import registry
 from ..solvers.base import Settings, Solver
 from .convex import solve_convex
+from .excerpt import with_listed_rows_written_out
 from .rate_search import search_rates
 from .under_kernel import solve_under_kernel
 
@@ -30,6 +32,10 @@ def solve(
     seconds = np.inf if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
     settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
     named, route = registry.resolve(solver), search_rates if statement.rates else solve_convex
+    if statement.data.is_spread:
+        if named is not None:
+            raise pulls_all_rows(f"The solver {named.name!r}, which takes the whole program,", 'Use solver="auto".')
+        statement = with_listed_rows_written_out(statement)
     if statement.data.gram is not None:
         solution = solve_under_kernel(statement, named, settings, route)
     elif statement.rates:

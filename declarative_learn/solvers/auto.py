@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..core.absolute_values import weights_under_l1
 from ..core.conic import Feature
+from ..core.errors import pulls_all_rows
 from ..core.task import Task
 from .base import Solver
 from .highs import HiGHS
@@ -22,7 +23,13 @@ _MANY_L1 = 300  # weights; the fast path pays for each that an L1 penalty leaves
 
 def routes(task: Task) -> Iterator[tuple[Solver, str]]:
     """Each later route is for when the check has refused the one before."""
-    if not task.statement.is_convex:
+    if task.statement.data.is_spread and (list(task.statement.losses()) or len(task.compact.program.bounds)):
+        if not task.statement.is_convex or task.compact.program.conic.integer.size:
+            raise pulls_all_rows("A program that is not convex", "Use a convex loss, and no integer variables.")
+        if reason := FastPath().refusal(task):
+            raise pulls_all_rows(f"A direct solve, which is needed since {reason},", "")
+        yield FastPath(), "the rows can be summarised"
+    elif not task.statement.is_convex:
         if reason := LBFGS().refusal(task):
             raise unsupported(task, reason)
         yield LBFGS(), "the loss is not convex"

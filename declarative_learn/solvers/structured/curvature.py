@@ -20,22 +20,34 @@ class Curvature:
     def __init__(self, design: Design, inherited: Array | None, may_approximate: bool) -> None:
         self._design = design
         self._frugal = may_approximate and design.size >= 32 and design.n_rows * design.size**2 > _DEAR
+        self._frugal = self._frugal and (design.source is None or self.share < 1)
         self.matrix = inherited if self._frugal else None
         self.is_exact = False
         self._gain, self._age = np.inf, 1
+
+    @property
+    def share(self) -> float:
+        """Of rows that live elsewhere, how many go into the Hessian that comes with every pass."""
+        design = self._design
+        return max(32 / design.size, 2_000 * design.size / design.n_rows) if self._frugal else 1.0
+
+    def adopt(self, matrix: Array, is_exact: bool) -> Array:
+        self.matrix, self.is_exact = matrix, is_exact
+        return matrix
 
     def at(self, per_row: Callable[[], Array]) -> Array:
         self.is_exact = False
         if self.matrix is None:
             design, weights = self._design, per_row()
             budget = max(128 * design.n_rows // design.size, 12 * design.size)
-            self.is_exact = not self._frugal or np.count_nonzero(weights) <= budget
-            self.matrix = design.gram(weights if self.is_exact else _thinned(weights, budget))
+            self.is_exact = not self._frugal or int(np.count_nonzero(weights)) <= budget
+            self.matrix = design.gram(weights if self.is_exact else thinned(weights, budget))
         return self.matrix
 
     def stepped(self, gain: float, length: float) -> None:
         """Judge the matrix by the step that it gave."""
-        if length < 0.2 and not self.is_exact:  # the estimate has missed a direction, as of a rare column
+        # An estimate can miss a direction, as of a rare column. Elsewhere each one is fresh, so slowness shows it too.
+        if not self.is_exact and (length < 0.2 or (self._design.source and gain > 0.1 * self._gain)):
             self._frugal = False
         is_slow = self._age >= self._design.size / 200 and gain > 0.1 * self._gain
         if not self._frugal or is_slow or not 0.4 < length <= 1:
@@ -51,7 +63,7 @@ class Curvature:
                 )
 
 
-def _thinned(weights: Array, count: int) -> Array:
+def thinned(weights: Array, count: int) -> Array:
     """At most `count` rows, drawn by weight, with the same expected weights."""
     unit = weights.sum() / count
     for _ in range(2):  # heavy rows are kept once, which leaves room for more of the light

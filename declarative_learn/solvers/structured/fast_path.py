@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.compiled import RowProgram
+from ...core.compiled import LossTerm, RowProgram
 from ...core.conic import Feature
 from ...core.losses import Hinge, is_smooth
+from ...core.passes import over_rows, per_row
 from ...core.task import Task
 from ...core.types import Array
 from ..base import Attempt, Outcome, Settings, Solver
 from .newton import Iterate, Newton
-from .smoothing import FIRST_WIDTH, SmoothedHinge, narrow_the_band, smoothed
+from .smoothing import FIRST_WIDTH, SmoothedHinge, narrow_the_band
 from .submodel import Submodel
 from .trail import Trail
+from .warm_start import warm_start
 from .working_set import BoundRows, HingeRows, band_size
 
 MAX_HESSIAN_ORDER = 2_000
 _SMALL = 100_000  # cells; such a program is polished to rounding level, since that costs little
-_SAMPLE_RATIO = 8
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,19 @@ class FastPath(Solver):
         trail = state if isinstance(state, Trail) and state.leads_to(program) else None
         if trail is None and (attempt := _without_rows(program, settings)) is not None:
             return attempt
-        here, hinges = trail.start(program) if trail else _warm_start(program, settings), []
+        here, hinges = trail.start(program) if trail else warm_start(program, settings), []
         if kinked := [(term, term.loss.kink) for term in program.losses if isinstance(term.loss, Hinge)]:
             width = FIRST_WIDTH
             if design.n_rows > band_size(program):
                 width = trail.width(program) if trail else width / (4 if here.steps else 1)
                 here, width = narrow_the_band(program, here, width, bounds, settings, is_close=bool(trail))
             for term, kink in kinked:
-                slopes = SmoothedHinge(kink, width).derivative(term.signs * here.scores)
+                slopes = per_row(SmoothedHinge(kink, width).derivative, per_row(np.multiply, term.signs, here.scores))
                 hinges.append(HingeRows(program, term, kink, here.scores, slopes))
             here = replace(here, feasible=here.feasible and all(term.price is not None for term, _ in kinked))
-        precision = min(settings.tol * 1e-2, 1e-11 if design.n_rows * design.size <= _SMALL else 1.0)
+        precision = min(
+            settings.tol * 1e-2, 1e-11 if design.n_rows * design.size <= _SMALL and not program.source else 1.0
+        )
         here, attempt = Newton(program, settings, bounds, hinges).descend(here, precision, max_steps=200)
         attempt = replace(
             attempt,
@@ -96,48 +99,31 @@ def _with_shortest_theta(program: RowProgram) -> RowProgram:
     return replace(program, conic=replace(program.conic, P=sp.diags_array(is_theta * 1.0, format="csr")))
 
 
-def _warm_start(program: RowProgram, settings: Settings) -> Iterate:
-    """The optimum for a sample of the rows, if that beats the origin."""
-    origin, design = Iterate.origin(program), program.design
-    count = design.n_rows // _SAMPLE_RATIO
-    if not program.losses or count < max(20 * design.size, 1_000) or any(t.price is None for t in program.losses):
-        return origin
-    rows = np.sort(np.random.default_rng(0).choice(design.n_rows, count, replace=False, shuffle=False))
-    terms = (replace(t, weights=t.weights[rows] * _SAMPLE_RATIO, signs=t.signs[rows]) for t in program.losses)
-    sample = replace(program, design=design.subset(rows), losses=tuple(terms), bounds=program.bounds[rows[:0]])
-    quiet = replace(settings, verbose=False)
-    has_hinge = any(isinstance(term.loss, Hinge) for term in program.losses)
-    newton = Newton(smoothed(sample, FIRST_WIDTH), quiet, None)
-    found, _ = newton.descend(_warm_start(sample, quiet), 1e-3, 8, exact_hessians=True)
-    found = replace(found, hessian=None) if has_hinge else found
-    scores = design.scores(found.x[: design.size])
-    start = replace(found, scores=scores, feasible=found.feasible and not len(program.bounds))
-    at_origin = origin.x.copy()
-    for term in program.losses:
-        at_origin[term.column] = term.weights.sum() * term.loss.value(np.zeros(1))[0]
-    better = program.conic.objective(program.tightened(start.x, scores)) < program.conic.objective(at_origin)
-    return start if better or len(program.conic.b) else origin
-
-
 def _clear_of_margins(program: RowProgram, here: Iterate) -> Array:
     """Stretch theta by a few rounding errors, so that rows on the margin are not short of it.
 
     Where C is huge, a margin of 1 - 1e-16 would cost more than all the rest of the objective.
     """
-    bounds, size = program.bounds, program.design.size
-    firm = bounds.lower > 0
-    shortfalls = [bounds.shortfall(here.scores)[firm] / bounds.lower[firm]]
-    x = program.tightened(here.x, here.scores)
-    objective = abs(program.conic.objective(x))
-    for term in program.losses:
-        if isinstance(term.loss, Hinge) and term.loss.kink > 0 and term.price:
-            short = 1 - term.signs * here.scores
-            on_margin = (np.abs(short) < 1e-8) & (term.weights > 0)
-            if term.price * (term.weights[on_margin] @ (np.abs(short[on_margin]) + 1e-15)) > 1e-10 * objective:
-                shortfalls.append(short[on_margin])
-    worst = np.concatenate(shortfalls).max(initial=-np.inf)
+    x, size = program.tightened(here.x, here.scores), program.design.size
+    hinges = [term for term in program.losses if isinstance(term.loss, Hinge) and term.loss.kink > 0 and term.price]
+    if not hinges and not len(program.bounds):
+        return x
+    worst, shorts, costs = over_rows(_on_margins, program, here.scores, hinges, merge=(max, np.maximum, np.add))
+    worst = shorts.max(where=costs > 1e-10 * abs(program.conic.objective(x)), initial=worst)
     if not -1e-12 < worst < 1e-8:
         return x
     stretch = 1 + max(worst, 0.0) + min(1e-13 * (1 + np.abs(x[:size]).sum()), 1e-10)
     x[:size] *= stretch
-    return program.tightened(x, here.scores * stretch)
+    return program.tightened(x, per_row(np.multiply, here.scores, stretch))
+
+
+def _on_margins(program: RowProgram, scores: Array, hinges: list[LossTerm]) -> tuple[float, Array, Array]:
+    """The bounds' worst shortfall. For each hinge's rows on the margin, theirs, and what rounding costs them."""
+    bounds, shorts, costs = program.bounds, np.zeros(len(hinges)), np.zeros(len(hinges))
+    for k, term in enumerate(hinges):
+        short = 1 - term.signs * scores
+        rows = np.flatnonzero((np.abs(short) < 1e-8) & (term.weights > 0))
+        shorts[k] = short[rows].max(initial=-np.inf)
+        costs[k] = (term.price or 0.0) * (term.weights[rows] @ (np.abs(short[rows]) + 1e-15))
+    firm = bounds.lower > 0
+    return (bounds.shortfall(scores)[firm] / bounds.lower[firm]).max(initial=-np.inf), shorts, costs

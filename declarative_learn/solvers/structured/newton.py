@@ -8,17 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ...core.compiled import LossTerm, RowProgram
 from ...core.losses import is_smooth
+from ...core.passes import per_row
 from ...core.types import Array
 from ..base import Attempt, Outcome, Settings
 from .curvature import Curvature
 from .submodel import Submodel
+from .survey import Survey, pull_of, survey
 from .working_set import BoundRows, HingeRows
 
 
@@ -29,15 +31,15 @@ class Iterate:
     feasible: bool  # for every constraint but the caps on smooth losses
     prices: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
     steps: int = 0
-    gradient: Array | None = None  # of the only smooth loss, if the pass that gave the scores gave this too
+    survey: Survey | None = None
     hessian: Array | None = None  # of the smooth losses, somewhere near
 
     @staticmethod
     def origin(program: RowProgram) -> Iterate:
         conic = program.conic
         holds = not len(conic.b) or not conic.cones.distance_outside(conic.b).any()
-        feasible = holds and not (program.bounds.lower > 0).any()
-        return Iterate(np.zeros(conic.size), np.zeros(program.design.n_rows), feasible)
+        feasible = holds and not program.bounds.excludes_origin
+        return Iterate(np.zeros(conic.size), per_row(lambda design: np.zeros(design.n_rows), program.design), feasible)
 
 
 class Newton:
@@ -55,14 +57,18 @@ class Newton:
         only_theta = program.conic.size == program.design.size + len(program.losses)
         has_rows = len(program.conic.b) or self._working or self._capped
         self._unconstrained = only_theta and bool(self._smooth) and not has_rows
+        self._curvature = Curvature(program.design, None, not self._capped)
 
     def descend(
         self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
     ) -> tuple[Iterate, Attempt]:
         """Step until the model promises less than `precision` of the objective. The attempt has the multipliers."""
-        here, design, last = replace(start, gradient=None), self._program.design, None
+        design, last = self._program.design, None
         is_settled = exact_hessians  # those runs only lead up to another
-        curvature = Curvature(design, start.hessian, not (exact_hessians or self._capped or self._working))
+        may_approximate = not (exact_hessians or self._capped or self._working)
+        self._curvature = curvature = Curvature(design, start.hessian, may_approximate)
+        is_surveyed = start.survey is not None and start.survey.losses is self._program.losses
+        here = start if is_surveyed else self._ready(replace(start, survey=None))
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
             size = max(abs(objective), self._program.negligible) if self._program.losses or here.steps else 0.0
@@ -74,18 +80,19 @@ class Newton:
                     return here, attempt
                 curvature.update(move, change)
             if self._smooth:
-                hessian = curvature.at(partial(self._row_curvature, here, size))
+                hessian = self._hessian(here, size)
                 model.add_curvature(_damped(hessian, theta, size, here.feasible), theta)
             attempt, goal, promised = self._model_optimum(model, here, size, precision)
             if goal is None:
                 return here, attempt
             if not self._smooth:
                 return goal, attempt
-            goal, last = replace(goal, hessian=hessian), None
+            goal, last = self._ready(replace(goal, hessian=hessian)), None
             if not here.feasible:
                 here, curvature.matrix = goal, None
                 continue
-            merit = partial(self._merit, here, goal)
+            line = cache(partial(self._between, here, goal))
+            merit = partial(self._merit, line, goal)
             current = merit(0.0)
             gain = current - promised
             self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
@@ -96,13 +103,14 @@ class Newton:
                     return goal, attempt
                 is_settled, gain = True, 0.0
             # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
-            length = 1.0 if gain <= 1e-10 * size else _step_length(merit, current, gain, self._unconstrained)
+            may_overshoot = self._unconstrained and design.source is None
+            length = 1.0 if gain <= 1e-10 * size else _step_length(merit, current, gain, may_overshoot)
             if length == 0 and curvature.is_exact:
                 return here, replace(attempt, own_status="no further descent")
             curvature.stepped(gain, length)
             if length == 1 and not self._capped and model.hessian is not None:
                 last = attempt, theta, gradient, model.hessian
-            here = _between(here, goal, length)
+            here = line(length)
             if self._settings.expired:
                 return here, replace(attempt, outcome=Outcome.LIMIT, own_status="time limit")
         return here, replace(attempt, outcome=Outcome.FAILED, own_status="iteration limit")
@@ -124,34 +132,46 @@ class Newton:
         totals = ((term.total(point.scores), point.x[term.column]) for term in self._capped)
         return all(total - cap <= 1e-9 * abs(total) for total, cap in totals)
 
-    def _merit(self, here: Iterate, goal: Iterate, length: float) -> float:
-        point = _between(here, goal, length)
+    def _merit(self, line: Callable[[float], Iterate], goal: Iterate, length: float) -> float:
+        point = line(length)
         excess = (goal.prices[t.column] * max(t.total(point.scores) - point.x[t.column], 0.0) for t in self._capped)
         return self.objective(point.x, point.scores) + 2 * sum(excess)
 
+    def surveyed(self, point: Iterate) -> Iterate:
+        scores, found = survey(self._program, point.x[: self._program.design.size], self._curvature.share)
+        return replace(point, scores=scores, survey=found)
+
+    def _ready(self, point: Iterate) -> Iterate:
+        """Where a pass is a round trip, even a trial point gets all that a step from it would need."""
+        is_due = self._program.source and self._smooth and point.survey is None
+        return self.surveyed(point) if is_due else point
+
     def _arrive(self, x: Array, steps: int) -> Iterate:
         """Most steps are taken whole, so the pass for the scores also prepares the next."""
-        design = self._program.design
-        if len(self._program.losses) != 1 or self._working:
-            return Iterate(x, design.scores(x[: design.size]), True, steps=steps)
-        term = self._smooth[0]
+        if self._working or not self._smooth:
+            return Iterate(x, self._program.design.scores(x[: self._program.design.size]), True, steps=steps)
+        return self.surveyed(Iterate(x, np.zeros(0), True, steps=steps))
 
-        def per_row(span: slice, scores: Array) -> tuple[float, Array]:
-            margins = term.signs[span] * scores
-            return float(term.weights[span] @ term.loss.value(margins)), pulls[span] * term.loss.derivative(margins)
-
-        pulls = term.signed_weights
-        scores, total, gradient = design.sweep(x[: design.size], per_row)
-        term.remember(scores, total)
-        return Iterate(x, scores, True, steps=steps, gradient=gradient)
+    def _between(self, here: Iterate, goal: Iterate, length: float) -> Iterate:
+        if length in (0, 1):
+            return goal if length else here
+        point = replace(goal, x=here.x + length * (goal.x - here.x), survey=None)
+        if self._program.source:
+            return self.surveyed(point)
+        return replace(point, scores=here.scores + length * (goal.scores - here.scores))
 
     def _linear_model(self, here: Iterate) -> Submodel:
         design, model = self._program.design, Submodel(self._program)
         for term in self._smooth:
-            if (gradient := here.gradient) is None:
-                gradient = design.combine(term.signed_weights * term.loss.derivative(term.signs * here.scores))
+            gradient = here.survey.gradients[term.column] if here.survey else design.combine(pull_of(term, here.scores))
             model.stand_in(term, gradient, term.total(here.scores) - gradient @ here.x[: design.size])
         return model
+
+    def _hessian(self, here: Iterate, size: float) -> Array:
+        if here.survey is None or not here.survey.hessians:
+            return self._curvature.at(partial(self._row_curvature, here, size))
+        parts = [self._price(term, here, size) * here.survey.hessians[term.column] for term in self._smooth]
+        return self._curvature.adopt(np.sum(parts, axis=0), here.survey.is_exact)
 
     def _row_curvature(self, here: Iterate, size: float) -> Array:
         parts = (
@@ -163,7 +183,7 @@ class Newton:
     def _price(self, term: LossTerm, here: Iterate, size: float) -> float:
         if term.price is not None:
             return term.price
-        return here.prices.get(term.column, max(size, 1e6 * self._program.negligible) / term.weights.sum())
+        return here.prices.get(term.column, max(size, 1e6 * self._program.negligible) / term.mass)
 
     def _model_optimum(
         self, base: Submodel, here: Iterate, size: float, precision: float
@@ -190,7 +210,7 @@ class Newton:
             if self._working:
                 count = sum(map(len, answer.multipliers))
                 self._settings.report(f"step {steps:>3}  relaxation {promised:<17.12g}  rows {count}")
-            if not sum(rows.tighten(goal.scores, allowance) for rows in self._working):
+            if not sum(rows.tighten(goal.x[: program.design.size], goal.scores, allowance) for rows in self._working):
                 return attempt, goal, promised
             if self._settings.expired:
                 return Attempt(Outcome.LIMIT, "time limit"), None, np.nan
@@ -218,13 +238,6 @@ def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
     """
     damping = (1e-10 if feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
     return hessian + np.diag(1e-12 * hessian.diagonal() + damping)
-
-
-def _between(here: Iterate, goal: Iterate, length: float) -> Iterate:
-    if length in (0, 1):
-        return goal if length else here
-    x, scores = here.x + length * (goal.x - here.x), here.scores + length * (goal.scores - here.scores)
-    return replace(goal, x=x, scores=scores, gradient=None)
 
 
 def _step_length(merit: Callable[[float], float], current: float, gain: float, may_overshoot: bool) -> float:

@@ -36,18 +36,20 @@ class Trail:
     def start(self, program: RowProgram) -> Iterate:
         first, last = self.optima[0], self.optima[-1]
         hessian = None if last.hessian is None else last.hessian * _price(program) / self.prices[-1]
-        here = replace(last, steps=0, gradient=None, hessian=hessian, prices={})
+        here = replace(last, steps=0, survey=None, hessian=hessian, prices={})
         if len(program.conic.b) or len(program.bounds):  # going on in a line could leave the constraints
             return here
         stride = self._stride(program)
-        x, scores = last.x + stride * (last.x - first.x), last.scores + stride * (last.scores - first.scores)
-        return replace(here, x=x, scores=scores)
+        x = last.x + stride * (last.x - first.x)
+        if program.source:
+            return replace(here, x=x, scores=program.design.scores(x[: program.design.size]))
+        return replace(here, x=x, scores=last.scores + stride * (last.scores - first.scores))
 
     def width(self, program: RowProgram) -> float:
         """Of a band that should hold the rows that will cross a hinge's kink."""
         if len(self.optima) < 2 or not (stride := self._stride(program)):
             return FIRST_WIDTH / 4
-        moved = float(np.std(self.optima[1].scores - self.optima[0].scores))
+        moved = float(np.linalg.norm((self.optima[1].x - self.optima[0].x)[: program.design.n_features]))
         return float(np.clip(0.25 * stride * moved, _NARROWEST_START, FIRST_WIDTH / 4))
 
 

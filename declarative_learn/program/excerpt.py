@@ -1,0 +1,69 @@
+"""Bring a few rows of a statement on Dask data to the caller, for the work that needs them at hand."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from ..core.atoms import RowValues, substitute
+from ..core.design import Design, stacked
+from ..core.passes import over_rows
+from ..core.row_bounds import RowBounds, as_row_bounds
+from ..core.statement import Statement
+from ..core.types import Array, Constraint, Expression
+
+
+def with_listed_rows_written_out(statement: Statement) -> Statement:
+    """Scores outside losses and bounds become plain expressions of w and b. Over many rows, this refuses."""
+    data = statement.data
+
+    def written_out(part: Any) -> Expression | None:
+        if not isinstance(part, RowValues):
+            return None
+        scores = cp.Constant(data.rows_at(part.rows).astype(np.float64)) @ statement.w + statement.b  # type: ignore[arg-type]
+        return cp.multiply(data.at(data.y, part.rows), scores) if part.signed else scores
+
+    blocks = {
+        name: tuple(c if as_row_bounds(c, data) is not None else substitute(c, written_out) for c in block)
+        for name, block in statement.blocks.items()
+    }
+    objective = None if statement.objective is None else substitute(statement.objective, written_out)
+    return replace(statement, objective=objective, blocks=blocks)
+
+
+def on_rows(statement: Statement, bounds: RowBounds) -> Expression:
+    scores = RowValues(statement.w, statement.b, bounds.rows, statement.data.n_rows, False)
+    return cp.multiply(bounds.signs * bounds.stretch, scores)
+
+
+def bounds_at_hand(statement: Statement, bounds: list[RowBounds], rows: Array) -> tuple[Statement, list[RowBounds]]:
+    """Each of `bounds` on these sorted rows, and a statement whose data in memory hold them."""
+    data = statement.data
+    found = over_rows(_bounds_on, data.design, bounds, rows, merge=stacked) if bounds else ()
+    parts = [RowBounds(*each) for each in found]
+    if not data.is_spread:
+        return statement, parts
+    local = replace(statement, data=data.excerpt(rows if len(rows) else np.zeros(1, int)))
+    return local, [replace(part, rows=np.searchsorted(rows, part.rows)) for part in parts]
+
+
+def _bounds_on(design: Design, bounds: list[RowBounds], rows: Array) -> tuple[tuple[Array, ...], ...]:
+    parts = (each[np.isin(each.rows + design.first_row, rows)] for each in bounds)
+    return tuple((part.rows + design.first_row, part.signs, part.lower, part.stretch, part.owner) for part in parts)
+
+
+def excerpt(statement: Statement, rows: Array) -> Statement:
+    """The constraints, with bounds on these sorted rows alone. They must have no loss in them."""
+    bounded = {c.id: bounds for c in statement.constraints if (bounds := as_row_bounds(c, statement.data)) is not None}
+    local, parts = bounds_at_hand(statement, list(bounded.values()), rows)
+    instead: dict[int, list[Constraint]] = {
+        owner: [on_rows(local, part) >= part.stretch * part.lower] if len(part) else []
+        for owner, part in zip(bounded, parts, strict=True)
+    }
+    blocks = {
+        name: tuple(new for c in block for new in instead.get(c.id, [c])) for name, block in statement.blocks.items()
+    }
+    return replace(local, objective=None, rates={}, blocks={name: block for name, block in blocks.items() if block})

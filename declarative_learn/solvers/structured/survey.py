@@ -1,0 +1,67 @@
+"""All that a Newton step needs of the rows at one point, from one pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...core.compiled import LossTerm, RowProgram
+from ...core.losses import is_smooth
+from ...core.passes import over_rows
+from ...core.types import Array
+from .curvature import thinned
+
+
+@dataclass(frozen=True)
+class Survey:
+    """By loss column. Where a pass is a round trip, the Hessians come along, whether or not they will be needed."""
+
+    losses: tuple[LossTerm, ...]
+    gradients: dict[int, Array]
+    hessians: dict[int, Array] = field(default_factory=dict)
+    is_exact: bool = True  # the Hessians are of all rows
+    curved_rows: int | None = None
+
+
+def survey(program: RowProgram, theta: Array, share: float) -> tuple[Array, Survey]:
+    """The scores too. The losses remember their totals there. `share` of the rows may go into a Hessian."""
+    if program.source is None:
+        scores, _, gradients = _swept(program, theta)
+        return scores, Survey(program.losses, gradients)
+    scores = program.design.scores(theta)
+    totals, gradients, hessians, dropped, curved = over_rows(_on_block, program, theta, share)
+    for term in program.losses:
+        term.remember(scores, totals[term.column])
+    return scores, Survey(program.losses, gradients, hessians, not dropped, curved)
+
+
+def _swept(program: RowProgram, theta: Array) -> tuple[Array, dict[int, float], dict[int, Array]]:
+    design, smooth = program.design, [term for term in program.losses if is_smooth(term.loss)]
+    if not smooth:
+        return design.scores(theta), {}, {}
+    first, pulls = smooth[0], smooth[0].signed_weights
+
+    def per_row(span: slice, scores: Array) -> tuple[float, Array]:
+        margins = first.signs[span] * scores
+        return float(first.weights[span] @ first.loss.value(margins)), pulls[span] * first.loss.derivative(margins)
+
+    scores, total, gradient = design.sweep(theta, per_row)
+    others = {term.column: design.combine(pull_of(term, scores)) for term in smooth[1:]}
+    return scores, {first.column: first.remember(scores, total)}, {first.column: gradient, **others}
+
+
+def pull_of(term: LossTerm, scores: Array) -> Array:
+    return term.signed_weights * term.loss.derivative(term.signs * scores)
+
+
+def _on_block(program: RowProgram, theta: Array, share: float) -> tuple[object, ...]:
+    design, (scores, _, gradients) = program.design, _swept(program, theta)
+    hessians, dropped, curved, budget = {}, 0, 0, max(int(share * design.n_rows), design.size)
+    for term in program.losses:
+        if term.column in gradients:
+            weights = term.weights * term.loss.curvature(term.signs * scores)
+            count = int(np.count_nonzero(weights))
+            hessians[term.column] = design.gram(weights if count <= budget else thinned(weights, budget))
+            dropped, curved = dropped + max(count - budget, 0), curved + count
+    return {term.column: term.total(scores) for term in program.losses}, gradients, hessians, dropped, curved
