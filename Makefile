@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-learners bench-dask
 
 demo: $(VENV)/.installed
 	$(BIN)/declarative-learn compare breast_cancer
@@ -18,6 +18,12 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+bench-learners: $(VENV)/.bench
+	$(BIN)/python benchmarks/learners.py $(ARGS)
+
+bench-dask: $(VENV)/.bench
+	$(BIN)/python benchmarks/cluster.py $(ARGS)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

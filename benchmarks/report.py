@@ -8,7 +8,6 @@ from pathlib import Path
 
 from timing import threads
 
-START, END = "<!-- benchmark starts -->", "<!-- benchmark ends -->"
 COLUMNS = ["Work", "Ours (s)", "Passes", "Error / violation", "Beside", "Its time (s)", "Its error / violation"]
 COLUMNS += ["We are", "Target", "Met", "Notes"]
 PACKAGES = ["numpy", "scipy", "numba", "cvxpy", "clarabel", "scikit-learn", "glum", "rehline"]
@@ -21,7 +20,7 @@ def _line(cells):
 HEADER = _line(COLUMNS) + "\n" + "|---" * len(COLUMNS) + "|"
 
 
-def _figure(value):
+def figure_text(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
@@ -31,8 +30,8 @@ def _accuracy(side):
     return " / ".join(f"{value:.0e}" if value else "0" for value in (side.error, side.violation))
 
 
-def _ratio(speedup):
-    return f"{_figure(speedup)}x as fast" if speedup >= 1 else f"{_figure(1 / speedup)}x the time"
+def ratio_text(speedup):
+    return f"{figure_text(speedup)}x as fast" if speedup >= 1 else f"{figure_text(1 / speedup)}x the time"
 
 
 def line(title, result):
@@ -40,30 +39,40 @@ def line(title, result):
     if isinstance(result, str):
         return _line([title, *[""] * (len(COLUMNS) - 2), result])
     ours, peer = result.ours, result.peer
-    ratio = "" if result.speedup is None else _ratio(result.speedup)
+    ratio = "" if result.speedup is None else ratio_text(result.speedup)
     if result.peer_needs_over is not None:
         ratio = f"{'over' if result.speedup >= 1 else 'under'} {ratio}"
-    beside = [peer.name, _figure(peer.seconds), _accuracy(peer)] if peer else [""] * 3
-    verdict = [ratio, _ratio(result.target), {True: "yes", False: "**no**", None: ""}[result.met], result.note]
-    return _line([title, _figure(ours.seconds), _figure(result.passes), _accuracy(ours), *beside, *verdict])
+    beside = [peer.name, figure_text(peer.seconds), _accuracy(peer)] if peer else [""] * 3
+    verdict = [ratio, ratio_text(result.target), {True: "yes", False: "**no**", None: ""}[result.met], result.note]
+    return _line([title, figure_text(ours.seconds), figure_text(result.passes), _accuracy(ours), *beside, *verdict])
 
 
-def machine():
+def machine(packages=PACKAGES):
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     found = {package.name.lower(): package.version for package in distributions()}
-    versions = ", ".join(f"{name} {found[name]}" for name in PACKAGES if name in found)
+    versions = ", ".join(f"{name} {found[name]}" for name in packages if name in found)
     return (
         f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, {platform.system()}. "
         f"Threads: {threads()}.\nPython {platform.python_version()}, {versions}."
     )
 
 
+def markdown(headings, rows):
+    return "\n".join("| " + " | ".join(map(str, cells)) + " |" for cells in [headings, ["---"] * len(headings), *rows])
+
+
+def rewrite(page, name, text):
+    """Replace what stands between the page's markers of this name."""
+    start, end = f"<!-- {name} starts -->", f"<!-- {name} ends -->"
+    before, rest = page.read_text("utf-8").split(start)
+    page.write_text(f"{before}{start}\n{text}\n{rest[rest.index(end) :]}", "utf-8")
+
+
 def write_table(results, page):
-    before, rest = page.read_text("utf-8").split(START)
     table = "\n".join([HEADER, *(line(title, result) for title, result in results.items())])
     picture = "![Our speed beside each peer's, and the target](images/benchmark.png)"
-    page.write_text(f"{before}{START}\n{picture}\n\n{table}\n\n{machine()}\n{rest[rest.index(END) :]}", "utf-8")
+    rewrite(page, "benchmark", f"{picture}\n\n{table}\n\n{machine()}")
 
 
 def write_plot(results, path):
@@ -77,7 +86,7 @@ def write_plot(results, path):
             axes.barh(*zip(*bars, strict=True), left=1, height=0.65, color=colour, label=label)
     axes.plot([r.target for r in shown.values()], range(len(shown)), "k|", markersize=12, mew=2, label="target")
     for k, r in enumerate(shown.values()):
-        text = ("" if r.peer_needs_over is None else "> ") + _figure(r.speedup)
+        text = ("" if r.peer_needs_over is None else "> ") + figure_text(r.speedup)
         axes.annotate(text, (max(r.speedup, r.target, 1), k), (5, 0), textcoords="offset points", va="center", size=8)
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set_yticks(range(len(shown)), list(shown), size=9)

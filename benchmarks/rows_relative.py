@@ -1,7 +1,5 @@
 """Rows whose yardstick is another fit of ours: a path, ten times the rows, and a conflict."""
 
-import resource
-import sys
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -12,7 +10,7 @@ from problem import Judge, Problem
 from results import OUR_ACCURACY, Result, Row, Side
 from rows_linear import MODELS
 from scipy.optimize import linprog
-from timing import Child, once, passes, timed
+from timing import Child, once, passes, peak_bytes, timed
 
 import declarative_learn as dl
 
@@ -42,17 +40,13 @@ def _path(X, y, options, loss):
     return Result(Side("ours", seconds, errors[0], 0.0), passes(seconds, X), 2.5, peer, note="the worst error of any C")
 
 
-def _peak_bytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def _extra_memory(shape, loss):
     """Peak resident memory of a fit beyond its data, as a share of X. It needs a new process."""
     Problem(*data.synthetic(5000, shape[1]), loss).tight_weights()  # loads the compiled code
-    before = _peak_bytes()
+    before = peak_bytes()
     X, y = data.synthetic(*shape)
     Problem(X, y, loss).estimator().fit(X, y)
-    return max((_peak_bytes() - before - X.nbytes - y.nbytes) / X.nbytes, 0.0)
+    return max((peak_bytes() - before - X.nbytes - y.nbytes) / X.nbytes, 0.0)
 
 
 def _scaling(X, y, options, loss):

@@ -1,6 +1,8 @@
 """Clocks, and a child process that can be stopped."""
 
 import multiprocessing
+import resource
+import sys
 import time
 import warnings
 
@@ -17,6 +19,11 @@ _held = None
 
 def threads():
     return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+
+def peak_bytes():
+    """The most that this process has had resident."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def once(call):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -18,13 +19,14 @@ from . import fit as fitting
 from . import lp as linear_program
 from . import options as o
 from . import predict as prediction
+from . import prediction_output
 from .columns import Missing, Unseen
 from .console import ExitCode, json_text, note, plain_errors, require_no_table_lost, require_safe_outputs, say, show
 from .examples import load_examples
 from .fit import Kernel, Model
 from .rules import read_rules, running, with_signs
 from .separable import verdict
-from .tables import Dialect
+from .tables import Dialect, Format
 
 app = typer.Typer(
     help="Classifiers as declarative programs: any solver, every answer checked.",
@@ -40,9 +42,23 @@ def _require_plots(report: Path | None) -> None:
         raise ValueError("--report needs matplotlib. Install the plot extra: pip install 'declarative-learn[plot]'.")
 
 
+def _takes_dask(data: Path, dialect: Dialect, scheduler: str | None, cluster: ExitStack) -> bool:
+    """If so, connect for as long as `cluster` is open."""
+    if not data.is_dir() and scheduler is None:
+        return False
+    if not data.exists() or dialect.format_of(data, Format.PARQUET if data.is_dir() else Format.CSV) != Format.PARQUET:
+        raise ValueError(f"Dask reads Parquet, and {str(data)!r} is neither such a file nor a folder of them.")
+    if not all(map(find_spec, ("dask", "distributed"))):
+        raise ValueError("A folder, or --scheduler, needs the dask extra: pip install 'declarative-learn[dask]'.")
+    from .folder import connected
+
+    cluster.enter_context(connected(scheduler))
+    return True
+
+
 @app.command(epilog="Example: declarative-learn fit loans.csv --target repaid --nonnegative income -o model.json")
 def fit(
-    data: o.Data,
+    data: o.Rows,
     target: o.Target = None,
     positive_class: o.PositiveClass = None,
     drop: o.Drop = None,
@@ -66,6 +82,7 @@ def fit(
         str | None, o.stating("One that `solvers` lists. Default: auto, or the perceptron's own.")
     ] = None,
     time_limit: o.TimeLimit = None,
+    scheduler: o.Scheduler = None,
     file_format: o.FileFormat = None,
     sheet: o.Sheet = None,
     separator: o.Separator = None,
@@ -80,7 +97,7 @@ def fit(
 
     Weights are in the units of your columns. A positive weight favours the positive class.
     """
-    with plain_errors():
+    with plain_errors(), ExitStack() as cluster:
         require_safe_outputs([output, report], [data, constraints])
         require_no_table_lost(output, report)
         _require_plots(report)
@@ -92,7 +109,14 @@ def fit(
         )
         rules = read_rules(constraints)
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
+        if report is not None and (data.is_dir() or scheduler):
+            raise ValueError("--report needs the rows at hand. Leave it out, or give one file and no --scheduler.")
+        if _takes_dask(data, dialect, scheduler, cluster):
+            from .folder_examples import load_folder
+
+            examples = load_folder(data, target, positive_class, drop or [], missing, text or [])
+        else:
+            examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
         estimator.set_params(constraints=with_signs(rules, examples, nonnegative or [], nonpositive or []) or None)
         result = fitting.fit(estimator, examples, constraints)
         if result.model is not None and output is not None:
@@ -110,11 +134,12 @@ def fit(
 @app.command(epilog="Example: declarative-learn predict model.json applicants.csv --keep id -o predictions.csv")
 def predict(
     model: Annotated[Path, typer.Argument(help="A file written by `fit -o`, or by dl.save.")],
-    data: o.Data,
+    data: o.Rows,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
     keep: Annotated[list[str] | None, typer.Option(help="A column to copy to the output. May be repeated.")] = None,
     target: Annotated[str | None, typer.Option(help="True labels, for the accuracy. Default: as in the fit.")] = None,
     as_json: o.Json = False,
+    scheduler: o.Scheduler = None,
     file_format: o.FileFormat = None,
     sheet: o.Sheet = None,
     separator: o.Separator = None,
@@ -132,7 +157,7 @@ def predict(
 
     Columns are matched by name, and others are ignored. A score above 0 predicts the positive class.
     """
-    with plain_errors():
+    with plain_errors(), ExitStack() as cluster:
         require_safe_outputs([output], [model, data])
         if data.suffix == ".json" and model.suffix != ".json":
             raise ValueError("The model comes first: predict MODEL.json DATA.")
@@ -140,12 +165,17 @@ def predict(
             raise ValueError(f"There is no file {str(model)!r}. `fit -o` writes a model.")
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
         request = prediction.Request(dialect, target, keep or [], missing, unseen, first_index)
-        table, accuracy = prediction.predictions(load(model), data, request)
-        content = json_text(prediction.as_facts(table, accuracy)) + "\n" if as_json else prediction.as_csv(table)
-        if output is None:
-            typer.echo(content, nl=False)
+        if _takes_dask(data, dialect, scheduler, cluster):
+            from .folder_predictions import folder_predictions
+
+            parts = folder_predictions(load(model), data, request)
         else:
-            write_atomically(output, content)
+            parts = iter([prediction.predictions(load(model), data, request)])
+        chunks = (prediction_output.as_json if as_json else prediction_output.as_csv)(parts)
+        if output is not None:
+            write_atomically(output, chunks)
+        for chunk in chunks:  # none is left once a file has taken them
+            typer.echo(chunk, nl=False)
 
 
 @app.command(epilog="Example: declarative-learn separable iris --positive-class virginica")

@@ -98,7 +98,7 @@ def typed(table: pd.DataFrame, text: Collection[str], decimal: str, cure: str) -
     return pd.DataFrame(columns, table.index)
 
 
-def complete_rows(table: pd.DataFrame, missing: Missing, cure: str) -> pd.DataFrame:
+def complete_rows(table: pd.DataFrame, missing: Missing, cure: str, may_be_empty: bool = False) -> pd.DataFrame:
     """The rows that have every value. Any other is an error, unless the user asked to drop it."""
     gaps = table.isna()
     if not gaps.any(axis=None):
@@ -107,7 +107,7 @@ def complete_rows(table: pd.DataFrame, missing: Missing, cure: str) -> pd.DataFr
         name = gaps.any().idxmax()
         raise fault(table[name], gaps[name], "a missing value", cure)
     incomplete = gaps.any(axis="columns")
-    if incomplete.all():
+    if incomplete.all() and not may_be_empty:
         raise ValueError(f"Every row has a missing value, most often in column {gaps.sum().idxmax()!r}. Fill it in.")
     note(f"Leaving out the rows with a missing value: on {place(table.index[incomplete])}.")
     return table[~incomplete]

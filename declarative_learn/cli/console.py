@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from rich.console import Console, RenderableType
 from ..core.errors import SolverError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_HELD: ContextVar[list[str] | None] = ContextVar("held notes", default=None)
 _BINARY = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".gz", ".zip", ".pdf")
 
 
@@ -47,7 +49,20 @@ def say(*paragraphs: str) -> None:
 
 
 def note(message: str) -> None:
-    typer.echo(_printable(message), err=True)
+    if (held := _HELD.get()) is None:
+        typer.echo(_printable(message), err=True)
+    else:
+        held.append(message)
+
+
+@contextmanager
+def held_notes() -> Iterator[list[str]]:
+    """On a worker, nobody would read them."""
+    token = _HELD.set(notes := list[str]())
+    try:
+        yield notes
+    finally:
+        _HELD.reset(token)
 
 
 def json_text(facts: Any) -> str:
@@ -70,6 +85,7 @@ def in_options(message: str) -> str:
     message = re.sub(r"^(C|gamma|degree|time_limit) must", lambda found: f"--{found[0].replace('_', '-')}", message)
     message = message.replace("LinearSeparator decides", "`declarative-learn separable` decides")
     message = message.replace("SoftMarginSVM does not", "--model soft-svm does not")
+    message = message.replace("call .compute() on them first", "save them as one file")
     return re.sub(r"Raise time_limit( or tol)?", "Raise --time-limit", message)
 
 

@@ -40,7 +40,7 @@ def weights_text(examples: Examples, w: Array, b: float) -> str:
 
 
 def conflict_facts(examples: Examples, conflict: Conflict) -> dict[str, Any]:
-    rows = examples.is_positive.iloc[conflict.rows]
+    rows = examples.labelled(conflict.rows)
     return {
         "constraints": conflict.constraints,
         "lines": rows.index.tolist(),
@@ -52,7 +52,7 @@ def conflict_facts(examples: Examples, conflict: Conflict) -> dict[str, Any]:
 
 def conflict_places(examples: Examples, conflict: Conflict) -> str:
     """As in "lines 2, 3 (class 'yes') and line 4 (class 'no')"."""
-    rows, parts = examples.is_positive.iloc[conflict.rows], []
+    rows, parts = examples.labelled(conflict.rows), []
     for label, lines in zip(examples.classes.tolist(), (rows.index[~rows], rows.index[rows]), strict=True):
         if len(lines):
             parts.append(f"{lines.name}{'s' * (len(lines) > 1)} {listing(lines.tolist(), 100)} (class {label!r})")

@@ -32,8 +32,16 @@ class Examples:
     row_data: pd.DataFrame | None = None
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.X.shape
+
+    def labelled(self, positions: list[int]) -> pd.Series:
+        """`is_positive` for these rows."""
+        return self.is_positive.iloc[positions]
+
+    @property
     def description(self) -> str:
-        rows, features = self.X.shape
+        rows, features = self.shape
         size = f"{rows:,} rows, {features:,} feature{'s' * (features > 1)}"
         return f"{size}; positive class: {self.is_positive.name} = {self.classes[1]}"
 
@@ -76,6 +84,19 @@ def load_examples(
         table = bundled_table(named("file or data set", str(path), BUNDLED))
         if positive_class is None and target in (None, "target") and table["target"].nunique() > 2:
             positive_class = str(min(table["target"]))
+    target, kept, dropped, text = chosen_columns(table, target, drop, text)
+    features, labels = complete_examples(table, target, kept, text, dialect.decimal, missing)
+    is_positive, classes = two_classes(labels, positive_class)
+    encoding = columns.learn_encoding(features, text, target)
+    facts = [_fact(table[name].loc[features.index]) for name in dropped]
+    row_data = pd.concat([features, *facts], axis="columns")
+    return Examples(encoding.features(features), is_positive, classes, encoding, row_data)
+
+
+def chosen_columns(
+    table: pd.DataFrame, target: str | None, drop: Sequence[str], text: Sequence[str]
+) -> tuple[str, list[str], list[str], list[str]]:
+    """The column of labels, the features, those dropped, and the features that are text."""
     dropped, text = ([named("column", name, table.columns) for name in names] for names in (drop, text))
     kept = [name for name in table.columns if name not in dropped]
     if len(kept) < 2:
@@ -84,23 +105,31 @@ def load_examples(
     if target in dropped:
         raise ValueError(f"Column {target!r} holds the labels, so it cannot be dropped.")
     kept.remove(target)
-
     text = [name for name in kept if name in text or not columns.holds_numbers(table[name])]
+    return target, kept, list(dict.fromkeys(dropped)), text
+
+
+def complete_examples(
+    table: pd.DataFrame,
+    target: str,
+    kept: list[str],
+    text: list[str],
+    decimal: str,
+    missing: Missing,
+    may_be_empty: bool = False,
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The typed features and the labels, with nothing missing."""
     cure = "Correct it, leave the column out with --drop, or read it as categories with --text."
-    features = columns.typed(table[kept], text, dialect.decimal, cure)
+    features = columns.typed(table[kept], text, decimal, cure)
     labels = table[[target]].mask(table[[target]].isin([columns.UNKNOWN]))
-    labels = columns.complete_rows(labels, missing, "Give it a label, or leave such rows out with --missing drop.")
+    cure = "Give it a label, or leave such rows out with --missing drop."
+    labels = columns.complete_rows(labels, missing, cure, may_be_empty)
     features = features.loc[labels.index]
     if missing is Missing.FILL:
         features = columns.filled(features, features.drop(columns=text).median().to_dict())
     cure = "Fill it in, use --missing fill or --missing drop, or leave the column out with --drop."
-    features = columns.complete_rows(features, missing, cure)
-
-    is_positive, classes = _two_classes(labels[target].loc[features.index], positive_class)
-    encoding = columns.learn_encoding(features, text, target)
-    facts = [_fact(table[name].loc[features.index]) for name in dict.fromkeys(dropped)]
-    row_data = pd.concat([features, *facts], axis="columns")
-    return Examples(encoding.features(features), is_positive, classes, encoding, row_data)
+    features = columns.complete_rows(features, missing, cure, may_be_empty)
+    return features, labels[target].loc[features.index]
 
 
 def bundled_table(name: str) -> pd.DataFrame:
@@ -120,7 +149,7 @@ def _from_libsvm(path: Path, dialect: Dialect, positive_class: str | None) -> Ex
     if not rows.by_index.nnz:
         raise ValueError(f"{path.name} has labels, but no index:value pairs. Check the file, or use --format.")
     columns.complete_rows(rows.labels.to_frame(), Missing.REFUSE, "Give it a label.")
-    is_positive, classes = _two_classes(rows.labels, positive_class)
+    is_positive, classes = two_classes(rows.labels, positive_class)
     return Examples(rows.by_index[:, rows.first_index :], is_positive, classes, LibsvmEncoding(rows.first_index))
 
 
@@ -133,7 +162,7 @@ def label_positions(labels: pd.Series, classes: Sequence[Any]) -> Array:
     return by_text
 
 
-def _two_classes(labels: pd.Series, positive_class: str | None) -> tuple[pd.Series, Array]:
+def two_classes(labels: pd.Series, positive_class: str | None) -> tuple[pd.Series, Array]:
     labels = pd.Series(labels.tolist(), labels.index, name=labels.name)  # plain dtypes, now that none is missing
     if not pd.api.types.is_numeric_dtype(labels):
         labels = columns.as_categories(labels)

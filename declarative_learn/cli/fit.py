@@ -109,7 +109,9 @@ class Fit:
 
     @property
     def accuracy(self) -> float:
-        return float(np.mean((self.model.decision_function(self.examples.X) > 0) == self.examples.is_positive))
+        model = copy.copy(self.model)
+        model.classes_ = np.array([False, True])
+        return float(model.score(self.examples.X, self.examples.is_positive))
 
     def report(self, source: str) -> str:
         from .report import fit_report  # it needs matplotlib, which is an extra
@@ -127,8 +129,8 @@ class Fit:
         return {
             "status": s.status,
             "message": self.message,
-            "rows": examples.X.shape[0],
-            "features": examples.X.shape[1],
+            "rows": examples.shape[0],
+            "features": examples.shape[1],
             "classes": examples.classes,
             "program": str(self.program),
             "kind": self.program.kind,

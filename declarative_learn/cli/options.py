@@ -22,6 +22,15 @@ def stating(text: str, *names: str, **more: Any) -> Any:
 Data = Annotated[
     Path, typer.Argument(help="A CSV, TSV, Parquet, xlsx or LIBSVM file, or breast_cancer, iris, wine or digits.")
 ]
+Rows = Annotated[
+    Path,
+    typer.Argument(
+        help="A CSV, TSV, Parquet, xlsx or LIBSVM file, a Parquet folder, or breast_cancer, iris, wine or digits."
+    ),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for Parquet data. Default: local threads.")
+]
 Target = Annotated[str | None, typer.Option(help="The column of labels. Default: the last.")]
 PositiveClass = Annotated[str | None, typer.Option(help="This label against all the others. Default: the later one.")]
 Drop = Annotated[list[str] | None, typer.Option(help="A column that is not a feature. May be repeated.")]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,9 +18,6 @@ from .console import note
 from .examples import BUNDLED, bundled_table, label_positions, rest_of
 from .libsvm import read_libsvm
 from .tables import Dialect, Format, named, read_table
-
-_FORMULA = re.compile(r"\s*[-+=@].|[\t\r]", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -42,32 +38,63 @@ class _Rows:
     labels: pd.Series | None
 
 
-def predictions(model: Any, path: Path, request: Request) -> tuple[pd.DataFrame, float | None]:
-    """The table to write, and the accuracy if the file has labels."""
-    usual = Format.LIBSVM if isinstance(vars(model).get("_encoding"), LibsvmEncoding) else Format.CSV
-    read = _sparse_rows if request.dialect.format_of(path, usual) is Format.LIBSVM else _table_rows
-    rows = read(model, path, request)
-    predicted = model.predict(rows.X)
-    found = pd.DataFrame({"prediction": predicted.astype(object), "score": model.decision_function(rows.X)}, rows.index)
-    if hasattr(model, "predict_proba"):
-        found["probability"] = model.predict_proba(rows.X)[:, 1]
+@dataclass(frozen=True)
+class Predictions:
+    table: pd.DataFrame
+    target: str | None = None  # the column of true labels, if there is one that can be trusted
+    correct: int = 0
+    labelled: int = 0
+
+
+def predictions(model: Any, path: Path, request: Request) -> Predictions:
+    encoding = vars(model).get("_encoding")
+    usual = Format.LIBSVM if isinstance(encoding, LibsvmEncoding) else Format.CSV
+    if request.dialect.format_of(path, usual) is Format.LIBSVM:
+        return _predicted(model, _sparse_rows(model, path, request))
+    if str(path) in BUNDLED and not path.exists():
+        return predictions_for_table(model, path, request, bundled_table(str(path)))
+    encoding = _table_encoding(model)
+    verbatim, width = [*encoding.categories, *request.keep], len(encoding.columns) or model.n_features_in_
+    return predictions_for_table(model, path, request, read_table(path, request.dialect, verbatim, min(width, 2)))
+
+
+def predictions_for_table(model: Any, path: Path, request: Request, table: pd.DataFrame) -> Predictions:
+    return _predicted(model, _table_rows(model, path, request, table))
+
+
+def _predicted(model: Any, rows: _Rows) -> Predictions:
+    def answer(method: str) -> np.ndarray:  # an estimator refuses a table of no rows
+        return getattr(model, method)(rows.X) if len(rows.index) else np.zeros((0, 2) if "proba" in method else 0)
+
+    predicted = answer("predict")
+    found = pd.DataFrame({"prediction": predicted.astype(object)}, rows.index)
+    is_binary = len(getattr(model, "classes_", ())) == 2
+    if is_binary and hasattr(model, "decision_function"):
+        found["score"] = answer("decision_function")
+    if is_binary and hasattr(model, "predict_proba"):
+        found["probability"] = answer("predict_proba")[:, 1]
     if shared := [name for name in rows.kept.columns if name in found.columns]:
         raise ValueError(f"The output has a column {shared[0]!r} of its own, so --keep cannot copy one. Rename it.")
-    accuracy = None if rows.labels is None else _accuracy(model.classes_.tolist(), predicted, rows.labels)
-    return rows.kept.join(found), accuracy
-
-
-def _accuracy(classes: list[Any], predicted: np.ndarray, labels: pd.Series) -> float | None:
+    table, labels = rows.kept.join(found), rows.labels
+    if labels is None or not hasattr(model, "classes_"):
+        return Predictions(table)
+    classes = model.classes_.tolist()
     truth, is_given = label_positions(labels, classes), (labels.notna() & ~labels.isin([columns.UNKNOWN])).to_numpy()
-    if classes[0] == rest_of(classes[1]):
+    if classes[0] == rest_of(classes[-1]):
         truth = np.maximum(truth, 0)
     if (strange := is_given & (truth < 0)).any():
         note(str(columns.fault(labels, strange, "a label that is neither class", "No accuracy is given.")))
-    if strange.any() or not is_given.any():
-        return None
-    accuracy = float(np.mean(((predicted == classes[1]) == truth)[is_given]))
-    note(f"Accuracy against column {labels.name!r}: {accuracy:.4f} on {is_given.sum():,} rows.")
-    return accuracy
+        return Predictions(table)
+    return Predictions(
+        table, labels.name, int((predicted == model.classes_[truth])[is_given].sum()), int(is_given.sum())
+    )
+
+
+def _table_encoding(model: Any) -> TableEncoding:
+    """A model saved from Python has columns of numbers, of unknown medians."""
+    if isinstance(encoding := vars(model).get("_encoding"), TableEncoding):
+        return encoding
+    return TableEncoding("", dict.fromkeys(map(str, model._columns or []), np.nan))
 
 
 def _sparse_rows(model: Any, path: Path, request: Request) -> _Rows:
@@ -89,15 +116,8 @@ def _sparse_rows(model: Any, path: Path, request: Request) -> _Rows:
     return _Rows(X, rows.labels.index, pd.DataFrame(index=rows.labels.index), rows.labels)
 
 
-def _table_rows(model: Any, path: Path, request: Request) -> _Rows:
-    encoding = vars(model).get("_encoding")
-    if not isinstance(encoding, TableEncoding):  # saved from Python, so its columns are numbers, of unknown medians
-        encoding = TableEncoding("", dict.fromkeys(map(str, model._columns or []), np.nan))
-    if str(path) in BUNDLED and not path.exists():
-        table = bundled_table(str(path))
-    else:
-        verbatim = [*encoding.categories, *request.keep]
-        table = read_table(path, request.dialect, verbatim, min(len(encoding.columns) or model.n_features_in_, 2))
+def _table_rows(model: Any, path: Path, request: Request, table: pd.DataFrame) -> _Rows:
+    encoding = _table_encoding(model)
     kept = table[list(dict.fromkeys(named("column", name, table.columns) for name in request.keep))]
     target = None if request.target is None else named("column", request.target, table.columns)
     if encoding.columns:
@@ -113,7 +133,7 @@ def _table_rows(model: Any, path: Path, request: Request) -> _Rows:
         medians = {name: median for name, median in encoding.columns.items() if not isinstance(median, tuple)}
         features = columns.filled(features, medians)
     cure = "Fill it in, use --missing fill, or leave its prediction empty with --missing drop."
-    X = encoding.features(columns.complete_rows(features, request.missing, cure))
+    X = encoding.features(columns.complete_rows(features, request.missing, cure, may_be_empty=path.is_dir()))
     labels = None if target is None else table[target].loc[X.index]
     return _Rows(X.set_axis(model._columns, axis="columns") if model._columns else X.to_numpy(), X.index, kept, labels)
 
@@ -143,18 +163,3 @@ def _by_position(table: pd.DataFrame, width: int) -> pd.DataFrame:
         )
     note("The model has no column names, so the file's columns are taken in order.")
     return table
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    cells = pd.DataFrame({name: pd.Series(map(_inert, column), dtype=object) for name, column in table.items()})
-    return bytes(cells.to_csv(index=False, header=list(map(_inert, table.columns)), lineterminator="\n").encode())
-
-
-def as_facts(table: pd.DataFrame, accuracy: float | None) -> dict[str, Any]:
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    return {"accuracy": accuracy, "lines": table.index.tolist(), "predictions": rows}

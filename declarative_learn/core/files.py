@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import shutil
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 
-def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+def write_atomically(path: str | os.PathLike[str], content: str | Iterable[bytes]) -> None:
     """Text is written as UTF-8. If anything fails, a file that was there stays as it was."""
-    given, data = Path(path), content.encode() if isinstance(content, str) else content
+    given, chunks = Path(path), [content.encode()] if isinstance(content, str) else content
     if given.exists() and not given.is_file():  # a pipe or a device cannot be replaced; a folder raises
-        given.write_bytes(data)
+        with given.open("wb") as stream:
+            stream.writelines(chunks)
         return
     target = given.resolve()
     if not target.parent.is_dir():
@@ -20,7 +22,7 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(data)
+            file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
