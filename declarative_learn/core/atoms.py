@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from cvxpy import Variable
 from cvxpy.atoms.atom import Atom
 
 from .dataset import Dataset
 from .design import Design
-from .losses import LOSSES, Loss
+from .losses import LOSSES, Loss, ZeroOne
 from .passes import per_row, source_of
 from .types import Array, Expression
 
@@ -77,6 +78,10 @@ class LossSum(_RowAtom):
         self.rows, self.loss, self.gains = rows, loss, gains
         super().__init__(w, b)
 
+    @property
+    def counts_errors(self) -> bool:
+        return isinstance(self.loss, ZeroOne)
+
     def weights_and_signs(self, data: Dataset) -> tuple[Array, Array]:
         """For every row of the data. Those outside the sum have weight 0."""
         weights, signs = data.weights, data.y
@@ -94,13 +99,51 @@ class LossSum(_RowAtom):
         return self.loss in LOSSES.values(), False
 
     def is_atom_convex(self) -> bool:
-        return self.loss.convex
+        return self.loss.convex or self.counts_errors  # a count becomes a sum of binary variables
 
     def is_atom_concave(self) -> bool:
         return False
 
     def name(self) -> str:
         return f"loss({self.loss.name!r})"
+
+
+class _Size(_RowAtom):
+    """A number that is never negative, and that is restated in convex terms before a solver sees it."""
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return ()
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return True, False
+
+    def is_atom_convex(self) -> bool:
+        return True
+
+    def is_atom_concave(self) -> bool:
+        return False
+
+
+class Nonzeros(_Size):
+    """How many weights are not 0."""
+
+    def numeric(self, values: list[Array]) -> int:
+        return int(np.count_nonzero(values[0]))
+
+
+class SquaredError(_Size):
+    """The weighted sum of (score - target) ** 2 over the rows."""
+
+    def __init__(self, w: Expression, b: Expression, targets: Array) -> None:
+        self.targets = targets
+        super().__init__(w, b)
+
+    def get_data(self) -> list[Any]:
+        return [self.targets]
+
+
+class WholeWeights(Variable):
+    """The integers that w is set equal to."""
 
 
 def _signs_of(gains: Array) -> Array:

@@ -168,8 +168,7 @@ class ZeroOne(Loss):
 
     def expression(self, margins: Expression) -> Expression:
         raise UnsupportedError(
-            "No solver minimises the loss 'zero_one', which is neither convex nor continuous. Minimise "
-            "'hinge' or 'sigmoid', and count the errors with solution.value(p.loss('zero_one'))."
+            "The loss 'zero_one' has no convex form. p.loss('zero_one') states it as an integer program."
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from .atoms import LossSum, RowValues, find, substitute
+from .atoms import LossSum, Nonzeros, RowValues, SquaredError, find, substitute
 from .canonical import Canonical
 from .conic import Feature
 from .row_bounds import as_row_bounds
@@ -24,6 +24,10 @@ _KINDS = {
 
 
 def _miniature(part: Any) -> Expression | None:
+    if isinstance(part, Nonzeros) or (isinstance(part, LossSum) and part.counts_errors):
+        return cp.sum(cp.Variable(2, boolean=True))
+    if isinstance(part, SquaredError):
+        return cp.sum_squares(cp.Variable(2))
     if isinstance(part, LossSum):
         return cp.sum(part.loss.expression(cp.Variable(2)))
     return cp.Variable(part.shape) if isinstance(part, RowValues) else None
@@ -39,7 +43,7 @@ def features(statement: Statement) -> frozenset[Feature]:
 
 
 def kind(statement: Statement) -> str:
-    if not statement.is_convex:
+    if not all(atom.is_atom_convex() for atom in statement.losses()):
         return "NLP"
     needed = features(statement)
     name = next((name for feature, name in _KINDS.items() if feature in needed), "LP")

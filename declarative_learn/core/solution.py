@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -74,6 +75,17 @@ class Solution:
     _stopped_short: bool = False
     _corrections: Array | None = None  # the perceptron's: how much of each row it has added
     _state: Any = None  # for a backend to resume from
+    _names: Sequence[Hashable] | None = field(default=None, init=False)  # once detached; files do not hold them
+
+    def _detached(self) -> Solution:
+        """Without what would keep X alive."""
+        kept = replace(self, _point=None, _corrections=None, _state=None)
+        vars(kept)["_names"] = self._column_names
+        return kept
+
+    @property
+    def _column_names(self) -> Sequence[Hashable] | None:
+        return self._names if self._point is None else self._point.statement.data.names
 
     def value(self, expression: Expression) -> Any:
         """The value of one of the program's expressions at this solution: a float or an array."""
@@ -120,8 +132,7 @@ class Solution:
     def _repr_html_(self) -> str:
         tables = [markup.facts(self._facts())]
         if self.w is not None:
-            names = range(len(self.w)) if self._point is None else self._point.statement.data.names
-            tables.append(markup.weights(names, self.w, self.b))
+            tables.append(markup.weights(self._column_names or range(len(self.w)), self.w, self.b))
         if self._standings:
             tables.append(markup.constraints(self.constraint_table()))
         return markup.for_notebook("".join(tables))
@@ -130,4 +141,4 @@ class Solution:
         return f"Solution(status={str(self.status)!r}, objective={self.objective!r}, solver={self.solver!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_point": None, "_state": None}
+        return {**self.__dict__, "_point": None, "_state": None, "_names": self._column_names}

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from .atoms import LossSum, RowValues, find, substitute
+from .atoms import LossSum, RowValues, SquaredError, find, substitute
 from .dataset import Dataset
 from .losses import Loss
 from .passes import over_rows, per_row
@@ -39,9 +39,19 @@ class Statement:
             return cp.Constant(0.0)
         return -self.objective if self.maximize else self.objective
 
-    def losses(self) -> Iterator[LossSum]:
+    def parts(self, kind: type) -> Iterator[Any]:
         for node in [self.cost, *self.constraints]:
-            yield from find(node, LossSum)
+            yield from find(node, kind)
+
+    def losses(self) -> Iterator[LossSum]:
+        return self.parts(LossSum)
+
+    def rewritten(self, new_part: Callable[[Any], Expression | None]) -> Statement:
+        """With `new_part(part)` wherever that is not None. A term that stands in two places stays one term."""
+        rebuilt = iter(substitute([*([] if self.objective is None else [self.objective]), *self.constraints], new_part))
+        objective = None if self.objective is None else next(rebuilt)
+        blocks = {name: tuple(next(rebuilt) for _ in block) for name, block in self.blocks.items()}
+        return replace(self, objective=objective, blocks=blocks)
 
     def own_variables(self) -> list[Expression]:
         """The variables that the user brought."""
@@ -85,13 +95,15 @@ class Point:
 
     def _constant_for(self, part: Any) -> Expression | None:
         statement, data = self.statement, self.statement.data
-        if isinstance(part, RowValues | LossSum) and part.args[0] is not statement.w:
+        if isinstance(part, RowValues | LossSum | SquaredError) and part.args[0] is not statement.w:
             raise ValueError("This expression comes from another Program. Build it from the one that was solved.")
         if isinstance(part, RowValues):
             values = per_row(np.multiply, self.scores, data.y) if part.signed else self.scores
             return cp.Constant(data.at(values, part.rows))
         if isinstance(part, LossSum):
             return cp.Constant(over_rows(_total, part.loss, *part.weights_and_signs(data), self.scores))
+        if isinstance(part, SquaredError):
+            return cp.Constant(data.weights @ (self.scores - part.targets) ** 2)
         if part is statement.w:
             return cp.Constant(self.w)
         if part is statement.b:

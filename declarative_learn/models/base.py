@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -41,10 +40,76 @@ def _model_attributes(p: Program, solution: Solution) -> dict[str, Any]:
     }
 
 
-class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
+class SolvedEstimator(BaseEstimator):
+    """Keeps a program's answer, and checks the columns that it is later given."""
+
     # With metadata routing on, row_data reaches `fit` without having to be requested.
     __metadata_request__fit = {"row_data": True}
 
+    constraints: Constraints
+    solver: str | Solver
+    tol: float
+
+    def _keep(self, X: Any, p: Program, solution: Solution, own: dict[str, Any]) -> Self:
+        fitted = {
+            "n_features_in_": p._data.n_features,
+            "solution_": solution._detached(),
+            "_columns": inputs.column_labels(X),
+            **own,
+        }
+        if all(isinstance(name, str) for name in p._data.names):
+            fitted["feature_names_in_"] = np.array(p.feature_names, dtype=object)
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
+        for name, value in fitted.items():
+            setattr(self, name, value)
+        return self
+
+    def _require_usable(self, solution: Solution) -> None:
+        if solution.status is Status.INFEASIBLE:
+            raise InfeasibleError(solution.message, solution.conflict)
+        if solution.status is Status.UNBOUNDED:
+            raise UnboundedError(solution.message)
+        if solution.status is Status.OPTIMAL or (solution.status is Status.FEASIBLE and not solution._stopped_short):
+            return
+        if solution.solver_status == RATE_SEARCH and solution.b is None:
+            raise SolverError(solution.message)
+        cure = 'Raise its limit, standardise the columns, or use solver="auto".'
+        if self.solver == "auto":
+            cure = "Raise time_limit or tol, or rescale the columns and constraints."
+        if solution.violation is not None and solution.violation <= self.tol:
+            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=4)
+        elif solution.trace is not None and self.constraints is None:
+            warnings.warn(
+                f"{solution.message} The classes may not be linearly separable; the best weights seen are kept. "
+                "LinearSeparator decides the question, and SoftMarginSVM does not need it.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        else:
+            raise SolverError(f"{solution.message} {cure}")
+
+    def _features(self, X: Any) -> Any:
+        """X as a matrix, if its columns are those of the fit."""
+        check_is_fitted(self)
+        columns, encoding = inputs.column_labels(X), vars(self).get("_encoding")
+        if columns and columns != self._columns and isinstance(encoding, TableEncoding):
+            X, columns = encoding.features_of_frame(X), self._columns
+        # scikit-learn compares labels only if all are strings.
+        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
+            raise ValueError(
+                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
+                "Pass the same columns in the same order."
+            )
+        matrix = None if columns else inputs.as_matrix(X)
+        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
+        matrix = inputs.as_matrix(X) if matrix is None else matrix
+        inputs.require_finite(matrix, columns or range(matrix.shape[1]))
+        return matrix
+
+
+class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
     def __init__(
         self,
         *,
@@ -105,61 +170,9 @@ class ProgramEstimator(ClassifierMixin, BaseEstimator, ABC):
             **_model_attributes(p, solution),
             "intercept_": np.array([solution.b]),
             "classes_": p.classes,
-            "n_features_in_": p._data.n_features,
-            "solution_": replace(solution, _point=None, _corrections=None, _state=None),  # these would keep X alive
-            "_columns": inputs.column_labels(X),
             **self._more_attributes(p, solution),
         }
-        if all(isinstance(name, str) for name in p._data.names):
-            fitted["feature_names_in_"] = np.array(p.feature_names, dtype=object)
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
-        for name, value in fitted.items():
-            setattr(self, name, value)
-        return self
-
-    def _require_usable(self, solution: Solution) -> None:
-        if solution.status is Status.INFEASIBLE:
-            raise InfeasibleError(solution.message, solution.conflict)
-        if solution.status is Status.UNBOUNDED:
-            raise UnboundedError(solution.message)
-        if solution.status is Status.OPTIMAL or (solution.status is Status.FEASIBLE and not solution._stopped_short):
-            return
-        if solution.solver_status == RATE_SEARCH and solution.b is None:
-            raise SolverError(solution.message)
-        cure = 'Raise its limit, standardise the columns, or use solver="auto".'
-        if self.solver == "auto":
-            cure = "Raise time_limit or tol, or rescale the columns and constraints."
-        if solution.violation is not None and solution.violation <= self.tol:
-            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=4)
-        elif solution.trace is not None and self.constraints is None:
-            warnings.warn(
-                f"{solution.message} The classes may not be linearly separable; the best weights seen are kept. "
-                "LinearSeparator decides the question, and SoftMarginSVM does not need it.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-        else:
-            raise SolverError(f"{solution.message} {cure}")
-
-    def _features(self, X: Any) -> Any:
-        """X as a matrix, if its columns are those of the fit."""
-        check_is_fitted(self)
-        columns, encoding = inputs.column_labels(X), vars(self).get("_encoding")
-        if columns and columns != self._columns and isinstance(encoding, TableEncoding):
-            X, columns = encoding.features_of_frame(X), self._columns
-        # scikit-learn compares labels only if all are strings.
-        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
-            raise ValueError(
-                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
-                "Pass the same columns in the same order."
-            )
-        matrix = None if columns else inputs.as_matrix(X)
-        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
-        matrix = inputs.as_matrix(X) if matrix is None else matrix
-        inputs.require_finite(matrix, columns or range(matrix.shape[1]))
-        return matrix
+        return self._keep(X, p, solution, fitted)
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:

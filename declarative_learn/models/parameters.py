@@ -12,6 +12,7 @@ import numpy as np
 from ..core import inputs
 from ..core.dataset import class_masses
 from ..core.errors import unknown_name
+from ..core.hand_written import HandWritten
 from ..core.types import Array
 from ..program.builder import Program
 
@@ -34,6 +35,8 @@ def add_constraints(p: Program, constraints: Constraints) -> None:
                 f"{label} is a stored CVXPY constraint, which sklearn.clone would silently detach from its "
                 "variables. Pass a callable instead, as in constraints=lambda p: p.w >= 0."
             )
+        if isinstance(rule, HandWritten) and name is not None:
+            HandWritten(rule.parameter, name).refuse()
         if not callable(rule) or isinstance(rule, type):
             raise ValueError(f"{label} must be a callable that takes the Program, not {rule!r}.")
         try:

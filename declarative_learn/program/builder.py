@@ -27,7 +27,6 @@ from . import export, printing
 from .near_psd import with_definite_forms
 from .notation import for_notebook
 from .solve import solve
-from .under_kernel import over_features
 
 
 class _Unknown(cp.Variable):
@@ -222,7 +221,7 @@ class Program:
     def _exportable(self) -> Statement:
         if self._data.is_spread:
             raise pulls_all_rows("Writing the program out", "str(p) and p.to_latex() show it.")
-        return over_features(self._statement())
+        return export.written_out(self._statement())
 
     def _set_objective(self, objective: Expression, maximize: bool) -> None:
         if isinstance(objective, Real):

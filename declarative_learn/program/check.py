@@ -66,7 +66,7 @@ def examine(compiled: Compiled, point: Point, x: Array, tol: float = 1e-6) -> Ex
     sizes = compiled.constraint_sizes(x) if general else {}
     for constraint in general:
         with np.errstate(all="ignore"):
-            room[constraint.id] = _room(point.fix(constraint))
+            room[constraint.id] = room_in(point.fix(constraint))
         size = sizes.get(constraint.id, np.ones(1))
         size = size if size.shape == room[constraint.id].shape else size.max()
         share[constraint.id] = (room[constraint.id] / np.where(size > 0, size, 1.0)).min(initial=np.inf)
@@ -93,7 +93,7 @@ def _room_on_rows(
     return per_constraint(bounds, room * bounds.stretch, listed, np.min), least
 
 
-def _room(constraint: Constraint) -> Array:
+def room_in(constraint: Constraint) -> Array:
     """How far a constraint on constants is from failing: negative where it fails."""
     values = [arg.value for arg in constraint.args]
     if isinstance(constraint, Inequality):

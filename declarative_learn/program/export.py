@@ -12,7 +12,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.atoms import LossSum, RowValues, substitute
+from ..core.atoms import LossSum, RowValues, SquaredError, substitute
 from ..core.canonical import Canonical
 from ..core.conic import Feature, row_max
 from ..core.errors import UnsupportedError
@@ -20,8 +20,26 @@ from ..core.losses import Hinge
 from ..core.statement import Statement
 from ..core.task import Task
 from ..core.types import Array, Constraint, Expression
+from .integer.formulation import Formulation
+from .integer.scope import is_integer_program
+from .under_kernel import over_features
 
 _SMALLEST_ENTRY = 1e-12  # HiGHS drops anything smaller, and allows no lower setting
+
+
+def written_out(statement: Statement) -> Statement:
+    """With counts as binary variables, a kernel as features, and a squared error row by row."""
+    if is_integer_program(statement):
+        statement = Formulation(statement).with_binaries()
+    data = statement.data
+
+    def by_row(part: Any) -> Expression | None:
+        if not isinstance(part, SquaredError):
+            return None
+        errors = RowValues(statement.w, statement.b, None, data.n_rows, False) - part.targets
+        return cp.sum_squares(cp.multiply(np.sqrt(data.weights), errors))
+
+    return over_features(statement.rewritten(by_row))
 
 
 def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:

@@ -12,16 +12,17 @@ import scipy.sparse as sp
 from cvxpy.atoms.elementwise.elementwise import Elementwise
 from cvxpy.constraints import PSD, Equality, Inequality
 
-from ..core.atoms import LossSum, RowValues, find
+from ..core.atoms import LossSum, RowValues, SquaredError, WholeWeights, find
 from ..core.losses import LOSSES
 from ..core.rates import RateLimit
 from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression
+from .integer.scope import needs_unit_margin, printed_assumptions
 from .notation import LATEX, LETTERS, TEXT, Notation
 
 _SHOWN = 4  # entries of a list, or constraints of a block, before the rest are counted instead
 _SUM, _PRODUCT, _ATOM = range(3)  # how tightly a piece binds
-_ENCLOSING = {"norm1": "norm 1", "norm_inf": "norm inf", "abs": "abs"}
+_ENCLOSING = {"norm1": "norm 1", "norm_inf": "norm inf", "abs": "abs", "Nonzeros": "norm 0"}
 _ARITHMETIC = ("AddExpression", "NegExpression", "multiply", "DivExpression", "Promote", "broadcast_to")
 _LEAF = cp.Variable | cp.Parameter | cp.Constant
 
@@ -89,6 +90,7 @@ class _Printer:
         blocks += [(self.block(name), name) for name in dict.fromkeys([*statement.blocks, *statement.rates])]
         kernel = statement.data.kernel
         where = [] if kernel is None else [("where", write("kernel", write.words(repr(kernel))), "")]
+        where += [("assuming", write.words(line), "") for line in printed_assumptions(statement)]
         return [head, *(("" if k else "subject to", *block) for k, block in enumerate(blocks)), *where]
 
     def block(self, name: str) -> str:
@@ -102,6 +104,8 @@ class _Printer:
         if isinstance(constraint, RateLimit):
             sides = [self._write.words(constraint.title), self._write.number(constraint.level)]
             return self._write(">=" if constraint.kind == "min" else "<=", *sides)
+        if isinstance(constraint.args[-1], WholeWeights):
+            return self._write("whole")
         write, by_row = self._write, self._is_by_row(constraint)
         sides = [self._piece(arg, at_row=by_row) for arg in constraint.args]
         if isinstance(constraint, Inequality):
@@ -154,6 +158,8 @@ class _Printer:
         write, loss = self._write, atom.loss
         if loss is LOSSES["hinge"]:
             term = self._slack(atom)
+        elif atom.counts_errors and needs_unit_margin(self._statement):
+            term = write("short of 1", self._margin())
         elif loss in LOSSES.values():
             term = write(loss.name, self._margin())
         else:
@@ -207,6 +213,9 @@ class _Printer:
         write, kind, args = self._write, type(node).__name__.removesuffix("Approx"), node.args
         if isinstance(node, LossSum):
             return self._loss(node), _PRODUCT
+        if isinstance(node, SquaredError):
+            term = write("squared error", self._score())
+            return write("sum", write("weighted", term) if self._statement.data.is_weighted else term), _PRODUCT
         if isinstance(node, RowValues):
             return (self._margin(), _PRODUCT) if node.signed else (self._score(), _SUM)
         if _has_name(node):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.atoms import SquaredError
 from ..core.errors import pulls_all_rows
 from ..core.inputs import require_positive
 from ..core.solution import Solution
@@ -15,6 +16,9 @@ from ..solvers import registry
 from ..solvers.base import Settings, Solver
 from .convex import solve_convex
 from .excerpt import with_listed_rows_written_out
+from .integer.scope import is_integer_program
+from .integer.search import DEFAULT_SECONDS, solve_integer
+from .least_squares import solve_least_squares
 from .rate_search import search_rates
 from .under_kernel import solve_under_kernel
 
@@ -29,14 +33,20 @@ def solve(
 ) -> Solution:
     """`earlier` is the solution of the same statement at another C."""
     start = time.monotonic()
-    seconds = np.inf if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
+    is_integer = is_integer_program(statement)
+    default = DEFAULT_SECONDS if is_integer else np.inf
+    seconds = default if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
     settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
     named, route = registry.resolve(solver), search_rates if statement.rates else solve_convex
-    if statement.data.is_spread:
+    if statement.data.is_spread and not is_integer:
         if named is not None:
             raise pulls_all_rows(f"The solver {named.name!r}, which takes the whole program,", 'Use solver="auto".')
         statement = with_listed_rows_written_out(statement)
-    if statement.data.gram is not None:
+    if list(statement.parts(SquaredError)):
+        solution = solve_least_squares(statement, named, settings, solve_integer if is_integer else solve_convex)
+    elif is_integer:
+        solution = solve_integer(statement, named, settings)
+    elif statement.data.gram is not None:
         solution = solve_under_kernel(statement, named, settings, route)
     elif statement.rates:
         solution = search_rates(statement, named, settings)

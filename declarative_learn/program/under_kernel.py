@@ -12,7 +12,6 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
-from ..core.atoms import substitute
 from ..core.compiled import RowProgram
 from ..core.gram import MAX_ROWS, Gram
 from ..core.losses import Hinge
@@ -42,12 +41,8 @@ def over_features(statement: Statement, features: Array | None = None) -> Statem
         return statement
     features = statement.data.gram.factor.features if features is None else features
     w = cp.Variable(features.shape[1], name="w")
-    everything = [*([] if statement.objective is None else [statement.objective]), *statement.constraints]
-    # One pass over all of them, so that a loss that stands in two places stays one term.
-    rebuilt = iter(substitute(everything, lambda part: w if part is statement.w else None))
-    objective = None if statement.objective is None else next(rebuilt)
-    blocks = {name: tuple(next(rebuilt) for _ in block) for name, block in statement.blocks.items()}
-    return replace(statement, data=statement.data.with_features(features), w=w, objective=objective, blocks=blocks)
+    restated = statement.rewritten(lambda part: w if part is statement.w else None)
+    return replace(restated, data=statement.data.with_features(features), w=w)
 
 
 def solve_under_kernel(statement: Statement, named: Solver | None, settings: Settings, solve: LinearSolve) -> Solution:

@@ -1,0 +1,45 @@
+"""Constraints that make a program an integer one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from ..core.atoms import Nonzeros, WholeWeights
+from ..core.types import Constraint
+from ..program.builder import Program
+
+_LARGEST = 1_000_000
+
+
+def _require_whole(name: str, value: object, low: int) -> None:
+    if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= _LARGEST:
+        raise ValueError(f"{name} must be an integer from {low:,} to {_LARGEST:,}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class MaxFeatures:
+    """At most `k` weights differ from 0."""
+
+    k: int
+
+    def __post_init__(self) -> None:
+        _require_whole("k", self.k, 0)
+
+    def __call__(self, p: Program) -> Constraint:
+        return Nonzeros(p.w) <= self.k
+
+
+@dataclass(frozen=True)
+class IntegerWeights:
+    """Every weight is an integer from `low` to `high`. The intercept, a scorecard's threshold, stays free."""
+
+    low: int
+    high: int
+
+    def __post_init__(self) -> None:
+        _require_whole("low", self.low, -_LARGEST)
+        _require_whole("high", self.high, int(self.low))
+
+    def __call__(self, p: Program) -> list[Constraint]:
+        return [p.w == WholeWeights(p.w.size, name="points", integer=True), p.w >= self.low, p.w <= self.high]

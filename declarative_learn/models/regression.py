@@ -1,0 +1,86 @@
+"""Least squares."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils import column_or_1d
+
+from ..core import inputs
+from ..core.atoms import SquaredError
+from ..core.design import times
+from ..core.errors import pulls_all_rows
+from ..core.types import Array
+from ..program.builder import Program
+from ..solvers.base import Solver
+from .base import SolvedEstimator
+from .lazy import lazy_on_dask
+from .parameters import Constraints, add_constraints
+
+
+def _as_targets(y: Any, n_rows: int) -> Array:
+    column = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
+    try:
+        targets = np.array(column, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError("y must hold a number for each row. To predict classes, use a classifier.") from error
+    inputs.require_length("y", len(targets), n_rows)
+    if (bad := np.flatnonzero(~(np.abs(targets) < 1e100))).size:
+        raise ValueError(f"y has NaN, infinity or a size over 1e100 at row position {bad[0]}. Drop such rows.")
+    return targets
+
+
+class LinearRegression(RegressorMixin, SolvedEstimator):
+    """min Σ (w·x + b - y)², under any convex constraints on the weights or the predictions.
+
+    >>> from declarative_learn.constraints import Bounds
+    >>> model = LinearRegression(constraints=Bounds({0: (0, 1)})).fit([[0], [1], [2]], [0, 2, 4])
+    >>> print(model.coef_.round(6), round(model.intercept_, 6))
+    [1.] 1.0
+    """
+
+    def __init__(
+        self,
+        *,
+        constraints: Constraints = None,
+        solver: str | Solver = "auto",
+        fit_intercept: bool = True,
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.constraints = constraints
+        self.solver = solver
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.time_limit = time_limit
+        self.verbose = verbose
+
+    def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
+        """The program that `fit` would solve, to print, edit or solve yourself."""
+        if y is None:
+            raise ValueError("LinearRegression requires y to be passed, but the target y is None.")
+        if inputs.is_dask(X) or inputs.is_dask(y):
+            raise pulls_all_rows("LinearRegression", "")
+        p = Program(X, sample_weight=sample_weight, fit_intercept=self.fit_intercept, row_data=row_data)
+        p.minimize(SquaredError(p.w, p.b, _as_targets(y, p.X.shape[0])))
+        add_constraints(p, self.constraints)
+        return p
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
+        """Solve the program. If that fails, the estimator stays as it was."""
+        p = self.program(X, y, sample_weight, row_data)
+        solution = p.solve(self.solver, tol=self.tol, time_limit=self.time_limit, verbose=self.verbose)
+        self._require_usable(solution)
+        return self._keep(X, p, solution, {"coef_": np.array(solution.w), "intercept_": solution.b})
+
+    @lazy_on_dask
+    def predict(self, X: Any) -> Array:
+        return times(self._features(X), self.coef_) + self.intercept_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

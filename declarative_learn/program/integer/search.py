@@ -1,0 +1,138 @@
+"""Branch and bound, and the verdict. Of the solver's answer, only its choices and its bound are used."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.conic import Feature
+from ...core.errors import UnsupportedError
+from ...core.solution import Conflict, Solution, Status
+from ...core.statement import Statement
+from ...core.task import Task
+from ...solvers import registry
+from ...solvers.base import Attempt, Outcome, Settings, Solver
+from ...solvers.highs import HiGHS
+from .. import explain
+from ..check import read_point
+from ..conflict import find_conflict, minimal
+from ..convex import solve_convex
+from .candidates import Candidates
+from .formulation import Formulation
+
+DEFAULT_SECONDS = 30.0
+_STAY_LINEAR = (
+    'Keep the program linear: use LinearClassifier with the loss "hinge" or "zero_one", and l1_ratio=1 or '
+    'C=float("inf") in place of the L2 penalty. Or install a solver that takes it, such as SCIP (pyscipopt).'
+)
+
+
+def _backend(task: Task, named: Solver | None) -> tuple[Solver, str]:
+    able = [solver for solver in (HiGHS(), *registry.installed().values()) if solver.refusal(task) is None]
+    if not able:
+        cause = "A loss is not convex"
+        if task.statement.is_convex:
+            curved = next(feature for feature in Feature if feature in task.features)
+            cause = f"{task.term_needing(curved)} " + (
+                "is quadratic" if curved is Feature.QUADRATIC else f"needs {curved.value}"
+            )
+        raise UnsupportedError(f"{cause}, which no installed solver combines with integer variables. {_STAY_LINEAR}")
+    if named is None:
+        return able[0], f"{able[0].name} (auto: the program has integer variables)"
+    if Feature.INTEGER not in named.features:
+        cause = "The loss 'zero_one', MaxFeatures and IntegerWeights need integer variables"
+        raise registry.unsupported(task, f"{cause}, which {named.name} lacks.")
+    if reason := named.refusal(task):
+        raise registry.unsupported(task, reason)
+    return named, named.name
+
+
+def _search(form: Formulation, task: Task, backend: Solver, found: Candidates, settings: Settings) -> Attempt:
+    attempt = backend.run(task.expanded.program, settings)
+    if attempt.x is not None:
+        point = read_point(task.expanded, attempt.x, snap=False)
+        wrong = point.others[form.wrong.id] > 0.5 if form.rows.size else np.zeros(0, bool)
+        used = point.others[form.used.id] > 0.5 if form.selects else np.ones(len(point.w), bool)
+        found.offer(wrong, used, point.w)
+    return attempt
+
+
+def solve_integer(statement: Statement, named: Solver | None, settings: Settings) -> Solution:
+    form = Formulation(statement)
+    backend, label = _backend(Task(form.with_binaries()), named)
+    settings.report(f"solver: {label}")
+    found = Candidates(form, settings)
+    found.start()
+    floor = 0.0 if statement.cost.is_nonneg() or statement.objective is None else -np.inf
+    if found.best is not None:
+        form.scope.narrow(found.cost)
+    task = Task(form.with_binaries())
+    rounding = task.expanded.program.negligible
+    attempt = Attempt(Outcome.LIMIT, "not run")
+    if found.cost > floor + settings.tol * rounding and not settings.expired:
+        attempt = _search(form, task, backend, found, settings)
+        claimed = -np.inf if attempt.search_bound is None else attempt.search_bound
+        is_refuted = attempt.outcome is Outcome.SOLVED and found.cost - claimed > settings.tol * abs(claimed)
+        if is_refuted and form.rows.size and (form.scope.margins(coarse=True)[0] > form.scope.margins()[0]).any():
+            # The margins were lost in the solver's tolerance. Wider ones find a model, though they prove nothing.
+            _search(form, Task(form.with_binaries(coarse=True)), backend, found, settings)
+    stopped = attempt.outcome is Outcome.LIMIT or settings.expired
+    if found.best is None:
+        unproven = Solution(Status.LIMIT if stopped else Status.INACCURATE, label, attempt.own_status)
+        return _without_model(form, task, attempt, replace(unproven, _stopped_short=stopped), settings)
+
+    def gap_to(bound: float) -> float:
+        return (found.cost - bound) / max(abs(found.cost), rounding)
+
+    searched = -np.inf if attempt.search_bound is None or np.isnan(attempt.search_bound) else attempt.search_bound
+    bound = max(floor, found.floor, searched)
+    status, notes, gap = Status.FEASIBLE, [], gap_to(bound)
+    form.scope.narrow(found.cost)
+    assumed = "; ".join(form.scope.assumptions())
+    if gap_to(floor) <= settings.tol:
+        status, gap, assumed, stopped = Status.OPTIMAL, gap_to(floor), "", False
+    elif abs(gap) <= settings.tol:
+        status, stopped = Status.OPTIMAL, False
+    elif gap < 0:
+        notes.append("This model beats all that the search covered, so a still better one may lie outside it.")
+        gap = gap_to(floor)
+    else:
+        cause = "The time ran out" if stopped else f"{backend.name}'s answer ({attempt.own_status}) was not confirmed"
+        limit = f"the bound on the objective is {-bound if statement.maximize else bound:.6g}"
+        notes.append(f"{cause}. The best model found has {found.best.objective:.6g}, and {limit}.")
+    if assumed:
+        notes.append(f"The search assumed that {assumed}. It says nothing of other models.")
+        notes += ["Bounds sets the limits on weights."] * bool(form.scope.assumed.any())
+    if form.scope.unit_margin:
+        notes.append("Under a penalty, a row is charged as an error unless its margin reaches 1.")
+    return replace(
+        found.best,
+        status=status,
+        solver=label,
+        solver_status=attempt.own_status,
+        message=" ".join(notes),
+        gap=max(gap, 0.0) if np.isfinite(gap) else None,
+        iterations=attempt.iterations,
+        _state=None,
+        _stopped_short=stopped,
+    )
+
+
+def _without_model(form: Formulation, task: Task, attempt: Attempt, unproven: Solution, settings: Settings) -> Solution:
+    statement = form.statement
+    if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+        if conflict := find_conflict(task.statement, settings):
+            # A big-M repeats the user's bounds, so each subset of the constraints needs one of its own.
+            def conflicts(names: list[str]) -> bool:
+                return find_conflict(Formulation(statement.feasibility(names)).with_binaries(), settings) is not None
+
+            conflict = Conflict(minimal(list(statement.blocks), conflicts), conflict.rows)
+            assumed = "; ".join(form.scope.assumptions())
+            caveat = f" The search assumed that {assumed}." * bool(assumed)
+            message = explain.conflict_message(statement, conflict) + caveat
+            return replace(unproven, status=Status.INFEASIBLE, conflict=conflict, message=message)
+        if (found := solve_convex(task.statement, None, settings)).status is Status.UNBOUNDED:
+            return found
+    message = f"The search ended ({attempt.own_status}) before it found a model that meets the constraints."
+    return replace(unproven, message=message)
