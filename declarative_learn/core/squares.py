@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -51,7 +53,7 @@ class Squares:
 
     def _from_rows(self) -> tuple[Array, Array]:
         design, rows = self._design, np.flatnonzero(self._weights)
-        triangle: Array = np.zeros((0, design.size))
+        triangle: Any = np.zeros((0, design.size))
         for part in np.array_split(rows, len(rows) // max(4 * design.size, 4096) + 1):
             block = design.take(part, np.sqrt(self._weights[part]))
             triangle = np.linalg.qr(np.vstack([triangle, block.toarray() if sp.issparse(block) else block]), mode="r")

@@ -95,6 +95,8 @@ def _solve(conic: ConicProgram, settings: Settings, reach: Any = None) -> Attemp
         if not getattr(result, "has_solution", code == _OPTIMAL):
             return Attempt(outcome, status)
         x = np.array([variable.value() or 0.0 for variable in variables])
+        if not np.isfinite(x).all():
+            return Attempt(Outcome.FAILED, f"{label}: gave a value that is not finite")
         if conic.integer.size:
             return Attempt(outcome, status, x, search_bound=conic.objective(x) if outcome is Outcome.SOLVED else None)
         prices = {row.name: row.pi or 0.0 for row in model.constraints()}
