@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .gradient_method import GradientMethod, Run
+from .descent import Descent
+from .gradient_method import GradientMethod
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class GradientDescent(GradientMethod):
     name = "gradient_descent"
     about = "row losses with an L2 penalty"
 
-    def descend(self, run: Run) -> str:
-        u = np.zeros_like(run.units)
+    def descend(self, run: Descent) -> str:
+        u = np.zeros(run.size)
         value, gradient = run(u)
         recent, step = deque([value], maxlen=10), 1.0
         for k in range(1, self.max_iter + 1):

@@ -13,10 +13,15 @@ from ...core.losses import ZeroOne, is_smooth
 from ...core.task import Task
 from ...core.types import Array
 from ..base import Attempt, Outcome, Settings, Solver
+from ..rows import as_rows
+from .descent import Descent, RowPass
 from .trace import Trace, require_iteration_limit
 
+_REACH = 32.0  # in a stochastic pass, margins beyond this use the slope at this
+_CELLS = 1 << 14
 
-class Run:
+
+class Run(Descent):
     """Row losses plus a quadratic, as a function of u = theta / units, and the best point seen so far.
 
     `units` evens out the curvature: it shrinks a variable whose penalty outweighs the data.
@@ -24,7 +29,8 @@ class Run:
 
     def __init__(self, program: RowProgram, settings: Settings) -> None:
         self.program, self.settings = program, settings
-        size = program.design.size
+        size = self.size = program.design.size
+        self.n_rows = program.design.n_rows
         self.penalty, self.linear = program.conic.P[:size, :size], program.conic.c[:size]
         self.total_weight = sum((term.price or 0.0) * term.weights.sum() for term in program.losses) or 1.0
         self.units = 1 / np.sqrt(self.total_weight + self.penalty.diagonal())
@@ -65,6 +71,27 @@ class Run:
         if value < self._lowest or self.converged:
             self._best, self._lowest = u.copy(), value
         return self.converged or self.settings.expired or not np.isfinite(value)
+
+    def stochastic(self) -> tuple[RowPass, float]:
+        from .loops import sgd_pass
+
+        design, terms = self.program.design, self.program.losses
+        X, center = design.with_center()
+        rows, n, d = as_rows(X), design.n_rows, design.n_features
+        weights = np.array([(term.price or 0.0) * term.weights * n / self.total_weight for term in terms])
+        slopes = np.array([term.loss.derivative(np.linspace(-_REACH, _REACH, _CELLS + 1)) for term in terms])
+        # With no intercept, an endless penalty holds the offset at 0.
+        penalty = np.append(self.penalty.diagonal() / self.total_weight, np.inf)[: d + 1]
+        linear = np.append(self.linear / self.total_weight, 0.0)[: d + 1]
+        batch = max(n * d // max(len(rows[0]), 1), 1)
+        theta, average = np.zeros(d + 1), np.zeros(d + 1)
+
+        def one_pass(order: Array, step: float) -> Array:
+            data = rows, order, terms[0].signs, weights, slopes, _REACH, center, design.scale
+            sgd_pass(*data, penalty, linear, batch, step, theta, average)
+            return average[: design.size] / self.units
+
+        return one_pass, 1 / (design.size * weights.sum(axis=0).max())
 
     def attempt(self, reason: str) -> Attempt:
         theta = self._best * self.units
@@ -108,5 +135,5 @@ class GradientMethod(Solver):
             return run.attempt("converged" if run.converged else self.descend(run))
 
     @abstractmethod
-    def descend(self, run: Run) -> str:
+    def descend(self, run: Descent) -> str:
         """Iterate from u = 0, calling `run.step_to` on each iterate. Return why the method stopped."""

@@ -9,18 +9,17 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ...core.types import Array
-from .gradient_method import GradientMethod, Run
+from .descent import Descent
+from .gradient_method import GradientMethod
 
 
-def _minimize(run: Run, method: str, options: dict[str, Any]) -> str:
+def _minimize(run: Descent, method: str, options: dict[str, Any]) -> str:
     def after_step(u: Array) -> None:
         if run.step_to(u):
             raise StopIteration
 
-    # SciPy's own tests are switched off by the options: `Run` decides when the point is good enough.
-    return minimize(
-        run, np.zeros_like(run.units), jac=True, method=method, callback=after_step, options=options
-    ).message
+    # SciPy's own tests are switched off by the options: `run` decides when the point is good enough.
+    return minimize(run, np.zeros(run.size), jac=True, method=method, callback=after_step, options=options).message
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class ConjugateGradient(GradientMethod):
     name = "conjugate_gradient"
     about = "row losses with an L2 penalty"
 
-    def descend(self, run: Run) -> str:
+    def descend(self, run: Descent) -> str:
         return _minimize(run, "CG", {"maxiter": self.max_iter, "gtol": 0.0})
 
 
@@ -41,6 +40,6 @@ class LBFGS(GradientMethod):
     name = "lbfgs"
     about = "row losses with an L2 penalty"
 
-    def descend(self, run: Run) -> str:
+    def descend(self, run: Descent) -> str:
         limits = {"maxiter": self.max_iter, "maxfun": 50 * self.max_iter, "maxls": 50}
         return _minimize(run, "L-BFGS-B", {**limits, "gtol": 0.0, "ftol": 0.0})

@@ -8,11 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...core.task import Task
-from ..rows import as_rows
-from .gradient_method import GradientMethod, Run
-
-_REACH = 32.0  # margins beyond this use the slope at this
-_CELLS = 1 << 14
+from .descent import Descent
+from .gradient_method import GradientMethod
 
 
 @dataclass(frozen=True)
@@ -37,33 +34,10 @@ class SGD(GradientMethod):
             return "The objective's quadratic couples variables, but sgd takes only a sum of squared weights."
         return None
 
-    def descend(self, run: Run) -> str:
-        from .loops import sgd_pass
-
-        design, terms = run.program.design, run.program.losses
-        X, center = design.with_center()
-        rows, n, d = as_rows(X), design.n_rows, design.n_features
-        weights = np.array([(term.price or 0.0) * term.weights * n / run.total_weight for term in terms])
-        slopes = np.array([term.loss.derivative(np.linspace(-_REACH, _REACH, _CELLS + 1)) for term in terms])
-        # With no intercept, an endless penalty holds the offset at 0.
-        penalty = np.append(run.penalty.diagonal() / run.total_weight, np.inf)[: d + 1]
-        linear = np.append(run.linear / run.total_weight, 0.0)[: d + 1]
-        batch = max(n * d // max(len(rows[0]), 1), 1)
-        step = self.step_size or 1 / (design.size * weights.sum(axis=0).max())
-        theta, average = np.zeros(d + 1), np.zeros(d + 1)
-        random = np.random.default_rng(self.random_state)
+    def descend(self, run: Descent) -> str:
+        one_pass, default_step = run.stochastic()
+        step, random = self.step_size or default_step, np.random.default_rng(self.random_state)
         for k in range(1, self.max_iter + 1):
-            data = (
-                rows,
-                random.permutation(n),
-                terms[0].signs,
-                weights,
-                slopes,
-                _REACH,
-                center,
-                design.scale,
-            )
-            sgd_pass(*data, penalty, linear, batch, step / np.sqrt(k), theta, average)
-            if run.step_to(average[: design.size] / run.units):
+            if run.step_to(one_pass(random.permutation(run.n_rows), step / np.sqrt(k))):
                 return "diverged: lower step_size"
         return "iteration limit"
