@@ -1,0 +1,111 @@
+"""What the neighbour classifiers and the network share: dense rows, any number of classes, all-or-nothing fits."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core import inputs
+from ..core.errors import listing
+from ..core.types import Array, Matrix
+
+MAX_SPARSE_CELLS = 100_000_000
+MAX_MAGNITUDE = 1e75  # the learned metric squares squared differences
+
+
+def require_count(name: str, value: Any, alternative: str = "") -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
+        raise ValueError(f"{name} must be {alternative}a whole number, at least 1, not {value!r}.")
+    return int(value)
+
+
+def spreads(X: Array) -> Array:
+    """Each column's standard deviation; exactly 0 for a constant one, whose computed mean may be rounded."""
+    return np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 0.0)
+
+
+def inverse(values: Array) -> Array:
+    """1 / values, and 0 for 0."""
+    return np.divide(1.0, values, out=np.zeros_like(values), where=values > 0)
+
+
+def _dense(matrix: Matrix, columns: list[Hashable] | None) -> Array:
+    inputs.require_finite(matrix, columns or range(matrix.shape[1]))
+    if sp.issparse(matrix):
+        if (cells := matrix.shape[0] * matrix.shape[1]) > MAX_SPARSE_CELLS:
+            raise ValueError(
+                f"This model makes sparse X dense, and takes at most {MAX_SPARSE_CELLS:,} cells, not {cells:,}. "
+                "Reduce the columns first (sklearn.decomposition.TruncatedSVD), or use a linear model."
+            )
+        matrix = matrix.toarray()
+    rows = np.ascontiguousarray(matrix, dtype=np.float64)
+    if max(rows.max(), -rows.min()) > MAX_MAGNITUDE:
+        raise ValueError(f"X has values beyond ±{MAX_MAGNITUDE:g}, whose powers overflow. Rescale those columns.")
+    return rows
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Checked training data. X may be the user's own array; `labels` are positions in `classes`."""
+
+    X: Array
+    labels: Array
+    classes: Array
+    columns: list[Hashable] | None
+
+
+class DenseClassifier(ClassifierMixin, BaseEstimator):
+    def _examples(self, X: Any, y: Any) -> Examples:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        columns = inputs.column_labels(X)
+        if columns and (repeated := pd.Index(columns).duplicated()).any():
+            names = pd.Index(columns)[repeated].unique()
+            raise ValueError(f"X has more than one column named {listing(names)}. Rename or drop the copies.")
+        rows = _dense(inputs.as_matrix(X), columns)
+        given = inputs.label_array(y, len(rows))
+        labels, classes = pd.factorize(given, sort=True)
+        classes = np.asarray(classes, dtype=given.dtype)
+        if len(classes) == 1:
+            raise ValueError(f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two.")
+        if len(classes) > 2 and given.dtype.kind == "f" and (classes % 1).any():
+            raise ValueError("Unknown label type: continuous. y must hold classes, not measurements.")
+        return Examples(rows, labels, classes, columns)
+
+    def _adopt(self, data: Examples, fitted: dict[str, Any]) -> Self:
+        """Put a finished fit in place of the last one."""
+        fitted = {**fitted, "classes_": data.classes, "n_features_in_": data.X.shape[1], "_columns": data.columns}
+        if data.columns and all(isinstance(name, str) for name in data.columns):
+            fitted["feature_names_in_"] = np.array(data.columns, dtype=object)
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
+        self.__dict__.update(fitted)
+        return self
+
+    def _features(self, X: Any) -> Array:
+        """X as a dense matrix, if its columns are those of the fit."""
+        check_is_fitted(self)
+        columns = inputs.column_labels(X)
+        # scikit-learn compares labels only if all are strings.
+        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
+            raise ValueError(
+                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
+                "Pass the same columns in the same order."
+            )
+        matrix = None if columns else inputs.as_matrix(X)
+        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
+        return _dense(inputs.as_matrix(X) if matrix is None else matrix, columns)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

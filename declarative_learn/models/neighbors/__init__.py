@@ -1,0 +1,1 @@
+"""Classifiers that look at the rows nearest to a query."""

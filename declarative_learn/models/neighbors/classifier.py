@@ -1,0 +1,128 @@
+"""k nearest neighbours."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ...core.errors import unknown_name
+from ...core.types import Array
+from ...program.builder import Program
+from ...solvers.base import Solver
+from ..dense_classifier import DenseClassifier, Examples, require_count
+from ..parameters import Constraints
+from .index import Index
+from .learned import ScaleLearner
+from .metrics import METRICS, embedded
+from .votes import Voting, blocks, leave_one_out_errors
+
+
+class NeighborSearch(DenseClassifier):
+    """Keeps the training rows, and finds the `n_neighbors_` nearest to a query."""
+
+    metric: str
+
+    def _metric_attributes(self, data: Examples) -> dict[str, Any]:
+        if not isinstance(self.metric, str) or self.metric not in [*METRICS, "learned"]:
+            raise unknown_name("metric", self.metric, [*METRICS, "learned"])
+        return self._learner(data).fitted() if self.metric == "learned" else METRICS[self.metric](data)
+
+    def _learner(self, data: Examples) -> ScaleLearner:
+        return ScaleLearner(data, 1.0, None, "auto", None)
+
+    def _keep(self, data: Examples, k: int, fitted: dict[str, Any]) -> Self:
+        index = Index(embedded(data.X, fitted), k)
+        rows = {"_rows": data.X.copy(), "_labels": data.labels, "_index": index}
+        return self._adopt(data, {**fitted, **rows, "n_neighbors_": k})
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(embedded(self._rows, vars(self)), self.n_neighbors_)
+
+    def _nearest(self, X: Array) -> tuple[Array, Array]:
+        return self._index.nearest(embedded(X, vars(self)), self.n_neighbors_)
+
+
+def neighbor_count(n_neighbors: Any, n_rows: int, alternative: str = "") -> int:
+    if (k := require_count("n_neighbors", n_neighbors, alternative)) > n_rows:
+        raise ValueError(f"n_neighbors is {k:,}, but X has only {n_rows:,} rows. Lower n_neighbors.")
+    return k
+
+
+class NeighborsClassifier(NeighborSearch):
+    """The nearest rows vote. With `n_neighbors="loo"`, k is the one with the fewest leave-one-out errors.
+
+    >>> model = NeighborsClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+    >>> print(model.n_neighbors_, model.loo_errors_, model.predict([[3], [6]]))
+    1 [0 0 0 3 6] ['a' 'b']
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "loo",
+        *,
+        weights: str = "uniform",
+        beta: float = 1.0,
+        metric: str = "euclidean",
+        max_neighbors: int = 30,
+        C: float = 1.0,
+        constraints: Constraints = None,
+        solver: str | Solver = "auto",
+        time_limit: float | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.beta = beta
+        self.metric = metric
+        self.max_neighbors = max_neighbors
+        self.C = C
+        self.constraints = constraints
+        self.solver = solver
+        self.time_limit = time_limit
+
+    def _learner(self, data: Examples) -> ScaleLearner:
+        return ScaleLearner(data, self.C, self.constraints, self.solver, self.time_limit)
+
+    def program(self, X: Any, y: Any) -> Program:
+        """The program whose weights are the learned scales. Finding its triples takes as long as learning them."""
+        if self.metric != "learned":
+            raise ValueError(f'metric={self.metric!r} solves no program. Use metric="learned".')
+        return self._learner(self._examples(X, y)).last_round()[0]
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Find the metric, then k. If that fails, the estimator stays as it was."""
+        data = self._examples(X, y)
+        voting = Voting(self.weights, self.beta, len(data.classes))
+        if self.constraints is not None and self.metric != "learned":
+            raise ValueError(f'constraints apply to the scales of metric="learned", not to metric={self.metric!r}.')
+        if not (isinstance(self.n_neighbors, str) and self.n_neighbors == "loo"):
+            k = neighbor_count(self.n_neighbors, len(data.X), '"loo" or ')
+            return self._keep(data, k, self._metric_attributes(data))
+        most = min(require_count("max_neighbors", self.max_neighbors), len(data.X) - 1)
+        metric = self._metric_attributes(data)
+        errors = leave_one_out_errors(embedded(data.X, metric), data.labels, voting, most)
+        return self._keep(data, int(errors.argmin()) + 1, {**metric, "loo_errors_": errors})
+
+    def _votes(self, X: Any) -> Array:
+        X = self._features(X)
+        voting, votes = Voting(self.weights, self.beta, len(self.classes_)), []
+        for block in blocks(len(X), self.n_neighbors_):
+            distances, rows = self._nearest(X[block])
+            votes.append(voting.totals(distances, self._labels[rows]))
+        return np.vstack(votes)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's share of the vote, in the order of `classes_`."""
+        votes = self._votes(X)
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    def decision_function(self, X: Any) -> Array:
+        """The lead of `classes_[1]` in the share of the vote, from -1 to 1. With more classes, each one's share."""
+        shares = self.predict_proba(X)
+        return shares[:, 1] - shares[:, 0] if len(self.classes_) == 2 else shares
+
+    def predict(self, X: Any) -> Array:
+        winners = self._votes(X).argmax(axis=1)
+        return self.classes_[winners]
