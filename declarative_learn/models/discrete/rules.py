@@ -1,0 +1,202 @@
+"""The rule with the fewest errors, and then the fewest features, as an integer program."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from ...core import inputs
+from ...core.solution import Solution, Status
+from ...core.types import Array, Expression
+from ...program.builder import Program
+from ...solvers.base import Solver
+from .base import TOL, Clock, DiscreteClassifier, proven_bound, verdict
+from .examples import Examples, dense, errors, merged, names_of, require_boolean, require_count
+from .rule import Rule, levels, require_kind
+
+MOST_PROGRAM_CELLS = 2_000_000  # distinct rows times columns
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class _Found:
+    used: Array  # a mask of the columns
+    m: int
+    errors: float
+
+    def beats(self, other: _Found) -> bool:
+        is_tie = abs(self.errors - other.errors) <= _ROUNDING * other.errors
+        return bool(self.used.sum() < other.used.sum()) if is_tie else self.errors < other.errors
+
+
+@dataclass(frozen=True)
+class _Problem:
+    examples: Examples
+    names: Sequence[Hashable]
+    kind: str
+    most_features: int
+
+    def program(self) -> tuple[Program, Expression, Expression]:
+        """The program, its errors and its number of features. At its solution w marks the features, and b is ½ - m."""
+        rows, gain = self.examples.rows, self.examples.masses @ [-1.0, 1.0]
+        p = Program(pd.DataFrame(rows, columns=pd.Index(list(self.names), tupleize_cols=False)))
+        use = cp.Variable(rows.shape[1], boolean=True, name="use")
+        m = {"conjunction": cp.sum(use), "disjunction": 1}.get(self.kind, cp.Variable(integer=True, name="m"))
+        terms = []
+        for name, side in (("positive", gain > 0), ("negative", gain < 0)):
+            if side.any():
+                wrong = cp.Variable(side.sum(), boolean=True, name="missed" if name == "positive" else "alarm")
+                p.subject_to(self._unless(wrong, name == "positive", rows[side], use, m), name=f"{name} rows")
+                terms.append(np.abs(gain[side]) @ wrong)
+        if unavoidable := self.examples.unavoidable_errors:
+            terms.append(cp.Constant(unavoidable))
+        cost = sum(terms[1:], terms[0])
+        if self.kind == "m_of_n":
+            p.subject_to(m >= 1, m <= cp.sum(use), name="m of n")
+        if self.most_features < rows.shape[1]:
+            p.subject_to(cp.sum(use) <= self.most_features, name="max_features")
+        p.subject_to(p.w == use, p.b == 0.5 - m, name="as a linear classifier")
+        p.minimize(cost)
+        return p, cost, cp.sum(use)
+
+    def _unless(self, wrong: Expression, is_positive: bool, rows: Array, use: Expression, m: Any) -> Any:
+        """Each row is classified correctly unless it is marked `wrong`."""
+        if self.kind == "m_of_n":
+            # As 1 <= m <= n, a row falls short by at most its false features, and overshoots by at most its true ones.
+            count = sp.csr_array(rows, dtype=float) @ use
+            reach = np.minimum((rows != is_positive).sum(axis=1), self.most_features)
+            excuse = cp.multiply(reach, wrong)
+            return count + excuse >= m if is_positive else count - excuse <= m - 1
+        # One false feature settles a conjunction, and one true feature a disjunction.
+        settles = rows == (self.kind == "disjunction")
+        if is_positive == (self.kind == "disjunction"):
+            return sp.csr_array(settles, dtype=float) @ use + wrong >= 1
+        reach = np.minimum(settles.sum(axis=1), self.most_features)
+        return sp.csr_array(settles, dtype=float) @ use <= cp.multiply(reach, wrong)
+
+    def counted(self, used: Array, m: int) -> _Found:
+        holds = self.examples.rows[:, used].sum(axis=1) >= m
+        return _Found(used, m, errors(self.examples.masses, holds))
+
+    def read(self, solution: Solution) -> _Found | None:
+        if solution.w is None or solution.b is None:
+            return None
+        used, m = solution.w > 0.5, round(0.5 - solution.b)
+        is_rule = used.sum() <= self.most_features and m in levels(self.kind, used.sum())
+        return self.counted(used, m) if is_rule else None
+
+    def greedy(self, clock: Clock) -> _Found:
+        """Add the most helpful feature at each step, for when the solver finds nothing better in time."""
+        rows, gain = self.examples.rows, self.examples.masses @ [-1.0, 1.0]
+        used, gains = np.zeros(rows.shape[1], bool), rows * gain[:, None]
+        best = None if self.kind == "m_of_n" else self.counted(used.copy(), levels(self.kind, 0)[0])
+        for n in range(1, self.most_features + 1):
+            count, choices = rows[:, used].sum(axis=1), levels(self.kind, n)
+            worth = np.array([gain[count >= m].sum() + (count == m - 1) @ gains for m in choices])
+            level, column = np.unravel_index(np.where(used, -np.inf, worth).argmax(), worth.shape)
+            used[column] = True
+            found = self.counted(used.copy(), choices[level])
+            best = found if best is None or found.beats(best) else best
+            if clock.left <= 0 or n >= best.used.sum() + 5:  # five steps without a gain
+                break
+        assert best is not None
+        return best
+
+
+class RuleClassifier(DiscreteClassifier):
+    """The conjunction, disjunction or "at least m of these n" rule with the fewest errors, then the fewest features.
+
+    >>> print(RuleClassifier().fit([[1, 1, 0], [1, 0, 0], [0, 1, 1]], [1, 0, 0]).rule_)
+    x0 and x1
+    """
+
+    def __init__(
+        self,
+        kind: str = "conjunction",
+        *,
+        max_features: int | None = None,
+        solver: str | Solver = "auto",
+        time_limit: float | None = 60.0,
+    ) -> None:
+        self.kind = kind
+        self.max_features = max_features
+        self.solver = solver
+        self.time_limit = time_limit
+
+    def program(self, X: Any, y: Any, sample_weight: Any = None) -> Program:
+        """The program for the fewest errors. In its solution w marks the rule's features, and b is ½ - m."""
+        return self._problem(X, y, sample_weight)[0].program()[0]
+
+    def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[_Problem, Array]:
+        require_kind(self.kind)
+        self._require_labels(y)
+        names = names_of(X, matrix := inputs.as_matrix(X))
+        most = len(names) if self.max_features is None else require_count("max_features", self.max_features, 1)
+        require_boolean(cells := dense(matrix, names), names)
+        classes, signs = inputs.as_labels(y, len(cells))
+        examples = merged(cells == 1, signs > 0, inputs.as_weights(sample_weight, len(cells)), 2)
+        if not examples.masses.any(axis=0).all():
+            raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
+        if examples.rows.size > MOST_PROGRAM_CELLS:
+            raise ValueError(
+                f"X has {len(examples.rows):,} distinct rows of {len(names):,} columns, and a rule's program takes at "
+                f"most {MOST_PROGRAM_CELLS:,} such cells. Use fewer columns, or a sample of the rows."
+            )
+        return _Problem(examples, names, self.kind, min(most, len(names))), classes
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve for the fewest errors, and then again for the fewest features that make no more."""
+        clock = Clock(self.time_limit)
+        problem, classes = self._problem(X, y, sample_weight)
+        best, (p, cost, size) = problem.greedy(clock), problem.program()
+
+        def improved(best: _Found) -> tuple[_Found, Solution]:
+            solution = p.solve(self.solver, time_limit=max(clock.left, 1e-3))
+            found = problem.read(solution)
+            return found if found is not None and found.beats(best) else best, solution
+
+        best, run = improved(best)
+        bound = problem.examples.tightened(proven_bound(run))
+        fewest_features = 1.0 if self.kind == "m_of_n" else 0.0
+        if best.used.sum() > fewest_features and best.errors - bound <= TOL * best.errors and clock.left > 0:
+            if cost.variables():
+                unit = best.errors or problem.examples.masses[problem.examples.masses > 0].min()
+                p.subject_to(cost / unit <= best.errors / unit, name="fewest errors")
+            p.minimize(size)
+            best, run = improved(best)
+            fewest_features = proven_bound(run) if run.status is Status.OPTIMAL else fewest_features
+        doubt = "" if best.used.sum() < fewest_features + 0.5 else "A rule with fewer features may be as good."
+        solution = verdict(run, clock, best.errors, bound, doubt=doubt)
+        w, b = best.used.astype(float), 0.5 - best.m
+        return self._adopt(
+            X,
+            len(w),
+            classes_=classes,
+            rule_=Rule(self.kind, tuple(problem.names[j] for j in np.flatnonzero(w).tolist()), best.m),
+            coef_=w[None].copy(),
+            intercept_=np.array([b]),
+            n_errors_=best.errors,
+            lower_bound_=min(bound, best.errors),
+            solution_=replace(solution, w=w, b=b),
+        )
+
+    def decision_function(self, X: Any) -> Array:
+        """How many of the rule's features hold, less m - ½. It is positive where the rule predicts `classes_[1]`."""
+        matrix = self._features(X)
+        require_boolean(matrix, self._columns or range(matrix.shape[1]))
+        return np.asarray(matrix @ self.coef_[0] + self.intercept_[0])
+
+    def predict(self, X: Any) -> Array:
+        holds = self.decision_function(X) > 0
+        return self.classes_[holds.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
