@@ -87,7 +87,7 @@ def test_a_column_of_large_numbers_does_not_hide_the_others(seed, solver):
     X[:, 0] = np.random.default_rng(seed).integers(0, 200_000, 20)
     s = fewest_errors(constraints=IntegerWeights(-2, 2), solver=solver).fit(X, y).solution_
     least = min(best_threshold(X @ w, y) for w in product(range(-2, 3), repeat=3))
-    assert s.objective == least or (s.status == "feasible" and solver in ("scipy", "pulp"))
+    assert s.objective == least or (s.status == "feasible" and solver in ("scipy", "pulp"))  # their tolerance is wider
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

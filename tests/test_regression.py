@@ -71,6 +71,14 @@ def test_constraints_on_predictions_match_cvxpy(solver, size):
     assert_allclose(np.append(s.w, s.b) / size, [*w.value, b.value], atol=1e-5)
 
 
+def test_a_constant_column_gets_no_weight():
+    X, y, _ = measured(30, 2)
+    padded, model = np.column_stack([X, np.zeros(30), np.full(30, 7.0)]), LinearRegression(constraints=Sign([0, 2, 3]))
+    expected = LinearRegression(constraints=Sign(0)).fit(X, y).predict(X)
+    assert_allclose(model.fit(padded, y).predict(padded), expected, atol=1e-8)
+    assert not model.coef_[2:].any()
+
+
 def test_the_program_prints_and_exports():
     p = LinearRegression().program(*measured(20, 2)[:2])
     assert str(p) == "minimize    Σᵢ (w·xᵢ + b - yᵢ)²"

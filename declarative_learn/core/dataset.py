@@ -151,7 +151,10 @@ class Dataset:
     @property
     def y(self) -> Array:
         if self._signs is None:
-            raise ValueError("Margins and losses need labels, and this program has none: use Program(X, y).")
+            raise ValueError(
+                "Margins and losses need labels, and this program has none: use Program(X, y). A regression has "
+                "no classes, so constrain its weights or scores."
+            )
         return self._signs
 
     @cached_property

@@ -35,6 +35,12 @@ def solve_convex(statement: Statement, named: Solver | None, settings: Settings,
         return _Solve(Task(statement), named, settings).best(state)
 
 
+def find_point(statement: Statement, settings: Settings) -> Solution | None:
+    """A solution whose constraints hold, or None. No time goes into explaining a failure."""
+    with own_threads():
+        return _Solve(Task(statement), None, settings).first_point()
+
+
 def check_attempt(task: Task, name: str, why: str, attempt: Attempt, settings: Settings) -> Solution:
     """Judge a point that "auto" has found for `task.compact` by a method that is no backend."""
     stopped = attempt.outcome is Outcome.LIMIT
@@ -70,6 +76,18 @@ class _Solve:
             if self._settings.expired:
                 break
         return min(tried, key=self._shortcoming)
+
+    def first_point(self) -> Solution | None:
+        for backend, label in self._routes():
+            compiled = self._task.expanded if backend.expands_losses else self._task.compact
+            attempt = backend.run(compiled.program, self._settings)
+            if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+                break
+            if attempt.x is not None:
+                found = self.with_point(Solution(Status.INACCURATE, label), backend.name, compiled, attempt)
+                if found.violation is not None and found.violation <= self._settings.tol:
+                    return found
+        return None
 
     def _routes(self) -> Iterator[tuple[Solver, str]]:
         if self._named is None:

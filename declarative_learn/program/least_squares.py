@@ -20,6 +20,7 @@ from ..core.threads import own_threads
 from ..core.types import Expression
 from ..solvers.base import Settings, Solver
 from . import explain
+from .check import room_in
 from .integer.scope import is_integer_program
 
 MAX_COLUMNS = 5_000
@@ -61,8 +62,24 @@ def solve_least_squares(statement: Statement, named: Solver | None, settings: Se
         shift = float(np.average(error.targets - scores, weights=data.weights))
         b, scores = b + shift, scores + shift
     point = replace(point, statement=statement, b=float(b), scores=scores)
+    if not holds_b and statement.cost is error:
+        solution, point = _without_idle_weights(solution, point, squares)
     assert statement.objective is not None
-    return replace(solution, b=point.b, objective=float(point.value(statement.objective)), row_duals=None, _point=point)
+    objective = float(point.value(statement.objective))
+    return replace(solution, w=point.w, b=point.b, objective=objective, row_duals=None, _point=point)
+
+
+def _without_idle_weights(solution: Solution, point: Point, squares: Squares) -> tuple[Solution, Point]:
+    """A solver leaves any weight on a column that never varies. Take 0, if no constraint minds."""
+    data, sizes = point.statement.data, np.linalg.norm(squares.root, axis=0)
+    idle = sizes[: data.n_features] <= 1e-13 * sizes.max()
+    if not idle.any():
+        return solution, point
+    moved = replace(point, w=np.where(idle, 0.0, point.w), b=point.b + float(data.design.center @ (point.w * idle)))
+    blocks = point.statement.blocks
+    slacks = {name: np.concatenate([room_in(moved.fix(each)) for each in block]) for name, block in blocks.items()}
+    holds = all((slacks[name] >= np.minimum(solution.slacks[name], 0.0)).all() for name in blocks)
+    return (replace(solution, slacks=slacks), moved) if holds else (solution, point)
 
 
 def _standardised(statement: Statement, squares: Squares, unit: float, holds_b: bool) -> Statement:

@@ -14,7 +14,7 @@ from ...core.statement import Point, Statement
 from ...core.types import Array
 from ...solvers.base import Settings
 from ..check import room_in
-from ..convex import solve_convex
+from ..convex import find_point
 from .formulation import Formulation
 from .scope import error_counts
 
@@ -30,8 +30,7 @@ class Candidates:
         self.floor = -np.inf  # the convex relaxation's optimum
 
     def _solved(self, statement: Statement) -> Solution | None:
-        found = solve_convex(statement, None, self._settings)
-        return found if found.violation is not None and found.violation <= self._settings.tol else None
+        return find_point(statement, self._settings)
 
     def _wrong(self, scores: Array) -> Array:
         rows = self._form.rows
