@@ -12,11 +12,19 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
+from threadpoolctl import threadpool_limits
 
 import declarative_learn as dl
 from declarative_learn.constraints import Bounds, MinRecall, Monotone
 
 WEIGHTINGS = [("uniform", 1), ("distance", 1), ("distance", 2.5), ("exponential", 0.7)]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """On a busy machine, OpenMP's threads wait for each other far longer than these tiny queries take."""
+    with threadpool_limits(1, user_api="openmp"):
+        yield
 
 
 def xor(n, d=2, seed=0):

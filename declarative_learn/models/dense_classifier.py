@@ -38,7 +38,6 @@ def inverse(values: Array) -> Array:
 
 
 def _dense(matrix: Matrix, columns: list[Hashable] | None) -> Array:
-    inputs.require_finite(matrix, columns or range(matrix.shape[1]))
     if sp.issparse(matrix):
         if (cells := matrix.shape[0] * matrix.shape[1]) > MAX_SPARSE_CELLS:
             raise ValueError(
@@ -47,7 +46,8 @@ def _dense(matrix: Matrix, columns: list[Hashable] | None) -> Array:
             )
         matrix = matrix.toarray()
     rows = np.ascontiguousarray(matrix, dtype=np.float64)
-    if max(rows.max(), -rows.min()) > MAX_MAGNITUDE:
+    if not -MAX_MAGNITUDE <= rows.min() <= rows.max() <= MAX_MAGNITUDE:
+        inputs.require_finite(rows, columns or range(rows.shape[1]))
         raise ValueError(f"X has values beyond ±{MAX_MAGNITUDE:g}, whose powers overflow. Rescale those columns.")
     return rows
 

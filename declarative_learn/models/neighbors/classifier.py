@@ -109,7 +109,7 @@ class NeighborsClassifier(NeighborSearch):
         X = self._features(X)
         voting, votes = Voting(self.weights, self.beta, len(self.classes_)), []
         for block in blocks(len(X), self.n_neighbors_):
-            distances, rows = self._nearest(X[block])
+            distances, rows = self._nearest(X[block[0] : block[-1] + 1])
             votes.append(voting.totals(distances, self._labels[rows]))
         return np.vstack(votes)
 

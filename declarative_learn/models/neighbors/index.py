@@ -13,14 +13,17 @@ from ...core.types import Array
 
 _TREE_COLUMNS = 15  # where scikit-learn too gives up on a tree
 _BLOCK_CELLS = 1 << 22
-_PILOT_ROWS = 64
+_CACHE_CELLS = 1 << 16
+_PILOT_ROWS = 32
 
 
 class Index:
     """Finds up to `most` neighbours among `points`."""
 
     def __init__(self, points: Array, most: int) -> None:
-        self._rows = _first_copies(points, most)
+        repeats = np.unique(points[:, 0], return_counts=True)[1].max()
+        self._has_repeats = repeats > 2
+        self._rows = _first_copies(points, most) if repeats > most else np.arange(len(points))
         self._points = points if len(self._rows) == len(points) else points[self._rows]
         self._is_tree = points.shape[1] <= _TREE_COLUMNS
         # Brute force expands ‖a − b‖² into products, which lose their digits far from the origin.
@@ -32,42 +35,45 @@ class Index:
         """The distances and positions of each query's k nearest rows, by distance and then by position."""
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         pending, width = np.arange(len(queries)), k + 1
-        if len(queries) > 16 * _PILOT_ROWS:  # where ties are usual, one wide query is cheaper than two
-            pilot = queries[:: len(queries) // _PILOT_ROWS]
-            while self._candidates(pilot, k, width)[2].mean() < 0.8:
-                width += width // 2 + 1
+        # Where ties are usual, one wide query is cheaper than two.
+        if self._has_repeats and len(queries) > 16 * _PILOT_ROWS:
+            pilot = self._candidates(queries[:: len(queries) // _PILOT_ROWS], k, 8 * width)[0]
+            width = int(np.quantile((pilot <= pilot[:, [k - 1]]).sum(axis=1), 0.95)) + 1
         while len(pending):
             unsettled, step = [], max(_BLOCK_CELLS // width, 1)
             for start in range(0, len(pending), step):
                 block = pending[start : start + step]
-                distances[block], rows[block], settled = self._candidates(queries[block], k, width)
+                found, at, settled = self._candidates(queries[block], k, width)
+                distances[block], rows[block] = found[:, :k], at[:, :k]
                 unsettled.append(block[~settled])
             pending, width = np.concatenate(unsettled), 3 * width
         return distances, self._rows[rows]
 
     def _candidates(self, queries: Array, k: int, width: int) -> tuple[Array, Array, Array]:
-        """The best k of `width` candidates, and whether every row beyond them is strictly farther."""
+        """`width` candidates in order, and whether every row beyond them is strictly farther than the k-th."""
         width, centered = min(width, len(self._points)), queries - self._center
         distances, rows = self._search.kneighbors(centered, width)
-        horizon = distances[:, -1].copy()
+        horizon, rounding = distances[:, -1] ** 2, 0.0
         if not self._is_tree:
-            for rank in range(width):
-                differences = self._points[rows[:, rank]] - queries
-                distances[:, rank] = np.sqrt(np.einsum("ij,ij->i", differences, differences))
+            lengths = np.sqrt(np.einsum("ij,ij->i", centered, centered)) + distances[:, -1]
+            rounding = 8 * queries.shape[1] * np.finfo(float).eps * lengths**2
+            # Measure again where rounding could change the order, or blur a distance near 0.
+            gaps = np.diff(distances**2, axis=1).min(axis=1, initial=np.inf)
+            unsure = np.flatnonzero((gaps <= 2 * rounding) | (distances[:, 0] ** 2 <= 1e8 * rounding))
+            step = max(_CACHE_CELLS // (width * queries.shape[1]), 1)
+            for start in range(0, len(unsure), step):
+                block = unsure[start : start + step]
+                differences = self._points[rows[block]] - queries[block, None]
+                distances[block] = np.sqrt(np.einsum("ijk,ijk->ij", differences, differences))
         tied = np.flatnonzero((distances[:, 1:] <= distances[:, :-1]).any(axis=1))
         order = np.lexsort((rows[tied], distances[tied]))
         distances[tied], rows[tied] = distances[tied[:, None], order], rows[tied[:, None], order]
-        reach = distances[:, k - 1]
-        if not self._is_tree:
-            rounding = 8 * queries.shape[1] * np.finfo(float).eps * (np.linalg.norm(centered, axis=1) + reach) ** 2
-            reach = np.sqrt(reach**2 + rounding)
-        return distances[:, :k], rows[:, :k], (horizon > reach) | (width == len(self._points))
+        settled = (horizon > distances[:, k - 1] ** 2 + rounding) | (width == len(self._points))
+        return distances, rows, settled
 
 
 def _first_copies(points: Array, most: int) -> Array:
     """The positions of the first `most` copies of each point. Later ones lose every tie."""
-    if np.unique(points[:, 0], return_counts=True)[1].max() <= most:
-        return np.arange(len(points))
     cells = np.ascontiguousarray(points)
     groups = np.unique(cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel(), return_inverse=True)[1]
     return np.flatnonzero(pd.Series(groups).groupby(groups).cumcount() < most)
