@@ -30,7 +30,11 @@ class Block:
 
     @cached_property
     def X(self) -> Matrix:
-        return inputs.as_matrix(self.given["X"])
+        X = self.given["X"]
+        # Checking a frame column by column would take longer than the pass itself.
+        if isinstance(X, pd.DataFrame) and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(X.dtypes)):
+            return X.to_numpy(np.float32 if set(X.dtypes) == {np.dtype(np.float32)} else np.float64)
+        return inputs.as_matrix(X)
 
     def require_aligned(self) -> None:
         X = self.given["X"]
