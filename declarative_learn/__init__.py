@@ -13,10 +13,18 @@ from .geometry.circle import CircleClassifier
 from .geometry.ellipse import EllipseClassifier
 from .geometry.lp.linprog import linprog
 from .models.custom import ProgramClassifier
+from .models.discrete.rules import RuleClassifier
+from .models.discrete.srm import StructuralRiskMinimizer
+from .models.discrete.tree import OptimalTree
+from .models.discrete.version_space import version_space
 from .models.linear import LinearClassifier
 from .models.logistic import LogisticRegression
+from .models.neighbors.classifier import NeighborsClassifier
+from .models.neighbors.local import LocalClassifier
+from .models.network.classifier import NeuralNetwork
 from .models.path import regularization_path
 from .models.perceptron import Perceptron
+from .models.regression import LinearRegression
 from .models.separator import LinearSeparator
 from .models.svm import HardMarginSVM, SoftMarginSVM
 from .program.builder import Program
@@ -30,16 +38,23 @@ __all__ = [
     "HardMarginSVM",
     "InfeasibleError",
     "LinearClassifier",
+    "LinearRegression",
     "LinearSeparator",
+    "LocalClassifier",
     "LogisticRegression",
     "Loss",
+    "NeighborsClassifier",
+    "NeuralNetwork",
+    "OptimalTree",
     "Perceptron",
     "Program",
     "ProgramClassifier",
+    "RuleClassifier",
     "SoftMarginSVM",
     "Solution",
     "SolverError",
     "Status",
+    "StructuralRiskMinimizer",
     "UnboundedError",
     "UnsupportedError",
     "constraints",
@@ -51,4 +66,5 @@ __all__ = [
     "regularization_path",
     "save",
     "solvers",
+    "version_space",
 ]

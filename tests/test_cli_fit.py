@@ -267,3 +267,11 @@ def test_the_commands_in_the_docs_run():
         run(command)
     assert len(pd.read_csv("predictions.csv")) == 60
     assert "<html" in Path("report.html").read_text("utf-8")
+
+
+def test_compare_all_adds_every_learner():
+    found = facts("compare iris --positive-class setosa --all --time-limit 1 --report all.html")["results"]
+    accuracy = {row["model"]: row["accuracy"] for row in found}
+    others = ["zero-one", "scorecard", "tree", "structural-risk", "neighbors", "local", "network", "regression"]
+    assert min(accuracy[name] for name in [*others, "rule: m_of_n", "neighbors: learned"]) > 0.85
+    assert "rule: disjunction" in Path("all.html").read_text("utf-8")

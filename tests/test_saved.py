@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from support import noisy
 
 import declarative_learn as dl
-from declarative_learn.constraints import Bounds, MinRecall, Monotone, Sign
+from declarative_learn.constraints import Bounds, IntegerWeights, MaxFeatures, MinRecall, Monotone, Sign
 from declarative_learn.storage.kinds import ESTIMATORS
 
 STORED = sorted((Path(__file__).parent / "saved").glob("v*/*.model.json"))
@@ -45,6 +45,14 @@ CASES = {
     "precomputed": (dl.LogisticRegression(kernel="precomputed"), POINTS @ POINTS.T, Y),
     "circle": (dl.CircleClassifier(), X, INSIDE),
     "ellipse": (dl.EllipseClassifier(C=100), X, INSIDE),
+    "scorecard": (dl.LinearClassifier("zero_one", np.inf, constraints=[MaxFeatures(1), IntegerWeights(-3, 3)]), X, Y),
+    "regression": (dl.LinearRegression(constraints=Sign("<b>")), X, POINTS[:, 0] ** 2),
+    "rule": (dl.RuleClassifier("m_of_n"), X > 0, Y),
+    "tree": (dl.OptimalTree(), X, INSIDE),
+    "structural-risk": (dl.StructuralRiskMinimizer([dl.OptimalTree(1), dl.SoftMarginSVM()]), X, Y),
+    "neighbors": (dl.NeighborsClassifier(metric="learned"), X, INSIDE),
+    "local": (dl.LocalClassifier(dl.SoftMarginSVM(), 8), X, INSIDE),
+    "network": (dl.NeuralNetwork(n_restarts=2), X, INSIDE),
 }
 
 
@@ -64,10 +72,12 @@ def test_a_loaded_model_is_the_saved_one(case, path):
     model = clone(estimator).fit(X, y)
     loaded, written = reloaded(model, path), path.read_bytes()
     assert type(loaded) is type(model)
-    np.testing.assert_array_equal(loaded.decision_function(X), model.decision_function(X), strict=True)
-    np.testing.assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
-    assert loaded.solution_.summary() == model.solution_.summary()
-    assert loaded.solution_.constraint_table().equals(model.solution_.constraint_table())
+    for method in ("predict", "decision_function", "predict_proba"):
+        if hasattr(model, method):
+            np.testing.assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X), strict=True)
+    if (solution := vars(model).get("solution_")) is not None:
+        assert loaded.solution_.summary() == solution.summary()
+        assert solution.b is None or loaded.solution_.constraint_table().equals(solution.constraint_table())
     assert vars(loaded).keys() == vars(model).keys()
     dl.save(loaded, path)
     assert path.read_bytes() == written

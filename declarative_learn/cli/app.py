@@ -216,6 +216,9 @@ def compare(
     positive_class: o.PositiveClass = None,
     drop: o.Drop = None,
     time_limit: Annotated[float, typer.Option(help="Seconds for each solve.")] = 3.0,
+    all_learners: Annotated[
+        bool, typer.Option("--all", help="Also rules, trees, neighbours, networks and more.")
+    ] = False,
     report: o.Report = None,
     as_json: o.Json = False,
     file_format: o.FileFormat = None,
@@ -238,7 +241,7 @@ def compare(
         _require_plots(report)
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
         examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
-        found = comparison.compare(examples, time_limit)
+        found = comparison.compare(examples, time_limit, all_learners)
         if as_json:
             say(json_text(found.facts()))
         else:

@@ -20,7 +20,7 @@ from ..models.logistic import LogisticRegression
 from ..models.separator import LinearSeparator
 from ..program.builder import Program
 from ..solvers.registry import installed
-from . import evidence
+from . import compare_learners, evidence
 from .console import in_options
 from .examples import Examples
 from .fit import ESTIMATORS, Model
@@ -56,7 +56,7 @@ def _message(training: Examples, solution: Solution) -> str:
     return in_options(solution.message)
 
 
-def compare(examples: Examples, time_limit: float) -> Comparison:
+def compare(examples: Examples, time_limit: float, all_learners: bool = False) -> Comparison:
     require_positive("--time-limit", time_limit)
     y = examples.is_positive
     if min(y.sum(), (~y).sum()) < 3:
@@ -86,6 +86,9 @@ def compare(examples: Examples, time_limit: float) -> Comparison:
         solutions[model, solver] = replace(s, message=_message(training, s))
         accuracy = None if s.w is None else np.mean((X_test @ s.w + s.b > 0) == y_test)
         rows.append((model, kind, solver, str(s.status), s.objective, s.gap, accuracy, s.time))
+    if all_learners:
+        rows += compare_learners.learner_rows(X, y, X_test, y_test, time_limit)
     results = pd.DataFrame(rows, columns=["model", "kind", "solver", "status", *_FIGURES])
     method = f"Standardised columns, C = 1, {time_limit:g} s per solve. Accuracy is on {len(y_test):,} held-out rows."
+    method += f" {compare_learners.METHOD}" * all_learners
     return Comparison(examples.description, method, results.astype(dict.fromkeys(_FIGURES, float)), programs, solutions)

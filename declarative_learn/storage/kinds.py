@@ -11,9 +11,17 @@ from ..core.solution import Conflict, Solution, Standing
 from ..geometry.circle import CircleClassifier
 from ..geometry.ellipse import EllipseClassifier
 from ..models.custom import ProgramClassifier
+from ..models.discrete.rule import Rule
+from ..models.discrete.rules import RuleClassifier
+from ..models.discrete.srm import StructuralRiskMinimizer
+from ..models.discrete.tree import OptimalTree
 from ..models.linear import LinearClassifier
 from ..models.logistic import LogisticRegression
+from ..models.neighbors.classifier import NeighborsClassifier
+from ..models.neighbors.local import LocalClassifier
+from ..models.network.classifier import NeuralNetwork
 from ..models.perceptron import Perceptron
+from ..models.regression import LinearRegression
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
 
@@ -28,14 +36,21 @@ ESTIMATORS = _named(
     EllipseClassifier,
     HardMarginSVM,
     LinearClassifier,
+    LinearRegression,
     LinearSeparator,
+    LocalClassifier,
     LogisticRegression,
+    NeighborsClassifier,
+    NeuralNetwork,
+    OptimalTree,
     Perceptron,
     ProgramClassifier,
+    RuleClassifier,
     SoftMarginSVM,
+    StructuralRiskMinimizer,
 )
 RECORDS = {  # dataclasses
-    **_named("", Conflict, Expansion, HandWritten, LibsvmEncoding, Solution, Standing, TableEncoding),
+    **_named("", Rule, Conflict, Expansion, HandWritten, LibsvmEncoding, Solution, Standing, TableEncoding),
     **_named("constraints.", *(getattr(constraints, name) for name in constraints.__all__)),
     **_named("solvers.", *(getattr(solvers, name) for name in solvers.__all__)),
     **_named("kernels.", kernels.Linear, kernels.Polynomial, kernels.RBF, kernels.Sigmoid, kernels.Precomputed),
