@@ -216,9 +216,7 @@ def compare(
     positive_class: o.PositiveClass = None,
     drop: o.Drop = None,
     time_limit: Annotated[float, typer.Option(help="Seconds for each solve.")] = 3.0,
-    all_learners: Annotated[
-        bool, typer.Option("--all", help="Also rules, trees, neighbours, networks and more.")
-    ] = False,
+    all_learners: Annotated[bool, typer.Option("--all", help="Also rules, trees, networks and more.")] = False,
     report: o.Report = None,
     as_json: o.Json = False,
     file_format: o.FileFormat = None,

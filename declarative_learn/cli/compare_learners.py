@@ -24,13 +24,13 @@ from ..models.regression import LinearRegression
 from ..models.svm import SoftMarginSVM
 from .console import in_options, note
 
-METHOD = "Rules test whether each column is above its mean. Regression fits the labels as -1 and +1."
+METHOD = "Rules test columns against their means (sparse ones, against 0). Regression fits the labels as -1 and +1."
 _MOST_LOCAL_FITS = 2_000
 _MOST_NEIGHBOR_CELLS = 5e10  # pairs of rows, times columns; a neighbour search has no time limit
 
 
 def _learners(n_rows: int, seconds: float) -> Iterator[tuple[str, str, Any]]:
-    scorecard = [MaxFeatures(5), IntegerWeights(-5, 5)]
+    scorecard: list[Any] = [MaxFeatures(5), IntegerWeights(-5, 5)]
     yield "zero-one", "MILP", LinearClassifier("zero_one", np.inf, time_limit=seconds)
     yield "scorecard", "MILP", LinearClassifier("hinge", l1_ratio=1, constraints=scorecard, time_limit=seconds)
     for kind in ("conjunction", "disjunction", "m_of_n"):
@@ -51,7 +51,7 @@ def _predictions(model: Any, X: Any, y: Array, X_test: Any) -> Array:
     if isinstance(model, LocalClassifier) and X_test.shape[0] > _MOST_LOCAL_FITS:
         raise ValueError(f"It fits a model for each held-out row, and {_MOST_LOCAL_FITS:,} is the limit here.")
     if isinstance(model, RuleClassifier):
-        X, X_test = (each != 0 if sp.issparse(each) else each > 0 for each in (X, X_test))
+        X, X_test = (each != 0 if sp.issparse(each) else np.hstack([each > 0, each <= 0]) for each in (X, X_test))
     if isinstance(model, LinearRegression):
         return model.fit(X, 2.0 * y - 1).predict(X_test) > 0
     return model.fit(X, y).predict(X_test)
