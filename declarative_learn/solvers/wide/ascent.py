@@ -16,7 +16,6 @@ from ..rows import as_rows
 from .problem import Estimate, Measured, Problem
 
 _ENTRIES_PER_CALL = 20_000_000  # Ctrl-C and the deadline are seen between calls
-_VISITS_PER_CALL = 20  # what a call from Python costs
 _MOST_REPEATS = 30
 _FIRST_REVIEW = 30.0  # passes over X
 # With more passes than this still to go, Newton's method is quicker. Kinks cost it far more than smooth losses do.
@@ -78,7 +77,7 @@ class _State:
     def __init__(self, problem: Problem, start: Estimate, tol: float) -> None:
         from . import loops
 
-        self._problem, self._sweep = problem, loops.sweep
+        self._problem, self._loops = problem, loops
         X, terms, penalty, d = problem.X, problem.terms, problem.penalty, problem.X.shape[1]
         levels, floors, caps = terms.aims(tol), terms.floors.copy(), terms.caps.copy()
         softness, is_logistic, is_smooth = np.zeros(len(caps)), np.zeros(len(caps), bool), np.zeros(len(caps), bool)
@@ -119,36 +118,34 @@ class _State:
         part, self._v = penalty[bent], pull * inverse
         self._v[bent] = part.nearest(self._v[bent], 1 / inverse[bent])
         self._table = np.column_stack([pull[bent], inverse[bent], part.l1, part.low, part.high])
-        self._variables, self._line = (self._v, self._table, bent.astype(np.uint32), line_of, common, d), line_of[d]
+        self._variables = self._v, self._table, bent.astype(np.uint32), line_of, common, d
+        self._arrays = *self._rows, self._variables, self._terms, self.alpha, self.gains
         self._per_call = max(_ENTRIES_PER_CALL * X.shape[0] // max(X.size, 1), 1)
 
     def sweep(self, order: Array, idle: float, settings: Settings) -> tuple[float, float]:
         gap = steepest = 0.0
         for start in range(0, len(order), self._per_call):
             part = order[start : start + self._per_call]
-            more, slope = self._sweep(*self._rows, self._variables, self._terms, self.alpha, self.gains, part, idle)
+            more, slope = self._loops.sweep(*self._arrays, part, idle)
             gap, steepest = gap + more, max(steepest, slope)
             if settings.expired:
                 break
         if self._spring:
-            d = self._problem.X.shape[1]
-            move, self._anchor = self._v[d] - self._anchor, self._v[d]
-            self._table[self._line, 0] += self._spring * move
-            self._v[d] += move
+            move = self._loops.move_anchor(self._variables, self._spring, self._anchor)
+            self._anchor += move
             gap, steepest = gap + self._spring * move**2, max(steepest, abs(move))
         return gap, steepest
 
     def dwell(self, order: Array, rng: np.random.Generator, settings: Settings) -> int:
         """Revisit the few multipliers that make most of the gain, such as those of nearly equal rows, while it pays."""
-        gains, visits = self.gains[order], 0
+        gains = self.gains[order]
         usual = gains.sum() / max(len(order), 1)
-        busy = order[gains > usual]
-        while len(busy) > 1 and visits < len(order):
-            rng.shuffle(busy)
-            self.sweep(busy, np.inf, settings)
-            visits += len(busy) + _VISITS_PER_CALL
-            if self.gains[busy].sum() < usual * len(busy):
-                break
+        if len(busy := order[gains > usual]) < 2 or settings.expired:
+            return 0
+        draws = rng.random((min(len(order), self._per_call) // len(busy) + 1, len(busy)))
+        visits, self._anchor = self._loops.dwell(
+            *self._arrays, busy, draws, usual * len(busy), self._spring, self._anchor
+        )
         return visits
 
     def measure(self) -> tuple[Array, Measured]:

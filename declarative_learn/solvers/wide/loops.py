@@ -131,3 +131,48 @@ def sweep(
             v[bent[line]] = _bend(table, line, amount * bent_values[k])
         v[intercept] = _bend(table, line_of[intercept], amount)
     return gap, steepest
+
+
+@_compiled
+def move_anchor(variables: tuple[Array, Array, Array, Array, float, int], spring: float, anchor: float) -> float:
+    """Put the intercept's anchor where the intercept is, which moves that on. Gives the move."""
+    v, table, _, line_of, _, intercept = variables
+    move = v[intercept] - anchor
+    table[line_of[intercept], 0] += spring * move
+    v[intercept] += move
+    return move
+
+
+@_compiled
+def dwell(
+    data: Rows,
+    bent_data: Rows,
+    general: Rows,
+    variables: tuple[Array, Array, Array, Array, float, int],
+    terms: tuple[Array, Array, Array, Array, Array, Array, Array, Array],
+    alpha: Array,
+    gains: Array,
+    busy: Array,
+    draws: Array,
+    enough: float,
+    spring: float,
+    anchor: float,
+) -> tuple[int, float]:
+    """Sweep over `busy`, shuffled by each row of `draws`, until that gains less than `enough`.
+
+    Gives the number of visits, and the intercept's anchor.
+    """
+    visits = 0
+    for shuffle in range(len(draws)):
+        for k in range(len(busy)):
+            other = int(draws[shuffle, k] * (k + 1))
+            busy[k], busy[other] = busy[other], busy[k]
+        sweep(data, bent_data, general, variables, terms, alpha, gains, busy, np.inf)
+        if spring:
+            anchor += move_anchor(variables, spring, anchor)
+        visits, gained = visits + len(busy), 0.0
+        for t in busy:
+            gained += gains[t]
+        if gained < enough:
+            break
+    return visits, anchor
