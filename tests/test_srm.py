@@ -85,3 +85,16 @@ def test_other_dimensions_must_be_given(unknown):
 def test_scikit_learn_checks():
     classes = [dl.LogisticRegression(fit_intercept=False), dl.LogisticRegression()]
     assert failed_checks(dl.StructuralRiskMinimizer(classes)) == {}
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (dl.OptimalTree(400), "at most 3"),
+        (dl.OptimalTree(None), "max_depth must be"),
+        (dl.RuleClassifier(max_features="2"), "max_features must be"),
+    ],
+)
+def test_a_class_is_refused_before_its_dimension_is_worked_out(model, message):
+    with pytest.raises(ValueError, match=message):
+        dl.StructuralRiskMinimizer([model]).fit(X, y)

@@ -1,4 +1,4 @@
-"""What every estimator shares: state a program, solve it, keep the arrays."""
+"""What the estimators of one program share: state it, solve it, keep the arrays."""
 
 from __future__ import annotations
 
@@ -7,21 +7,20 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core import inputs
 from ..core.dataset import class_masses, dataset
 from ..core.design import times
-from ..core.encoding import TableEncoding
-from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
+from ..core.errors import InfeasibleError, SolverError, UnboundedError
 from ..core.kernels import Kernel
 from ..core.solution import Solution, Status
 from ..core.types import Array
 from ..program.builder import Program
 from ..program.rate_search import RATE_SEARCH
 from ..solvers.base import Solver
+from .fitted import FittedEstimator
 from .lazy import accuracy_on_dask, lazy_on_dask
 from .parameters import Constraints, add_constraints, class_factors
 
@@ -40,8 +39,8 @@ def _model_attributes(p: Program, solution: Solution) -> dict[str, Any]:
     }
 
 
-class SolvedEstimator(BaseEstimator):
-    """Keeps a program's answer, and checks the columns that it is later given."""
+class SolvedEstimator(FittedEstimator):
+    """Keeps a program's answer."""
 
     # With metadata routing on, row_data reaches `fit` without having to be requested.
     __metadata_request__fit = {"row_data": True}
@@ -51,20 +50,7 @@ class SolvedEstimator(BaseEstimator):
     tol: float
 
     def _keep(self, X: Any, p: Program, solution: Solution, own: dict[str, Any]) -> Self:
-        fitted = {
-            "n_features_in_": p._data.n_features,
-            "solution_": solution._detached(),
-            "_columns": inputs.column_labels(X),
-            **own,
-        }
-        if all(isinstance(name, str) for name in p._data.names):
-            fitted["feature_names_in_"] = np.array(p.feature_names, dtype=object)
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
-        for name, value in fitted.items():
-            setattr(self, name, value)
-        return self
+        return self._replace_fit(inputs.column_labels(X), p._data.n_features, solution_=solution._detached(), **own)
 
     def _require_usable(self, solution: Solution) -> None:
         if solution.status is Status.INFEASIBLE:
@@ -89,24 +75,6 @@ class SolvedEstimator(BaseEstimator):
             )
         else:
             raise SolverError(f"{solution.message} {cure}")
-
-    def _features(self, X: Any) -> Any:
-        """X as a matrix, if its columns are those of the fit."""
-        check_is_fitted(self)
-        columns, encoding = inputs.column_labels(X), vars(self).get("_encoding")
-        if columns and columns != self._columns and isinstance(encoding, TableEncoding):
-            X, columns = encoding.features_of_frame(X), self._columns
-        # scikit-learn compares labels only if all are strings.
-        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
-            raise ValueError(
-                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
-                "Pass the same columns in the same order."
-            )
-        matrix = None if columns else inputs.as_matrix(X)
-        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
-        matrix = inputs.as_matrix(X) if matrix is None else matrix
-        inputs.require_finite(matrix, columns or range(matrix.shape[1]))
-        return matrix
 
 
 class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
@@ -144,8 +112,7 @@ class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
         return self._stated(self._blank_program(X, y, sample_weight, row_data))
 
     def _blank_program(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> Program:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        self._require_target(y)
         data = dataset(X, y, sample_weight, self.fit_intercept, row_data, self._kernel(X))
         if self.class_weight is not None:
             assert data.classes is not None
@@ -194,5 +161,4 @@ class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.sparse = True
         return tags

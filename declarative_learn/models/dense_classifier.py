@@ -1,4 +1,4 @@
-"""What the neighbour classifiers and the network share: dense rows, any number of classes, all-or-nothing fits."""
+"""What the neighbour classifiers and the network share: dense rows, and any number of classes."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassifierMixin
 
 from ..core import inputs
 from ..core.errors import listing
 from ..core.types import Array, Matrix
+from .fitted import FittedEstimator
 
 MAX_SPARSE_CELLS = 100_000_000
 MAX_MAGNITUDE = 1e75  # the learned metric squares squared differences
@@ -62,10 +62,9 @@ class Examples:
     columns: list[Hashable] | None
 
 
-class DenseClassifier(ClassifierMixin, BaseEstimator):
+class DenseClassifier(ClassifierMixin, FittedEstimator):
     def _examples(self, X: Any, y: Any) -> Examples:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        self._require_target(y)
         columns = inputs.column_labels(X)
         if columns and (repeated := pd.Index(columns).duplicated()).any():
             names = pd.Index(columns)[repeated].unique()
@@ -81,31 +80,7 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
         return Examples(rows, labels, classes, columns)
 
     def _adopt(self, data: Examples, fitted: dict[str, Any]) -> Self:
-        """Put a finished fit in place of the last one."""
-        fitted = {**fitted, "classes_": data.classes, "n_features_in_": data.X.shape[1], "_columns": data.columns}
-        if data.columns and all(isinstance(name, str) for name in data.columns):
-            fitted["feature_names_in_"] = np.array(data.columns, dtype=object)
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
-        self.__dict__.update(fitted)
-        return self
+        return self._replace_fit(data.columns, data.X.shape[1], classes_=data.classes, **fitted)
 
-    def _features(self, X: Any) -> Array:
-        """X as a dense matrix, if its columns are those of the fit."""
-        check_is_fitted(self)
-        columns = inputs.column_labels(X)
-        # scikit-learn compares labels only if all are strings.
-        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
-            raise ValueError(
-                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
-                "Pass the same columns in the same order."
-            )
-        matrix = None if columns else inputs.as_matrix(X)
-        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
-        return _dense(inputs.as_matrix(X) if matrix is None else matrix, columns)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    def _usable(self, matrix: Matrix, columns: list[Hashable] | None) -> Array:
+        return _dense(matrix, columns)

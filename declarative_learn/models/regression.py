@@ -60,8 +60,7 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
 
     def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
         """The program that `fit` would solve, to print, edit or solve yourself."""
-        if y is None:
-            raise ValueError("LinearRegression requires y to be passed, but the target y is None.")
+        self._require_target(y)
         if inputs.is_dask(X) or inputs.is_dask(y):
             raise pulls_all_rows("LinearRegression", "")
         p = Program(X, sample_weight=sample_weight, fit_intercept=self.fit_intercept, row_data=row_data)
@@ -79,8 +78,3 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
         return times(self._features(X), self.coef_) + self.intercept_
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -1,20 +1,14 @@
-"""What the discrete estimators share: the time limit, the verdict, and the columns of a fit."""
+"""What the discrete estimators share: the time limit and the verdict."""
 
 from __future__ import annotations
 
 import time
 import warnings
-from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...core import inputs
-from ...core.errors import listing
 from ...core.solution import Solution, Status
-from ...core.types import Matrix
 
 TOL = 1e-6
 
@@ -66,39 +60,3 @@ def verdict(run: Solution, clock: Clock, errors: float, bound: float, note: str 
         time=clock.elapsed,
         _stopped_short=bool(doubt),
     )
-
-
-class DiscreteClassifier(ClassifierMixin, BaseEstimator):
-    _columns: list[Any] | None
-
-    def _require_labels(self, y: Any) -> None:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-
-    def _adopt(self, X: Any, n_features: int, **fitted: Any) -> Self:
-        """Called last, so that a fit that fails changes nothing."""
-        columns = inputs.column_labels(X)
-        self.__dict__.pop("feature_names_in_", None)
-        if columns and all(isinstance(name, str) for name in columns):
-            fitted["feature_names_in_"] = np.array(columns, dtype=object)
-        self.__dict__.update(fitted, n_features_in_=n_features, _columns=columns)
-        return self
-
-    def _features(self, X: Any) -> Matrix:
-        """X as a matrix, if its columns are those of the fit."""
-        check_is_fitted(self)
-        columns, matrix = inputs.column_labels(X), inputs.as_matrix(X)
-        # scikit-learn compares labels only if all are strings.
-        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
-            raise ValueError(
-                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
-                "Pass the same columns in the same order."
-            )
-        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
-        inputs.require_finite(matrix, columns or range(matrix.shape[1]))
-        return matrix
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

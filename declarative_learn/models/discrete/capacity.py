@@ -16,9 +16,10 @@ from ..logistic import LogisticRegression
 from ..perceptron import Perceptron
 from ..separator import LinearSeparator
 from ..svm import HardMarginSVM, SoftMarginSVM
+from .examples import require_count
 from .rule import levels, require_kind
 from .rules import RuleClassifier
-from .tree import OptimalTree
+from .tree import OptimalTree, require_depth
 
 _LINEAR = (
     HardMarginSVM,
@@ -52,9 +53,10 @@ def vc_dimension(model: Any, X: Any) -> int | None:
         if is_centred and not _has_all_terms(steps):
             return None
     if type(model) is RuleClassifier:
-        return _of_rules(model.kind, d, min(model.max_features or d, d))
+        most = d if model.max_features is None else require_count("max_features", model.max_features, 1)
+        return _of_rules(model.kind, d, min(most, d))
     if type(model) is OptimalTree:
-        return _of_trees(d, model.max_depth)
+        return _of_trees(d, require_depth(model.max_depth))
     if type(model) not in _LINEAR:
         return None
     kernel, intercept = model._kernel(X), bool(model.fit_intercept) or is_centred

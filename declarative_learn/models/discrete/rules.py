@@ -10,13 +10,15 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.base import ClassifierMixin
 
 from ...core import inputs
 from ...core.solution import Solution, Status
 from ...core.types import Array, Expression
 from ...program.builder import Program
 from ...solvers.base import Solver
-from .base import TOL, Clock, DiscreteClassifier, proven_bound, verdict
+from ..fitted import FittedEstimator
+from .base import TOL, Clock, proven_bound, verdict
 from .examples import Examples, dense, errors, merged, names_of, require_boolean, require_count
 from .rule import Rule, levels, require_kind
 
@@ -109,7 +111,7 @@ class _Problem:
         return best
 
 
-class RuleClassifier(DiscreteClassifier):
+class RuleClassifier(ClassifierMixin, FittedEstimator):
     """The conjunction, disjunction or "at least m of these n" rule with the fewest errors, then the fewest features.
 
     >>> print(RuleClassifier().fit([[1, 1, 0], [1, 0, 0], [0, 1, 1]], [1, 0, 0]).rule_)
@@ -135,7 +137,7 @@ class RuleClassifier(DiscreteClassifier):
 
     def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[_Problem, Array]:
         require_kind(self.kind)
-        self._require_labels(y)
+        self._require_target(y)
         names = names_of(X, matrix := inputs.as_matrix(X))
         most = len(names) if self.max_features is None else require_count("max_features", self.max_features, 1)
         require_boolean(cells := dense(matrix, names), names)
@@ -174,8 +176,8 @@ class RuleClassifier(DiscreteClassifier):
         doubt = "" if best.used.sum() < fewest_features + 0.5 else "A rule with fewer features may be as good."
         solution = verdict(run, clock, best.errors, bound, doubt=doubt)
         w, b = best.used.astype(float), 0.5 - best.m
-        return self._adopt(
-            X,
+        return self._replace_fit(
+            inputs.column_labels(X),
             len(w),
             classes_=classes,
             rule_=Rule(self.kind, tuple(problem.names[j] for j in np.flatnonzero(w).tolist()), best.m),

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
@@ -17,7 +17,7 @@ from ...core.errors import InfeasibleError
 from ...core.types import Array, Matrix
 from ...program.builder import Program
 from ...solvers.base import Solver
-from .base import DiscreteClassifier
+from ..fitted import FittedEstimator
 from .capacity import capacity_term, vc_dimension
 
 
@@ -38,7 +38,7 @@ def _sample_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights) if (weights % 1).any() else weights.sum())
 
 
-class StructuralRiskMinimizer(DiscreteClassifier):
+class StructuralRiskMinimizer(ClassifierMixin, FittedEstimator):
     """Fit each of `estimators`, and keep the one with the least bound on its true error.
 
     The bound is Vapnik's: training error + sqrt((h (ln(2n/h) + 1) + ln(4K/δ)) / n), for VC dimension h, n rows,
@@ -85,7 +85,7 @@ class StructuralRiskMinimizer(DiscreteClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit every class. One whose program is infeasible has no error in `table_`, and is not chosen."""
-        self._require_labels(y)
+        self._require_target(y)
         if not isinstance(self.confidence, Real) or not 0 < self.confidence < 1:
             raise ValueError(f"confidence must be a number between 0 and 1, not {self.confidence!r}.")
         matrix = inputs.as_matrix(X)
@@ -105,8 +105,8 @@ class StructuralRiskMinimizer(DiscreteClassifier):
             rows.append((" ".join(repr(estimator).split()), dimension, error, term, error + term))
         table = pd.DataFrame(rows, columns=["model", "vc_dimension", "training_error", "capacity", "bound"])
         best = int(table["bound"].idxmin())
-        return self._adopt(
-            X,
+        return self._replace_fit(
+            inputs.column_labels(X),
             matrix.shape[1],
             classes_=classes,
             table_=table.assign(chosen=table.index == best),

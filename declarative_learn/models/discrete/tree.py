@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -17,7 +18,8 @@ from ...core.types import Array, Expression
 from ...program.builder import Program
 from ...solvers import registry
 from ...solvers.base import Solver
-from .base import Clock, DiscreteClassifier, verdict
+from ..fitted import FittedEstimator
+from .base import Clock, verdict
 from .examples import dense, errors, in_words, merged, names_of, require_count
 from .nodes import Node, grown, leaf_masses, rule_lines
 from .splits import Plan, candidates, greedy_plan, most_splits
@@ -27,6 +29,15 @@ MOST_DEPTH = 3
 MOST_CLASSES = 100
 _MOST_OPTIONS = 500
 _GREEDY = -1  # in place of a root split: the whole greedy tree
+
+
+def require_depth(max_depth: Any) -> int:
+    if (depth := require_count("max_depth", max_depth, 1)) > MOST_DEPTH:
+        raise ValueError(
+            f"max_depth is {depth}, and an optimal tree's is at most {MOST_DEPTH}. For a deeper, greedy tree use "
+            "sklearn.tree.DecisionTreeClassifier."
+        )
+    return depth
 
 
 def _classes(y: Any, n_rows: int) -> tuple[Array, Array]:
@@ -102,7 +113,7 @@ class _Search:
         )
 
 
-class OptimalTree(DiscreteClassifier):
+class OptimalTree(ClassifierMixin, FittedEstimator):
     """The tree of depth at most `max_depth` with the fewest training errors over its candidate splits.
 
     >>> print(OptimalTree(max_depth=1).fit([[1], [2], [4]], ["no", "no", "yes"]))
@@ -116,12 +127,8 @@ class OptimalTree(DiscreteClassifier):
         self.time_limit = time_limit
 
     def _search(self, X: Any, y: Any, sample_weight: Any, clock: Clock) -> _Search:
-        if (depth := require_count("max_depth", self.max_depth, 1)) > MOST_DEPTH:
-            raise ValueError(
-                f"max_depth is {depth}, and an optimal tree's is at most {MOST_DEPTH}. For a deeper, greedy tree use "
-                "sklearn.tree.DecisionTreeClassifier."
-            )
-        self._require_labels(y)
+        depth = require_depth(self.max_depth)
+        self._require_target(y)
         registry.resolve(self.solver)  # a misspelt name should not wait for the search
         return _Search(X, y, sample_weight, depth, clock)
 
@@ -145,8 +152,8 @@ class OptimalTree(DiscreteClassifier):
                 bound = search.errors(trees[0]) * (1 - max(run.gap or 0.0, 0.0)) - search.resolution
         n_errors = search.errors(tree := min(trees, key=search.errors))
         bound = search.examples.tightened(bound)
-        return self._adopt(
-            X,
+        return self._replace_fit(
+            inputs.column_labels(X),
             len(search.names),
             classes_=search.classes,
             _tree=tree,

@@ -1,0 +1,59 @@
+"""What every estimator shares: a fit replaces the last one whole, and later input must have the same columns."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core import inputs
+from ..core.encoding import TableEncoding
+from ..core.errors import listing
+from ..core.types import Matrix
+
+
+class FittedEstimator(BaseEstimator):
+    _columns: list[Hashable] | None
+
+    def _require_target(self, y: Any) -> None:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+
+    def _replace_fit(self, columns: list[Hashable] | None, n_features: int, **fitted: Any) -> Self:
+        """Called last, so that a fit that fails changes nothing."""
+        if columns and all(isinstance(name, str) for name in columns):
+            fitted["feature_names_in_"] = np.array(columns, dtype=object)
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
+        self.__dict__.update(fitted, n_features_in_=n_features, _columns=columns)
+        return self
+
+    def _features(self, X: Any) -> Any:
+        """X as a matrix, if its columns are those of the fit."""
+        check_is_fitted(self)
+        columns, encoding = inputs.column_labels(X), vars(self).get("_encoding")
+        if columns and columns != self._columns and isinstance(encoding, TableEncoding):
+            X, columns = encoding.features_of_frame(X), self._columns
+        # scikit-learn compares labels only if all are strings.
+        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
+            raise ValueError(
+                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
+                "Pass the same columns in the same order."
+            )
+        matrix = None if columns else inputs.as_matrix(X)
+        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
+        return self._usable(inputs.as_matrix(X) if matrix is None else matrix, columns)
+
+    def _usable(self, matrix: Matrix, columns: list[Hashable] | None) -> Any:
+        """The matrix in the form that this model computes on, if its values allow that."""
+        inputs.require_finite(matrix, columns or range(matrix.shape[1]))
+        return matrix
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
