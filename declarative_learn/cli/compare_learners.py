@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 import warnings
 from collections.abc import Iterator
@@ -9,11 +10,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils import resample
 
 from ..constraints import IntegerWeights, MaxFeatures
 from ..core.errors import SolverError
 from ..core.types import Array
-from ..models.discrete.rules import RuleClassifier
+from ..models.discrete.rules import MOST_PROGRAM_CELLS, RuleClassifier
 from ..models.discrete.srm import StructuralRiskMinimizer
 from ..models.discrete.tree import OptimalTree
 from ..models.linear import LinearClassifier
@@ -22,10 +24,12 @@ from ..models.neighbors.local import LocalClassifier
 from ..models.network.classifier import NeuralNetwork
 from ..models.regression import LinearRegression
 from ..models.svm import SoftMarginSVM
+from ..program.integer.scope import MAX_CELLS, MAX_ROWS
 from .console import in_options, note
 
 METHOD = "Rules test columns against their means (sparse ones, against 0). Regression fits the labels as -1 and +1."
-_MOST_LOCAL_FITS = 2_000
+_MOST_LOCAL_FITS = 1_000
+_FEWEST_ROWS = 1_000  # a smaller sample would say little about the learner
 _MOST_NEIGHBOR_CELLS = 5e10  # pairs of rows, times columns; a neighbour search has no time limit
 
 
@@ -45,11 +49,34 @@ def _learners(n_rows: int, seconds: float) -> Iterator[tuple[str, str, Any]]:
     yield "regression", "QP", LinearRegression(time_limit=seconds)
 
 
+def _most_rows(model: Any, n_columns: int, n_test_rows: int) -> float:
+    """How many training rows this learner can take."""
+    if isinstance(model, LinearClassifier):
+        return min(MAX_ROWS, MAX_CELLS // n_columns)
+    if isinstance(model, RuleClassifier):
+        return MOST_PROGRAM_CELLS // (2 * n_columns)
+    if isinstance(model, NeighborsClassifier | LocalClassifier):
+        pairs = _MOST_NEIGHBOR_CELLS / n_columns
+        return min(math.sqrt(pairs), pairs / n_test_rows)
+    return math.inf
+
+
+def _sample(X: Any, y: Array, most: float, use: str) -> tuple[Any, Array]:
+    if len(y) <= most:
+        return X, y
+    note(f"{use} {int(most):,} of the {len(y):,} rows, chosen at random.")
+    return resample(X, y, replace=False, n_samples=int(most), stratify=y, random_state=0)
+
+
+def _accuracy(name: str, model: Any, X: Any, y: Array, X_test: Any, y_test: Array) -> float:
+    if isinstance(model, LocalClassifier):  # it fits a model for each row that it is asked about
+        X_test, y_test = _sample(X_test, y_test, _MOST_LOCAL_FITS, f"{name} is scored on")
+    most = max(_most_rows(model, X.shape[1], len(y_test)), _FEWEST_ROWS)
+    X, y = _sample(X, y, most, f"{name} is fitted to")
+    return float(np.mean(_predictions(model, X, y, X_test) == y_test))
+
+
 def _predictions(model: Any, X: Any, y: Array, X_test: Any) -> Array:
-    if isinstance(model, NeighborsClassifier | LocalClassifier) and len(y) ** 2 * X.shape[1] > _MOST_NEIGHBOR_CELLS:
-        raise ValueError("The neighbour search would take minutes. Compare on fewer rows.")
-    if isinstance(model, LocalClassifier) and X_test.shape[0] > _MOST_LOCAL_FITS:
-        raise ValueError(f"It fits a model for each held-out row, and {_MOST_LOCAL_FITS:,} is the limit here.")
     if isinstance(model, RuleClassifier):
         X, X_test = (each != 0 if sp.issparse(each) else np.hstack([each > 0, each <= 0]) for each in (X, X_test))
     if isinstance(model, LinearRegression):
@@ -63,7 +90,7 @@ def learner_rows(X: Any, y: Array, X_test: Any, y_test: Array, seconds: float) -
         start, solver = time.perf_counter(), getattr(model, "solver", None) or "auto"
         try:
             with warnings.catch_warnings(action="ignore"):  # the status says if a run stopped short
-                accuracy = np.mean(_predictions(model, X, y, X_test) == y_test)
+                accuracy = _accuracy(name, model, X, y, X_test, y_test)
         except (ValueError, SolverError) as error:
             note(f"{name} gave no model: {in_options(str(error))}")
             yield name, kind, solver, "limit" if isinstance(error, SolverError) else "refused", None, None, None, None

@@ -83,7 +83,8 @@ def _predicted(model: Any, rows: _Rows) -> Predictions:
     if classes[0] == rest_of(classes[-1]):
         truth = np.maximum(truth, 0)
     if (strange := is_given & (truth < 0)).any():
-        note(str(columns.fault(labels, strange, "a label that is neither class", "No accuracy is given.")))
+        what = "a label that is neither class" if is_binary else "a label that is none of the classes"
+        note(str(columns.fault(labels, strange, what, "No accuracy is given.")))
         return Predictions(table)
     return Predictions(
         table, labels.name, int((predicted == model.classes_[truth])[is_given].sum()), int(is_given.sum())
