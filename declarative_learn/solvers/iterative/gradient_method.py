@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.compiled import RowProgram
 from ...core.inputs import require_positive
-from ...core.losses import ZeroOne, is_smooth
+from ...core.losses import is_smooth
 from ...core.task import Task
 from ...core.types import Array
 from ..base import Attempt, Outcome, Settings, Solver
@@ -122,8 +122,6 @@ class GradientMethod(Solver):
         for name in task.statement.blocks:
             return f"{self.name} cannot honour the constraint {name!r}: it takes no constraints."
         program = task.compact.program
-        if any(isinstance(term.loss, ZeroOne) for term in program.losses):
-            return "The loss 'zero_one' has no gradient to follow. Minimise 'hinge' or 'sigmoid' instead."
         is_plain = program.conic.size == program.design.size + len(program.losses) and not len(program.conic.b)
         if not (is_plain and program.losses and all(term.price is not None for term in program.losses)):
             return f"The objective is not a sum of row losses and an L2 penalty, which is all that {self.name} takes."
