@@ -212,6 +212,19 @@ def test_what_comes_back_does_not_follow_the_rows(estimator, most):
     assert meters[1].bytes <= min(2 * meters[0].bytes, y.nbytes / 4)
 
 
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+def test_one_row_travels_for_all_that_equal_it(store):
+    random = np.random.default_rng(0)
+    X, weights = 1.0 * (random.random((60_000, 5)) < 0.4), np.arange(60_000) % 3 * 0.5
+    y = np.sign(X @ [1, -1, 0.5, 2, -2] + random.normal(size=len(X)))
+    with dask.config.set(scheduler=(meter := Meter())):
+        model = dl.SoftMarginSVM().fit(spread(X).map_blocks(store), spread(y), spread(weights))
+    merged = pd.DataFrame(np.column_stack([X, y, weights])).groupby(list(range(6)), as_index=False).sum().to_numpy()
+    assert model.solution_.status == "optimal"
+    assert model.solution_.objective == approx(optimum(merged[:, :5], merged[:, 5], "hinge", 1, 0, merged[:, 6]), 1e-6)
+    assert meter.trips <= 60
+
+
 def spoilt(values, row, cell):
     values = values.astype(float)
     values[row] = cell

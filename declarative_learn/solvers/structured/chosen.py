@@ -48,10 +48,11 @@ class Chosen:
         return Chosen(self.ids[places], self.distances[places], self.G[places], self.values[places], self.quota)
 
     def __or__(self, other: Chosen) -> Chosen:
-        """Both, in order of id."""
+        """Both, in order of id, with each id once."""
         ids, distances = np.append(self.ids, other.ids), np.append(self.distances, other.distances)
         values = np.append(self.values, other.values)
-        return replace(self, ids=ids, distances=distances, G=stacked(self.G, other.G), values=values)[np.argsort(ids)]
+        both = replace(self, ids=ids, distances=distances, G=stacked(self.G, other.G), values=values)
+        return both[np.unique(ids, return_index=True)[1]]
 
     def __add__(self, other: Chosen) -> Chosen:
         """The best of both."""

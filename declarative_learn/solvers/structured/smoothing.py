@@ -128,7 +128,7 @@ def _narrowed_on(
 
 def _distinct_rows_in_band(program: RowProgram, here: Iterate, width: float) -> int:
     if here.survey and here.survey.curved_rows is not None and all(isinstance(t.loss, Hinge) for t in program.losses):
-        return here.survey.curved_rows  # ties are counted too, but it saves a round trip
+        return here.survey.curved_rows  # ties across blocks are counted too, but it saves a round trip
     return over_rows(_count_in_band, program, here.scores, width)
 
 

@@ -21,7 +21,7 @@ class Survey:
     gradients: dict[int, Array]
     hessians: dict[int, Array] = field(default_factory=dict)
     is_exact: bool = True  # the Hessians are of all rows
-    curved_rows: int | None = None
+    curved_rows: int | None = None  # those that tie within a block count once
 
 
 def survey(program: RowProgram, theta: Array, share: float) -> tuple[Array, Survey]:
@@ -63,5 +63,6 @@ def _on_block(program: RowProgram, theta: Array, share: float) -> tuple[object, 
             weights = term.weights * term.loss.curvature(term.signs * scores)
             count = int(np.count_nonzero(weights))
             hessians[term.column] = design.gram(weights if count <= budget else thinned(weights, budget))
-            dropped, curved = dropped + max(count - budget, 0), curved + count
+            dropped += max(count - budget, 0)
+            curved += len(np.unique((term.signs * scores)[weights != 0])) if count < design.n_rows else count
     return {term.column: term.total(scores) for term in program.losses}, gradients, hessians, dropped, curved

@@ -12,6 +12,7 @@ from ...core.passes import over_rows, per_row
 from ...core.row_bounds import RowBounds
 from ...core.types import Array, Matrix
 from .chosen import Chosen, nearest
+from .fingerprints import fingerprints
 from .submodel import Answer, Submodel, is_dense
 
 _ROUNDS_THAT_DROP = 12  # after these, the set only grows, so it cannot cycle
@@ -107,6 +108,9 @@ class HingeRows:
 
     Every other row is replaced by the line `slope * (margin - kink)`, for a slope in [-1, 0]. Such a line
     lies under the hinge, and all of them sum to one linear term.
+
+    Kept rows are known by position. If rows that live elsewhere mostly repeat, they are known by fingerprint,
+    which costs a hash of the data in each pass.
     """
 
     def __init__(self, program: RowProgram, term: LossTerm, kink: float, scores: Array, slopes: Array) -> None:
@@ -114,21 +118,26 @@ class HingeRows:
         self._batch = band_size(program)
         self.slopes = self._guessed = slopes
         self._distances = per_row(_distances, term, kink, scores)
+        self._prints: Array | None = None
         self._kept: Chosen = self._nearest(np.zeros(0, int), self._batch)
+        if self._design.source and 2 * len(_distinct(self._kept.G)[0]) <= len(self._kept):
+            self._prints = per_row(fingerprints, self._design, term.signs)
+            self._kept = self._nearest(np.zeros(0, np.uint64), self._batch)
 
     def _quota(self, count: int) -> tuple[int, float]:
-        """Ties are merged, so in memory they are free. Elsewhere each must travel."""
+        """Ties are merged, so in memory they are free. Elsewhere different rows at one distance each travel."""
         return count, 4 * count if self._design.source else np.inf
 
     def _nearest(self, kept: Array, count: int) -> Chosen:
-        return over_rows(_nearest_rows, self._design, self.term, self._distances, True, kept, self._quota(count))
+        about = self._design, self._prints, self.term, self._distances
+        return over_rows(_nearest_rows, *about, True, kept, self._quota(count))
 
     def add_to(self, model: Submodel) -> None:
         term, kept = self.term, self._kept
         first, self._group = _distinct(kept.G)
-        self._weights = np.bincount(self._group, kept.values)
+        slope, total, weights = over_rows(_lines, self._design, self._prints, term, self._guessed, kept.ids)
+        self._weights = np.bincount(self._group, kept.values if self._prints is None else weights)
         self._place = model.add_rows(kept.G[first], np.full(len(first), -self._kink), term, self._weights)
-        slope, total = over_rows(_lines, self._design, term, self._guessed, kept.ids)
         model.stand_in(term, slope, -self._kink * total)
 
     def read(self, answer: Answer) -> None:
@@ -136,13 +145,14 @@ class HingeRows:
         self._price = answer.prices[term.column] if term.price is None else term.price
         if self._price > 0:
             shares = np.clip(answer.multipliers[self._place] / (self._price * self._weights), 0.0, 1.0)
-            self.slopes = per_row(_overridden, self._design, self._guessed, self._kept.ids, -shares[self._group])
+            about = self._design, self._prints, self._guessed, self._kept.ids
+            self.slopes = per_row(_overridden, *about, -shares[self._group])
 
     def tighten(self, theta: Array, scores: Array, allowance: float) -> bool:
         term, design = self.term, self._design
         budget = None if term.price is None else allowance / max(term.price, 1e-300)
         quota = self._quota(max(self._batch, len(self._kept if design.source else self._weights) // 2))
-        about = design, term, self._kink, self._guessed, self._distances, self._kept.ids
+        about = design, self._prints, term, self._kink, self._guessed, self._distances, self._kept.ids
         total, missed, more = over_rows(_missed, *about, scores, budget and budget / design.n_rows, quota)
         term.remember(scores, total)
         if missed <= (1e-10 * total if budget is None else budget):
@@ -161,28 +171,49 @@ def _distances(term: LossTerm, kink: float, scores: Array) -> Array:
     return np.abs(term.signs * scores - kink)
 
 
-def _overridden(design: Design, values: Array, rows: Array, others: Any) -> Array:
-    values, (places, own) = values.copy(), design.locate(rows)
+def _located(design: Design, prints: Array | None, kept: Array) -> tuple[Any, Array]:
+    """The places in `kept` of this block's rows that are in it, and those rows."""
+    if prints is None:
+        return design.locate(kept)
+    own = np.flatnonzero(np.isin(prints, kept))
+    return np.searchsorted(kept, prints[own]), own
+
+
+def _overridden(design: Design, prints: Array | None, values: Array, kept: Array, others: Any) -> Array:
+    values, (places, own) = values.copy(), _located(design, prints, kept)
     values[own] = others[places] if np.ndim(others) else others
     return values
 
 
 def _nearest_rows(
-    design: Design, term: LossTerm, distances: Array, wanted: Array | bool, kept: Array, quota: tuple[int, float]
+    design: Design,
+    prints: Array | None,
+    term: LossTerm,
+    distances: Array,
+    wanted: Array | bool,
+    kept: Array,
+    quota: tuple[int, float],
 ) -> Chosen:
-    rows = np.flatnonzero(_overridden(design, wanted & (term.weights > 0), kept, False))
-    return Chosen.among(
-        design, rows, term.signs[rows], rows + design.first_row, distances[rows], term.weights[rows], quota
-    )
+    rows = np.flatnonzero(_overridden(design, prints, wanted & (term.weights > 0), kept, False))
+    if prints is not None:
+        rows = rows[np.unique(prints[rows], return_index=True)[1]]
+    ids = rows + design.first_row if prints is None else prints[rows]
+    return Chosen.among(design, rows, term.signs[rows], ids, distances[rows], term.weights[rows], quota)
 
 
-def _lines(design: Design, term: LossTerm, slopes: Array, kept: Array) -> tuple[Array, float]:
-    lines = _overridden(design, term.weights * slopes, kept, 0.0)
-    return design.combine(lines * term.signs), float(lines.sum())
+def _lines(
+    design: Design, prints: Array | None, term: LossTerm, slopes: Array, kept: Array
+) -> tuple[Array, float, Array]:
+    """The sum of the other rows' lines, and the whole weight behind each kept fingerprint."""
+    lines, (places, own) = term.weights * slopes, _located(design, prints, kept)
+    lines[own] = 0.0
+    weights = np.zeros(0) if prints is None else np.bincount(places, term.weights[own], len(kept))
+    return design.combine(lines * term.signs), float(lines.sum()), weights
 
 
 def _missed(
     design: Design,
+    prints: Array | None,
     term: LossTerm,
     kink: float,
     slopes: Array,
@@ -195,6 +226,6 @@ def _missed(
     """The loss, how much of it the lines miss, and the nearest rows that miss more than is `allowed` each."""
     margins = term.signs * scores
     losses = term.weights * term.loss.value(margins)
-    missed = _overridden(design, losses - term.weights * slopes * (margins - kink), kept, 0.0)
+    missed = _overridden(design, prints, losses - term.weights * slopes * (margins - kink), kept, 0.0)
     wanted = missed > (1e-10 * losses.mean() if allowed is None else allowed)
-    return float(losses.sum()), float(missed.sum()), _nearest_rows(design, term, distances, wanted, kept, quota)
+    return float(losses.sum()), float(missed.sum()), _nearest_rows(design, prints, term, distances, wanted, kept, quota)
