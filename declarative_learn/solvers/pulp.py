@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.conic import ConicProgram, Feature
+from . import cbc
 from .base import Attempt, Outcome, Settings
 from .process import interruptibly
 from .scaling import ConicSolver
@@ -47,17 +48,8 @@ class PuLP(ConicSolver):
         return replace(first, x=first.x + digits.x / _ZOOM)
 
 
-def _engine(settings: Settings) -> tuple[str, Any]:
-    import pulp
-
-    limit = settings.seconds_left if np.isfinite(settings.deadline) else None
-    common = {"msg": settings.verbose, "timeLimit": limit, "gapRel": settings.tol / 10}
-    bundled = getattr(getattr(pulp, "PULP_CBC_CMD", None), "pulp_cbc_path", None)  # PuLP 3 only
-    cbc = pulp.COIN_CMD(path=bundled, **common)
-    return ("CBC", cbc) if cbc.available() else ("HiGHS", pulp.HiGHS(**common))
-
-
-def _model(conic: ConicProgram, reach: Any) -> tuple[Any, list[Any]]:
+def _model(conic: ConicProgram, reach: Any, settings: Settings) -> Any:
+    """None if the time runs out first."""
     import pulp
 
     model = pulp.LpProblem("program", pulp.LpMinimize)
@@ -70,34 +62,48 @@ def _model(conic: ConicProgram, reach: Any) -> tuple[Any, list[Any]]:
     model += pulp.lpSum(cost * variable for cost, variable in zip(conic.c.tolist(), variables, strict=True))
     entries, columns, starts = conic.A.data.tolist(), conic.A.indices.tolist(), conic.A.indptr.tolist()
     for i, limit in enumerate(conic.b.tolist()):
+        if settings.expired:
+            return None
         terms = [entries[k] * variables[columns[k]] for k in range(starts[i], starts[i + 1])]
         row = pulp.lpSum(terms or [0.0 * variables[0]])
         model += (row == limit if i < conic.cones.zero else row <= limit), f"r{i}"
-    return model, variables
+    return model
+
+
+def _with_highs(model: Any, settings: Settings) -> cbc.Answer:
+    import pulp
+
+    limit = settings.seconds_left if np.isfinite(settings.deadline) else None
+    engine = pulp.HiGHS(msg=settings.verbose, timeLimit=limit, gapRel=settings.tol / 10)
+    try:
+        result = interruptibly(lambda: model.solve(engine))
+    except pulp.PulpSolverError as error:
+        return Outcome.FAILED, str(error), None
+    code = int(getattr(result, "status", result))
+    outcome = _OUTCOMES.get(code, Outcome.LIMIT if settings.expired else Outcome.FAILED)
+    if code == _OPTIMAL and getattr(model, "sol_status", None) == _INCUMBENT_ONLY:
+        outcome = Outcome.LIMIT
+    words = f"{outcome.name.lower()} (code {code})"
+    if not getattr(result, "has_solution", code == _OPTIMAL):
+        return outcome, words, None
+    values = {variable.name: variable.value() or 0.0 for variable in model.variables()}
+    return outcome, words, values | {row.name: row.pi or 0.0 for row in model.constraints()}
 
 
 def _solve(conic: ConicProgram, settings: Settings, reach: Any = None) -> Attempt:
-    import pulp
-
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # PuLP 3 announces PuLP 4
-        model, variables = _model(conic, reach)
-        label, engine = _engine(settings)
-        try:
-            result = model.solve(engine) if label == "CBC" else interruptibly(lambda: model.solve(engine))
-        except pulp.PulpSolverError as error:
-            return Attempt(Outcome.FAILED, str(error))
-        code = int(getattr(result, "status", result))
-        outcome = _OUTCOMES.get(code, Outcome.LIMIT if settings.expired else Outcome.FAILED)
-        if code == _OPTIMAL and getattr(model, "sol_status", None) == _INCUMBENT_ONLY:
-            outcome = Outcome.LIMIT
-        status = f"{label}: {outcome.name.lower()} (code {code})"
-        if not getattr(result, "has_solution", code == _OPTIMAL):
-            return Attempt(outcome, status)
-        x = np.array([variable.value() or 0.0 for variable in variables])
-        if not np.isfinite(x).all():
-            return Attempt(Outcome.FAILED, f"{label}: gave a value that is not finite")
-        if conic.integer.size:
-            return Attempt(outcome, status, x, search_bound=conic.objective(x) if outcome is Outcome.SOLVED else None)
-        prices = {row.name: row.pi or 0.0 for row in model.constraints()}
-        return Attempt(outcome, status, x, -np.array([prices[f"r{i}"] for i in range(len(conic.b))]))
+        path = cbc.find()
+        if (model := _model(conic, reach, settings)) is None:
+            return Attempt(Outcome.LIMIT, "the time ran out while PuLP built the model")
+        outcome, words, numbers = cbc.solve(path, model, settings) if path else _with_highs(model, settings)
+    label = "CBC" if path else "HiGHS"
+    status = f"{label}: {words}"
+    if numbers is None:
+        return Attempt(outcome, status)
+    x = np.array([numbers.get(f"x{j}", 0.0) for j in range(conic.size)])
+    if not np.isfinite(x).all():
+        return Attempt(Outcome.FAILED, f"{label}: gave a value that is not finite")
+    if conic.integer.size:
+        return Attempt(outcome, status, x, search_bound=conic.objective(x) if outcome is Outcome.SOLVED else None)
+    return Attempt(outcome, status, x, -np.array([numbers.get(f"r{i}", 0.0) for i in range(len(conic.b))]))
