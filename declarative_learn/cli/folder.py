@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import dask
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
 from ..core.errors import listing
 from .console import held_notes, note
+from .folder_files import Piece, pieces_of
 
 _HEAD = 1_000  # rows that tell a column of text from one of numbers
 _PATIENCE = 10  # seconds for a scheduler to answer
@@ -69,30 +69,17 @@ def _with_notes(work: Callable[[pd.DataFrame], Any], table: pd.DataFrame) -> tup
 
 
 def read_folder(path: Path) -> Folder:
-    if path.is_dir() and not any(file.suffix in (".parquet", ".parq", ".pq") for file in path.rglob("*")):
-        raise ValueError(f"{str(path)!r} is a folder with no .parquet files. Name a file in it.")
-    try:
-        frame = dd.read_parquet(path.absolute())
-        stored = frame.to_delayed()
-        lengths = dask.compute(*map(dask.delayed(len), stored))
-    except (ValueError, OSError, NotImplementedError, TypeError, LookupError) as error:
-        raise ValueError(
-            f"{path} cannot be read as Parquet ({error}). Its files must be whole and have the same columns, "
-            "and every worker must find them at this path."
-        ) from error
-    if not sum(lengths):
-        raise ValueError(f"{path} has Parquet files, but no rows. Check what wrote them.")
-    labels = [name for name in frame._meta.index.names if name is not None and name not in frame.columns]
-    if labels:
+    pieces = pieces_of(path)
+    if labels := pieces[0].labels:
         note(f"The stored index {listing(labels)} is read as a column. If it names the rows, use --drop.")
-    starts = np.cumsum([1, *lengths]).tolist()
-    tidy = dask.delayed(_table)
-    parts = [tidy(part, start, labels) for part, start, n in zip(stored, starts, lengths, strict=False) if n]
-    return Folder(parts, parts[0].head(_HEAD).compute(), sum(lengths))
+    starts = np.cumsum([1, *(piece.n_rows for piece in pieces)]).tolist()
+    read, names = dask.delayed(_table), pieces[0].names
+    parts = [read(piece, start, names) for piece, start in zip(pieces, starts, strict=False)]
+    return Folder(parts, parts[0].head(_HEAD).compute(), starts[-1] - 1)
 
 
-def _table(stored: pd.DataFrame, first_row: int, labels: list[str]) -> pd.DataFrame:
-    table = stored.reset_index(labels) if labels else stored.copy(deep=False)
+def _table(piece: Piece, first_row: int, names: tuple[str, ...]) -> pd.DataFrame:
+    table = piece.read()[list(names)]
     table.index = pd.RangeIndex(first_row, first_row + len(table), name="row")
     for name in table.select_dtypes(["string", "object"]):
         if pd.api.types.infer_dtype(table[name]) == "string":

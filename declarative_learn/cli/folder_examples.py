@@ -52,6 +52,9 @@ def load_folder(
         )
     folder = read_folder(path)
     target, kept, dropped, text = chosen_columns(folder.head, target, drop, text)
+    if blank := [name for name in kept if name not in text and folder.head[name].isna().all()]:
+        first = {name: is_text for each in folder.each(partial(_are_text, blank))[::-1] for name, is_text in each}
+        text = [name for name in kept if name in text or first.get(name)]
     complete = partial(complete_examples, target=target, kept=kept, text=text, decimal=".", missing=missing)
     tallies = folder.each(partial(_tallies, complete, text))
     seen = {name: _representatives([each[name] for each in tallies]) for name in [target, *text]}
@@ -65,6 +68,10 @@ def load_folder(
     encoding = TableEncoding(target, known)
     prepare = partial(_prepared, complete, encoding, seen[target][is_positive].iloc[0], dropped)
     return _lazily(folder, prepare, classes, encoding, n_rows)
+
+
+def _are_text(names: list[str], table: pd.DataFrame) -> list[tuple[str, bool]]:
+    return [(name, not columns.holds_numbers(table[name].dropna())) for name in names if table[name].notna().any()]
 
 
 def _tallies(complete: Any, text: list[str], table: pd.DataFrame) -> dict[str, pd.DataFrame]:
