@@ -64,6 +64,7 @@ RULES = {
     "listed rows": lambda p: [p.margins([4000, 7]) >= np.array([2.0, 3.0]), cp.sum(p.scores([1, 5000])) <= -3],
     "all rows": lambda p: 2 * p.margins() + 4 >= 0,
     "mask": lambda p: p.scores(p.y < 0) <= 1.5,
+    "mask from X": lambda p: p.scores(p.X[:, 0] > 2) <= 0.5,
     "capped loss": lambda p: p.loss("hinge", p.y > 0) <= 400,
 }
 
@@ -112,6 +113,12 @@ def test_layouts(estimator, layout):
         on_dask = spread(FRAME.set_axis(FRAME.index + 9)), pd.Series(y)
         X = FRAME
     assert_same(estimator, X, y, on_dask)
+
+
+def test_row_data_may_be_an_array():
+    assert_same(
+        dl.LogisticRegression(constraints=rules.CovarianceBound(1, 0.01)), POINTS, SIGNS, row_data=POINTS[:, ::-1]
+    )
 
 
 def test_hard_margins():
@@ -229,6 +236,26 @@ def spoilt(values, row, cell):
     values = values.astype(float)
     values[row] = cell
     return spread(values)
+
+
+def test_a_bad_cell_in_a_prediction_is_placed_within_its_partition():
+    model, X = dl.LogisticRegression().fit(POINTS, SIGNS), spoilt(POINTS, (4321, 2), np.nan)
+    frame = spread(pd.DataFrame(X.compute()))
+    with pytest.raises(ValueError, match="row position 321 of partition 4"):
+        model.predict_proba(X).compute()
+    with pytest.raises(ValueError, match="row position 321 of partition 2"):
+        model.predict(frame).compute()
+    with pytest.raises(ValueError, match="row position 321 of partition 4"):
+        model.score(X, SIGNS)
+
+
+def test_scores_with_weights():
+    model, data = dl.LogisticRegression().fit(POINTS, SIGNS), (spread(POINTS), spread(SIGNS))
+    correct = model.predict(POINTS) == SIGNS
+    assert model.score(*data, spread(WEIGHTS)) == approx(np.average(correct, weights=WEIGHTS))
+    assert model.score(*data, 2.0) == approx(correct.mean())
+    with pytest.raises(ValueError, match="every sample weight is zero"):
+        model.score(*data, 0 * WEIGHTS)
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,8 @@ def row_column(p: Program, name: Hashable, *, or_feature: bool) -> pd.Series:
             "row_data=frame; to cross two columns, add one that joins them."
         )
     given = getattr(p.row_data, "_meta", p.row_data) if inputs.is_dask(p.row_data) else p.row_data
+    if given is not p.row_data and isinstance(given, np.ndarray):  # a Dask array's stand-in has no columns
+        given = np.zeros((0, *p.row_data.shape[1:]))
     facts, features = list(pd.DataFrame(given).columns), p.feature_names if or_feature else []
     if facts.count(name) > 1:
         raise ValueError(f"row_data has more than one column named {name!r}. Rename one.")

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial, wraps
+from numbers import Real
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -33,7 +36,7 @@ def lazy_on_dask(method: Method) -> Method:
         zeros = np.zeros((1, len(columns)) if columns else (1, *X.shape[1:]))
         # One made-up row shows a wrong column at once, and gives the result's type.
         empty = method(model, pd.DataFrame(zeros, columns=columns) if columns else zeros)[:0]
-        on_partition = partial(_on_partition, model, method.__name__, empty)
+        on_partition = partial(_on_frame if hasattr(X, "columns") else _on_array, model, method.__name__, empty)
         if hasattr(X, "columns"):
             return X.map_partitions(on_partition, meta=empty)
         X = X.rechunk({1: -1})
@@ -44,24 +47,48 @@ def lazy_on_dask(method: Method) -> Method:
     return cast(Method, call)
 
 
-def _on_partition(model: Any, method: str, empty: Any, X: Any) -> Any:
-    return getattr(model, method)(X) if X.shape[0] else empty
+@contextmanager
+def _in_partition(number: int) -> Iterator[None]:
+    """Nothing has counted the rows of the partitions before this one, so a position is within it."""
+    try:
+        yield
+    except ValueError as error:
+        if "at row position" not in str(error):
+            raise
+        raise ValueError(re.sub(r"(at row position \d+)", rf"\1 of partition {number}", str(error))) from None
+
+
+def _on_frame(model: Any, method: str, empty: Any, X: Any, partition_info: Any = None) -> Any:
+    return _on_array(model, method, empty, X, (partition_info["number"],))
+
+
+def _on_array(model: Any, method: str, empty: Any, X: Any, block_id: Any = None) -> Any:
+    with _in_partition(block_id[0]):
+        return getattr(model, method)(X) if X.shape[0] else empty
 
 
 def accuracy_on_dask(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
     from ..core.spread.partitions import Partitions
 
     partitions = Partitions(X)
+    if isinstance(sample_weight, Real):  # equal weights change nothing, once they are known to be valid
+        inputs.as_weights(sample_weight, 1)
+        sample_weight = None
     for name, values in (("y", y), ("sample_weight", sample_weight)):
         if values is not None:
             partitions.add(name, values)
     work = partial(_correct_and_total, _light_copy(estimator))
-    return float(partitions.round_trip(work, np.add, lambda sums: sums[0] / sums[1], even_empty=True))
+    correct, total = partitions.round_trip(work, np.add, tuple, even_empty=True)
+    if not total:
+        raise ValueError("There is nothing to score: X has no rows, or every sample weight is zero.")
+    return float(correct / total)
 
 
 def _correct_and_total(model: Any, block: Any) -> Any:
     block.require_aligned()
     X = block.given["X"]
-    if not (weights := inputs.as_weights(block.given.get("sample_weight"), X.shape[0], may_be_zero=True)).any():
-        return np.zeros(2)
-    return weights.sum() * np.array([model.score(X, block.given["y"], weights), 1.0])
+    with _in_partition(block.number):
+        weights = inputs.as_weights(block.given.get("sample_weight"), X.shape[0], may_be_zero=True)
+        if not weights.any():
+            return np.zeros(2)
+        return weights.sum() * np.array([model.score(X, block.given["y"], weights), 1.0])

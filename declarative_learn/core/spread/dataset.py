@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import uuid
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 
@@ -63,7 +64,7 @@ class SpreadDataset(Dataset):
         if X.ndim != 2 or not 0 < X.shape[1] < np.inf:
             raise ValueError(f"X must have two dimensions and a known number of columns, not shape {X._meta.shape}.")
         self._name_columns(X, X.shape[1])
-        self.X, self.index, self.kernel, self.gram = X, None, None, None
+        self._given, self.index, self.kernel, self.gram = X, None, None, None
         self._partitions = partitions = Partitions(X)
         constant = sample_weight if isinstance(sample_weight, Real) else None
         if row_data is not None and not inputs.is_dask(row_data):
@@ -86,6 +87,13 @@ class SpreadDataset(Dataset):
             self._signs = self._deferred(_signs, self.classes[1])
             inputs.as_weights(found.masses, 2)
             remember_masses(self.weights, self.y, factor * found.masses[np.argsort(signs)])
+
+    @cached_property
+    def X(self) -> Any:  # type: ignore[override]
+        """An array, as in memory, so that a constraint can index it in the same way."""
+        if isinstance(self._given, da.Array):
+            return self._given
+        return self._partitions.as_array(self._deferred(_matrix), self.n_features)
 
     def _deferred(self, recipe: Any, *arguments: Any) -> Any:
         return Deferred(self._partitions, partial(recipe, *arguments))

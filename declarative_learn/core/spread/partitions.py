@@ -25,6 +25,7 @@ class Block:
     """One partition of each input, by the input's name."""
 
     given: dict[str, Any]
+    number: int
     first_row: int
     parts: dict[int, Any] = field(default_factory=dict)
 
@@ -63,8 +64,8 @@ class _Job:
     finish: Callable[[Any], Any] | None = None
 
 
-def _work(job: _Job, first_row: int, names: tuple[str, ...], *partitions: Any) -> Any:
-    return job.work(Block(dict(zip(names, partitions, strict=True)), first_row))
+def _work(job: _Job, number: int, first_row: int, names: tuple[str, ...], *partitions: Any) -> Any:
+    return job.work(Block(dict(zip(names, partitions, strict=True)), number, first_row))
 
 
 def _merge(job: _Job, is_last: bool, *results: Any) -> Any:
@@ -116,7 +117,7 @@ class Partitions:
     def _tasks(self, job: Any, chosen: Sequence[int]) -> list[Any]:
         starts = np.cumsum([0, *(self.lengths or [0] * len(self._inputs["X"]))]).tolist()
         work, names = dask.delayed(_work, name="row-pass", pure=False), tuple(self._inputs)
-        return [work(job, starts[k], names, *(parts[k] for parts in self._inputs.values())) for k in chosen]
+        return [work(job, k, starts[k], names, *(parts[k] for parts in self._inputs.values())) for k in chosen]
 
     def round_trip(
         self,
@@ -132,10 +133,10 @@ class Partitions:
             results = [dask.delayed(_merge)(job, False, *group) for group in groups]
         return dask.delayed(_merge)(job, True, *results).compute()
 
-    def as_array(self, values: Deferred) -> da.Array:
-        """Numbers for each row, chunked as X is."""
+    def as_array(self, values: Deferred, *width: int) -> da.Array:
+        """A number for each row, or `width` of them, chunked as X is."""
         assert self.lengths is not None
-        job = _Job(lambda block: part_of(values, block) if block.given["X"].shape[0] else np.zeros(0))
+        job = _Job(lambda block: np.asarray(part_of(values, block), float))
         tasks = self._tasks(dask.delayed(job, traverse=False), range(len(self.lengths)))
-        chunks = [da.from_delayed(task, (n,), float) for task, n in zip(tasks, self.lengths, strict=True)]
-        return da.concatenate([chunk for chunk in chunks if chunk.size]).rechunk((tuple(self.lengths),))
+        chunks = [da.from_delayed(task, (n, *width), float) for task, n in zip(tasks, self.lengths, strict=True)]
+        return da.concatenate([chunk for chunk in chunks if chunk.size]).rechunk((tuple(self.lengths), *width))
