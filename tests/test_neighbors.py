@@ -1,5 +1,7 @@
 """`NeighborsClassifier` and `LocalClassifier`."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -179,3 +181,36 @@ def test_one_class_and_inseparable_neighbourhoods():
 def test_a_local_models_errors_are_not_hidden(estimator, error):
     with pytest.raises(ValueError, match=error):
         dl.LocalClassifier(estimator, 5).fit(*xor(20))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "standardized", "lda"])
+def test_a_column_whose_squares_vanish_is_refused(metric):
+    X = pd.DataFrame({"constant": 1e-200, "faint": np.arange(6) * 1e-200})
+    with pytest.raises(ValueError, match="Column 'faint' varies by less than 1e-100"):
+        dl.NeighborsClassifier(metric=metric).fit(X, list("aaabbb"))
+
+
+def test_leave_one_out_over_too_many_neighbours_is_refused():
+    X = np.arange(50_000)[:, None]
+    with pytest.raises(ValueError, match="at most 2,000"):
+        dl.NeighborsClassifier(max_neighbors=10**9).fit(X, X[:, 0] % 2)
+
+
+def test_predicting_many_classes_holds_no_table_of_rows_by_classes():
+    labels = np.arange(10_000)
+    model = dl.NeighborsClassifier(1).fit(labels[:, None], labels)
+    tracemalloc.start()
+    try:
+        assert (model.predict(labels[:, None] + 0.1) == labels).all()
+        assert tracemalloc.get_traced_memory()[1] < 8 * len(labels) ** 2 / 4
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("power", [-1, 1])
+def test_the_learned_metric_works_up_to_its_stated_limit(power):
+    X, y = load_iris(return_X_y=True)
+    model = dl.NeighborsClassifier(5, metric="learned")
+    assert model.fit(X * 1e39**power, y).score(X * 1e39**power, y) > 0.9
+    with pytest.raises(ValueError, match="range outside 1e-40 to 1e"):
+        model.fit(X * 1e60**power, y)

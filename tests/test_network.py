@@ -109,3 +109,8 @@ def test_a_refused_fit_leaves_the_last_one(parameters, message):
     with pytest.raises(ValueError, match=message):
         network.set_params(**parameters).fit(*xor(9))
     assert (network.predict(CORNERS) == PARITY).all()
+
+
+def test_identifiers_as_labels_are_refused():
+    with pytest.raises(ValueError, match="20,000 classes"):
+        dl.NeuralNetwork().fit(xor(20_000)[0], np.arange(20_000))

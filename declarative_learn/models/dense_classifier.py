@@ -19,6 +19,7 @@ from .fitted import FittedEstimator
 
 MAX_SPARSE_CELLS = 100_000_000
 MAX_MAGNITUDE = 1e75  # the learned metric squares squared differences
+_LEAST_RANGE = 1e-100  # far below it a variance rounds to 0, and the column would pass for a constant
 
 
 def require_count(name: str, value: Any, alternative: str = "") -> int:
@@ -70,6 +71,12 @@ class DenseClassifier(ClassifierMixin, FittedEstimator):
             names = pd.Index(columns)[repeated].unique()
             raise ValueError(f"X has more than one column named {listing(names)}. Rename or drop the copies.")
         rows = _dense(inputs.as_matrix(X), columns)
+        ranges = np.ptp(rows, axis=0)
+        if faint := np.flatnonzero((ranges > 0) & (ranges < _LEAST_RANGE)).tolist():
+            raise ValueError(
+                f"Column {listing([columns[j] for j in faint] if columns else faint)} varies by less than "
+                f"{_LEAST_RANGE:g}, which is the limit. Rescale it or drop it."
+            )
         given = inputs.label_array(y, len(rows))
         labels, classes = pd.factorize(given, sort=True)
         classes = np.asarray(classes, dtype=given.dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,6 +18,9 @@ from .index import Index
 from .learned import ScaleLearner
 from .metrics import METRICS, embedded
 from .votes import Voting, blocks, leave_one_out_errors
+
+_MOST_LOO_PAIRS = 100_000_000  # rows times neighbours
+_ALWAYS_TRIED = 100  # neighbours, however many the rows
 
 
 class NeighborSearch(DenseClassifier):
@@ -101,21 +105,26 @@ class NeighborsClassifier(NeighborSearch):
             k = neighbor_count(self.n_neighbors, len(data.X), '"loo" or ')
             return self._keep(data, k, self._metric_attributes(data))
         most = min(require_count("max_neighbors", self.max_neighbors), len(data.X) - 1)
+        if most > (limit := max(_MOST_LOO_PAIRS // len(data.X), _ALWAYS_TRIED)):
+            raise ValueError(
+                f"max_neighbors is {self.max_neighbors:,}, and leave-one-out on {len(data.X):,} rows tries at most "
+                f"{limit:,}. Lower max_neighbors, or give n_neighbors a number."
+            )
         metric = self._metric_attributes(data)
         errors = leave_one_out_errors(embedded(data.X, metric), data.labels, voting, most)
         return self._keep(data, int(errors.argmin()) + 1, {**metric, "loo_errors_": errors})
 
-    def _votes(self, X: Any) -> Array:
+    def _votes(self, X: Any) -> Iterator[Array]:
+        """A block of rows at a time, since there may be thousands of classes."""
         X = self._features(X)
-        voting, votes = Voting(self.weights, self.beta, len(self.classes_)), []
-        for block in blocks(len(X), self.n_neighbors_):
+        voting = Voting(self.weights, self.beta, len(self.classes_))
+        for block in blocks(len(X), self.n_neighbors_ + voting.n_classes):
             distances, rows = self._nearest(X[block[0] : block[-1] + 1])
-            votes.append(voting.totals(distances, self._labels[rows]))
-        return np.vstack(votes)
+            yield voting.totals(distances, self._labels[rows])
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the vote, in the order of `classes_`."""
-        votes = self._votes(X)
+        votes = np.vstack(list(self._votes(X)))
         return votes / votes.sum(axis=1, keepdims=True)
 
     def decision_function(self, X: Any) -> Array:
@@ -124,5 +133,5 @@ class NeighborsClassifier(NeighborSearch):
         return shares[:, 1] - shares[:, 0] if len(self.classes_) == 2 else shares
 
     def predict(self, X: Any) -> Array:
-        winners = self._votes(X).argmax(axis=1)
+        winners = np.concatenate([votes.argmax(axis=1) for votes in self._votes(X)])
         return self.classes_[winners]

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from ...core.errors import InfeasibleError, SolverError
+from ...core.errors import InfeasibleError, SolverError, listing
 from ...core.inputs import require_positive
 from ...core.solution import Solution, Status
 from ...core.types import Array
@@ -30,6 +30,7 @@ MAX_COLUMNS = 1_000
 _MOST_ANCHORS = 1_000  # the rows that head triples
 _NEAR = 8  # friends and rivals come from this many nearest
 _SPREAD_RANKS = [0, 3, 7]  # the very nearest alone would mostly confirm the scales that chose them
+_WIDEST = 1e40  # the program's columns are squared differences, and it has limits of its own on them
 _ROUNDS = 5
 _NEGLIGIBLE = 1e-9  # of a scale, on a standardised column
 
@@ -53,6 +54,13 @@ class ScaleLearner:
             )
         if len(self.data.X) == len(self.data.classes):
             raise ValueError('metric="learned" needs a class with two rows or more. Add rows, or use another metric.')
+        ranges = np.ptp(self.data.X, axis=0)
+        if (extreme := (ranges > 0) & ((ranges < 1 / _WIDEST) | (ranges > _WIDEST))).any():
+            names = [self.data.columns[j] if self.data.columns else j for j in np.flatnonzero(extreme).tolist()]
+            raise ValueError(
+                f"Column {listing(names)} has a range outside {1 / _WIDEST:g} to {_WIDEST:g}, which is the limit for "
+                'metric="learned". Rescale it.'
+            )
 
     def last_round(self) -> tuple[Program, Solution]:
         """Irrelevant columns spoil the first choice of neighbours, so each round chooses anew by the last's scales."""

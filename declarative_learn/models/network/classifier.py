@@ -29,6 +29,7 @@ from .training import Cost, Training
 
 MAX_WEIGHTS = 1_000_000
 MAX_LAYERS = 100
+MAX_TARGETS = 100_000_000
 
 
 class NeuralNetwork(TransformerMixin, DenseClassifier):
@@ -117,6 +118,11 @@ class NeuralNetwork(TransformerMixin, DenseClassifier):
             raise ValueError(
                 f"This network has {layers.size:,} weights, and the limit is {MAX_WEIGHTS:,}. "
                 "Use fewer hidden units or fewer columns."
+            )
+        if len(data.X) * layers.widths[-1] > MAX_TARGETS:
+            raise ValueError(
+                f"y has {len(data.classes):,} classes on {len(data.X):,} rows, and the limit on rows times outputs is "
+                f"{MAX_TARGETS:,}. Check that y holds classes, or use fewer rows."
             )
         return layers
 
