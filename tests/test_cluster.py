@@ -119,7 +119,7 @@ def test_a_conflict_names_rows_across_the_folder(folder):
 @pytest.mark.parametrize(
     ("change", "command", "cause"),
     [
-        ({"debt": TABLE["debt"].mask(TABLE.index == 2500)}, "--drop id", "'debt' has a missing value on row 2501"),
+        ({"debt": TABLE["debt"].mask(TABLE.index == 2500)}, "--drop id", "row 2501. Fill it in, use --missing drop"),
         ({"repaid": TABLE["repaid"].mask(TABLE.index == 2500, "maybe")}, "--drop id", "rarest is on row 2501"),
         ({}, "", "'id' is text with at least"),
         ({}, "--drop id --kernel rbf", "pull all the rows"),

@@ -27,8 +27,8 @@ def in_empty_folder(tmp_path, monkeypatch):
     FOLDER.mkdir()
 
 
-def fit(path, code=0):
-    result = CliRunner().invoke(app, ["fit", str(path), "--target", "t", "--missing", "drop", "--json"])
+def fit(path, code=0, more=()):
+    result = CliRunner().invoke(app, ["fit", str(path), "--target", "t", "--missing", "drop", "--json", *more])
     assert result.exit_code == code, result.stderr
     return result.stderr if code else json.loads(result.stdout)
 
@@ -38,9 +38,9 @@ def write(*tables):
         table.to_parquet(FOLDER / f"{k}.parquet", row_group_size=64)
 
 
-def assert_fits_as(table):
+def assert_fits_as(table, *more):
     table.to_parquet("one.parquet")
-    found, expected = fit(FOLDER), fit("one.parquet")
+    found, expected = fit(FOLDER, 0, more), fit("one.parquet", 0, more)
     assert found["rows"] == expected["rows"]
     assert found["objective"] == approx(expected["objective"], rel=1e-6)
     assert found["weights"] == approx(expected["weights"], abs=1e-4)
@@ -97,3 +97,15 @@ def test_a_broken_file_is_named():
     write(TABLE)
     (FOLDER / "cut.parquet").touch()
     assert "cut.parquet cannot be read" in fit(FOLDER, 2)
+
+
+def test_names_that_differ_only_by_spaces_are_an_error():
+    write(TABLE.rename(columns={"b": "a "}))
+    assert "the column 'a' twice" in fit(FOLDER, 2)
+
+
+@pytest.mark.parametrize("mask", ["p.y > 0", "p.X[:, 0] > 1", "p.row_data['k'] > -1"])
+def test_constraints_may_choose_rows_by_a_mask(mask):
+    write(FIRST, REST.astype({"k": float}))
+    Path("rules.py").write_text(f"constraints = lambda p: p.scores({mask}) <= 0.5")
+    assert_fits_as(TABLE, "--constraints", "rules.py", "--drop", "k")

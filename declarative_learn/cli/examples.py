@@ -127,7 +127,8 @@ def complete_examples(
     features = features.loc[labels.index]
     if missing is Missing.FILL:
         features = columns.filled(features, features.drop(columns=text).median().to_dict())
-    cure = "Fill it in, use --missing fill or --missing drop, or leave the column out with --drop."
+    options = "--missing drop" if may_be_empty else "--missing fill or --missing drop"  # a folder cannot be filled
+    cure = f"Fill it in, use {options}, or leave the column out with --drop."
     features = columns.complete_rows(features, missing, cure, may_be_empty)
     return features, labels[target].loc[features.index]
 

@@ -122,7 +122,25 @@ def _lazily(folder: Folder, prepare: Any, classes: Any, encoding: TableEncoding,
     by_kind = [[each[k] for each in prepared] for k in range(3)]
     with dask.config.set({"dataframe.convert-string": False}):
         X, is_positive, row_data = (
-            dd.from_delayed(parts, meta.iloc[:0], verify_meta=False)
-            for parts, meta in zip(by_kind, prepare(folder.head), strict=True)
+            _joined(parts, meta.iloc[:0]) for parts, meta in zip(by_kind, prepare(folder.head), strict=True)
         )
     return FolderExamples(X, is_positive, classes, encoding, row_data, n_rows, by_kind[1])
+
+
+def _joined(parts: list[Any], meta: Any) -> Any:
+    """Types may differ between files, so each table passes Dask's check of them inside a one-cell Series.
+
+    Turning the check off instead gives a graph that Dask cannot optimise.
+    """
+    boxes = dd.from_delayed(list(map(dask.delayed(_boxed), parts)), pd.Series(dtype=object))
+    return boxes.map_partitions(_unboxed, meta=meta, enforce_metadata=False)
+
+
+def _boxed(table: Any) -> pd.Series:
+    box = np.empty(1, object)
+    box[0] = table
+    return pd.Series(box)
+
+
+def _unboxed(box: pd.Series) -> Any:
+    return box.iloc[0]

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 from dask.utils import natural_sort_key
 
 from ..core.errors import listing
+from .tables import require_distinct
 
 _PIECE_BYTES = 128 * 2**20
 _UNNAMED = "__index_level_", "__null_dask_index__"  # what pandas and Dask call an index without a name
@@ -59,6 +60,7 @@ def pieces_of(path: Path) -> list[Piece]:
     pieces = [piece for some in found for piece in some if piece.n_rows]
     if not pieces:
         raise ValueError(f"{path} has Parquet files, but no rows. Check what wrote them.")
+    require_distinct((name.strip() for name in pieces[0].names), pieces[0].file)
     for piece in pieces:
         for has, lacks in ((pieces[0], piece), (piece, pieces[0])):
             if odd := sorted(set(has.names) - set(lacks.names)):

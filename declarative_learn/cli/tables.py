@@ -122,7 +122,7 @@ def _parquet(path: Path) -> pd.DataFrame:
         note(f"The stored index {listing(labels)} is read as a column. If it names the rows, use --drop.")
         table = table.reset_index(labels)
     names = [str(name).strip() for name in table.columns]
-    _require_distinct(names, path.name)
+    require_distinct(names, path.name)
     table = table.set_axis(range(len(names)), axis="columns").set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
     return _tidied(table, names, path, [""])
 
@@ -240,7 +240,7 @@ def _require_header(names: list[str], line: int) -> None:
             f"Line {line} holds numbers ({listing(names, 4)}), not column names. Use --no-header, or --skip-rows "
             "if the header is further down."
         )
-    _require_distinct(filled, f"Line {line}")
+    require_distinct(filled, f"Line {line}")
 
 
 def _require_one_header_line(rows: list[list[str]], line: int) -> None:
@@ -253,7 +253,7 @@ def _require_one_header_line(rows: list[list[str]], line: int) -> None:
         raise ValueError(f"The column names seem to be on line {above + 1}, below others. Use --skip-rows {above}.")
 
 
-def _require_distinct(names: Iterable[str], where: str) -> None:
+def require_distinct(names: Iterable[str], where: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"{where} names the column {listing(repeated)} twice. Rename one.")
 
