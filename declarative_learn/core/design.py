@@ -17,7 +17,7 @@ import scipy.sparse as sp
 from .conic import rescaled
 from .moments import Moments
 from .passes import MaySpread
-from .threads import BLOCK_CELLS, in_blocks, map_spans
+from .threads import BLOCK_CELLS, in_blocks, map_spans, scratch
 from .types import Array, Matrix
 
 T = TypeVar("T")
@@ -184,9 +184,16 @@ class Design(MaySpread):
 
         def sums_over(span: slice) -> Array:
             chosen = span if len(rows) == self.n_rows else rows[span]
-            root, block = np.sqrt(weights[chosen]), X[chosen].toarray() if self.is_sparse else X[chosen]
-            # NumPy's inner loop runs along the last axis, which must not be short.
-            block = np.multiply(self._prepared(block).T, root, order="C" if d < 8 else "K")
+            root = np.sqrt(weights[chosen])
+            if d < 8 or self.is_sparse or not X.flags.c_contiguous:
+                block = X[chosen].toarray() if self.is_sparse else X[chosen]
+                # NumPy's inner loop runs along the last axis, which must not be short.
+                block = np.multiply(self._prepared(block).T, root, order="C" if d < 8 else "K")
+            else:
+                room = scratch(len(root), d)
+                is_taken = X.dtype == room.dtype and chosen is not span
+                block = X.take(rows[span], axis=0, out=room, mode="clip") if is_taken else X[chosen]
+                block = np.multiply(self._prepared(block), root[:, None], out=room).T
             return np.vstack([block.dot(block.T), block.dot(root)])
 
         return sum(self._in_blocks(sums_over, len(rows), least=4 * d), np.zeros((d + 1, d)))

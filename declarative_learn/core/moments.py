@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from .errors import listing
 from .inputs import require_finite
-from .threads import in_blocks, own_threads
+from .threads import in_blocks, own_threads, scratch
 from .types import Array, Matrix
 
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
@@ -19,8 +19,9 @@ _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a flo
 
 def _sums(block: Array) -> Array:
     block, ones = block.astype(np.float64, copy=False), np.ones(len(block))
+    room = scratch(*block.shape) if block.flags.c_contiguous else scratch(*block.T.shape).T
     with np.errstate(all="ignore"):
-        return np.array([ones.dot(block), ones.dot(np.square(block))])
+        return np.array([ones.dot(block), ones.dot(np.square(block, out=room))])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from .types import Array
 
 T = TypeVar("T")
 
@@ -48,6 +51,16 @@ class _Blas:
 
 _BLAS = _Blas()
 own_threads = _BLAS.borrowed
+_KEPT = threading.local()
+
+
+def scratch(count: int, width: int) -> Array:
+    """Room for a block, until this thread next asks. A Dask worker pays the system anew for each large array."""
+    if count * width > BLOCK_CELLS:
+        return np.empty((count, width))
+    if not hasattr(_KEPT, "cells"):
+        _KEPT.cells = np.empty(BLOCK_CELLS)
+    return _KEPT.cells[: count * width].reshape(count, width)
 
 
 def map_spans(work: Callable[[slice], T], count: int, step: int, threads: bool = True) -> list[T]:

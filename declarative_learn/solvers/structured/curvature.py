@@ -20,16 +20,18 @@ class Curvature:
     def __init__(self, design: Design, inherited: Array | None, may_approximate: bool) -> None:
         self._design = design
         self._frugal = may_approximate and design.size >= 32 and design.n_rows * design.size**2 > _DEAR
+        self._gain, self._age, self._is_near = np.inf, 1, False
         self._frugal = self._frugal and (design.source is None or self.share < 1)
         self.matrix = inherited if self._frugal else None
         self.is_exact = False
-        self._gain, self._age = np.inf, 1
 
     @property
     def share(self) -> float:
-        """Of rows that live elsewhere, how many go into the Hessian that comes with every pass."""
+        """Of rows that live elsewhere, how many go into the Hessian that comes with a pass. Near the end, none."""
         design = self._design
-        return max(32 / design.size, 2_000 * design.size / design.n_rows) if self._frugal else 1.0
+        if self._frugal and self._is_near and self.matrix is not None:
+            return 0.0
+        return max(20 / design.size, 2_000 * design.size / design.n_rows) if self._frugal else 1.0
 
     def adopt(self, matrix: Array, is_exact: bool) -> Array:
         self.matrix, self.is_exact = matrix, is_exact
@@ -44,14 +46,15 @@ class Curvature:
             self.matrix = design.gram(weights if self.is_exact else thinned(weights, budget))
         return self.matrix
 
-    def stepped(self, gain: float, length: float) -> None:
+    def stepped(self, gain: float, length: float, size: float) -> None:
         """Judge the matrix by the step that it gave."""
-        # An estimate can miss a direction, as of a rare column. Elsewhere each one is fresh, so slowness shows it too.
+        # An estimate can miss a direction, as of a rare column. Elsewhere it is recent, so slowness shows it too.
         if not self.is_exact and (length < 0.2 or (self._design.source and gain > 0.1 * self._gain)):
             self._frugal = False
         is_slow = self._age >= self._design.size / 200 and gain > 0.1 * self._gain
         if not self._frugal or is_slow or not 0.4 < length <= 1:
             self.matrix = None
+        self._is_near = length == 1 and gain < 1e-2 * size
         self._gain, self._age = gain, 1 if self.matrix is None else self._age + 1
 
     def update(self, move: Array, change: Array) -> None:

@@ -19,7 +19,7 @@ from .newton import Iterate, Newton
 from .smoothing import FIRST_WIDTH, SmoothedHinge, narrow_the_band
 from .submodel import Submodel
 from .trail import Trail
-from .warm_start import warm_start
+from .warm_start import sample_widths, warm_start
 from .working_set import BoundRows, HingeRows, band_size
 
 MAX_HESSIAN_ORDER = 2_000
@@ -59,7 +59,8 @@ class FastPath(Solver):
         if kinked := [(term, term.loss.kink) for term in program.losses if isinstance(term.loss, Hinge)]:
             width = FIRST_WIDTH
             if design.n_rows > band_size(program):
-                width = trail.width(program) if trail else width / (4 if here.steps else 1)
+                if trail or here.steps:
+                    width = trail.width(program) if trail else sample_widths(program)[-1] / 4
                 here, width = narrow_the_band(program, here, width, bounds, settings, is_close=bool(trail))
             for term, kink in kinked:
                 slopes = per_row(SmoothedHinge(kink, width).derivative, per_row(np.multiply, term.signs, here.scores))

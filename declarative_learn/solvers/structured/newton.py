@@ -107,7 +107,7 @@ class Newton:
             length = 1.0 if gain <= 1e-10 * size else _step_length(merit, current, gain, may_overshoot)
             if length == 0 and curvature.is_exact:
                 return here, replace(attempt, own_status="no further descent")
-            curvature.stepped(gain, length)
+            curvature.stepped(gain, length, size)
             if length == 1 and not self._capped and model.hessian is not None:
                 last = attempt, theta, gradient, model.hessian
             here = line(length)
@@ -168,6 +168,8 @@ class Newton:
         return model
 
     def _hessian(self, here: Iterate, size: float) -> Array:
+        if self._program.source and self._curvature.matrix is None and not (here.survey and here.survey.hessians):
+            here = self.surveyed(here)
         if here.survey is None or not here.survey.hessians:
             return self._curvature.at(partial(self._row_curvature, here, size))
         parts = [self._price(term, here, size) * here.survey.hessians[term.column] for term in self._smooth]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ...core.compiled import RowProgram
+from ...core.compiled import LossTerm, RowProgram
+from ...core.design import stacked
 from ...core.losses import Hinge, Loss
 from ...core.passes import over_rows
 from ...core.types import Array, Expression
 from ..base import Outcome, Settings
+from .gathered import Gathered, gather, most_on_a_worker, program_on
 from .newton import Iterate, Newton
 from .working_set import BoundRows, band_size
 
@@ -61,8 +65,7 @@ def narrow_the_band(
     """A point near the optimum, and the width at which few enough rows are left in the band."""
     here, enough = start, band_size(program)
     while True:
-        near = _near_rows_only(program, here, width) if is_close else None
-        if near and (found := _narrowed_on(program, *near, here, width, settings, crowd)):
+        if is_close and (found := _narrowed_on_near_rows(program, here, width, settings, crowd)):
             here, width, is_settled = found
             if is_settled:
                 return here, width
@@ -86,44 +89,75 @@ def _precision(width: float) -> float:
     return 1e-2 * min(width, 1.0) ** 2
 
 
-def _near_rows_only(program: RowProgram, here: Iterate, width: float) -> tuple[RowProgram, Array] | None:
-    """The program on the rows near a lone hinge's kink, if they are few. The others add up to a linear term."""
-    term, design = program.losses[0], program.design
-    if (
-        program.source
-        or len(program.losses) > 1
-        or len(program.bounds)
-        or not isinstance(term.loss, Hinge)
-        or not term.price
-    ):
-        return None
-    short = term.loss.kink - term.signs * here.scores
-    rows = np.flatnonzero(np.abs(short) < _REACH * width)
-    if not 0 < len(rows) < design.n_rows / 4 or design.n_rows * design.size < 50_000:
-        return None
-    pull = np.where(short >= _REACH * width, term.signed_weights, 0.0)
-    costs = program.conic.c.copy()
-    costs[: design.size] -= term.price * design.combine(pull)
-    constant = program.conic.constant + term.price * term.loss.kink * (pull @ term.signs)
-    conic = replace(program.conic, c=costs, constant=constant)
-    term = replace(term, weights=term.weights[rows], signs=term.signs[rows])
-    return replace(program, conic=conic, design=design.over(design.raw_rows(rows)), losses=(term,)), rows
-
-
-def _narrowed_on(
-    program: RowProgram, part: RowProgram, rows: Array, here: Iterate, width: float, settings: Settings, crowd: float
+def _narrowed_on_near_rows(
+    program: RowProgram, here: Iterate, width: float, settings: Settings, crowd: float
 ) -> tuple[Iterate, float, bool] | None:
-    """Go on with the near rows alone. Gives the point, its width, and whether the far rows all kept their sides."""
-    found, last = narrow_the_band(part, replace(here, scores=here.scores[rows]), width, None, settings, False, crowd)
-    there = replace(found, scores=program.design.scores(found.x[: program.design.size]), survey=None)
+    """Go on with the rows near a lone hinge's kink alone, if they are few. The others add up to a linear term.
 
-    def value(of: RowProgram, point: Iterate, at_width: float) -> float:
-        return Newton(smoothed(of, at_width), settings, None).objective(point.x, point.scores)
-
-    whole = value(program, there, last)
-    if whole - value(part, found, last) <= _precision(last) * abs(whole):
+    Gives the point, its width, and whether the far rows all kept their sides.
+    """
+    term, design = program.losses[0], program.design
+    is_lone_hinge = len(program.losses) == 1 and isinstance(term.loss, Hinge) and term.price and not len(program.bounds)
+    if not is_lone_hinge or design.n_rows * design.size < 50_000:
+        return None
+    most, own = design.n_rows / 4, settings
+    if program.source:  # the rows meet on a worker, whose clock is not ours
+        most, own = min(most, most_on_a_worker(design)), Settings(settings.tol)
+        if crowd > 2 * most:  # that band was four times as wide, so this leaves a reach of two widths
+            return None
+    elif not 0 < np.count_nonzero(np.abs(_short(term, here.scores)) < _REACH * width) < most:
+        return None
+    narrow = partial(_narrowed_part, program, replace(here, survey=None), width, own, crowd)
+    about = program, here.scores, _REACH * width, most / design.n_rows
+    if not (narrowed := over_rows(_split, *about, merge=(stacked, stacked, np.add, np.add), finish=narrow)):
+        return None
+    found, last, promised = narrowed
+    there = replace(found, scores=design.scores(found.x[: design.size]))
+    whole = _value(program, there, last)
+    if whole - promised <= _precision(last) * abs(whole):
         return there, last, True
-    return (there, width, False) if value(program, there, width) < value(program, here, width) else None
+    return (there, width, False) if _value(program, there, width) < _value(program, here, width) else None
+
+
+def _short(term: LossTerm, scores: Array) -> Array:
+    assert isinstance(term.loss, Hinge)
+    return term.loss.kink - term.signs * scores
+
+
+def _split(program: RowProgram, scores: Array, reach: float, share: float) -> tuple[Gathered, Array, Array, float]:
+    """The near rows, at most `share` of all, and their scores. Then the slope and the constant of the others' loss."""
+    term, design = program.losses[0], program.design
+    assert isinstance(term.loss, Hinge)
+    short, most = _short(term, scores), math.ceil(share * design.n_rows)
+    rows = np.flatnonzero(np.abs(short) < reach)
+    if len(rows) > most:
+        rows = np.sort(rows[np.argpartition(np.abs(short[rows]), most)[:most]])
+    pull = np.where(short > 0, term.signed_weights, 0.0)
+    pull[rows] = 0.0
+    return gather(program, rows), scores[rows], -design.combine(pull), term.loss.kink * float(pull @ term.signs)
+
+
+def _narrowed_part(
+    program: RowProgram,
+    here: Iterate,
+    width: float,
+    settings: Settings,
+    crowd: float,
+    split: tuple[Gathered, Array, Array, float],
+) -> tuple[Iterate, float, float] | None:
+    """The near rows' point, its width, and its objective."""
+    (near, scores, slope, constant), price, costs = split, program.losses[0].price or 0.0, program.conic.c.copy()
+    if not len(scores):
+        return None
+    costs[: len(slope)] += price * slope
+    conic = replace(program.conic, c=costs, constant=program.conic.constant + price * constant)
+    part = replace(program_on(program, near), conic=conic)
+    found, last = narrow_the_band(part, replace(here, scores=scores), width, None, settings, False, crowd)
+    return replace(found, scores=np.zeros(0), survey=None), last, _value(part, found, last)
+
+
+def _value(program: RowProgram, point: Iterate, width: float) -> float:
+    return Newton(smoothed(program, width), Settings(), None).objective(point.x, point.scores)
 
 
 def _distinct_rows_in_band(program: RowProgram, here: Iterate, width: float) -> int:

@@ -15,7 +15,7 @@ from .curvature import thinned
 
 @dataclass(frozen=True)
 class Survey:
-    """By loss column. Where a pass is a round trip, the Hessians come along, whether or not they will be needed."""
+    """By loss column. Where a pass is a round trip, the Hessians come along in case they are needed."""
 
     losses: tuple[LossTerm, ...]
     gradients: dict[int, Array]
@@ -33,7 +33,7 @@ def survey(program: RowProgram, theta: Array, share: float) -> tuple[Array, Surv
     totals, gradients, hessians, dropped, curved = over_rows(_on_block, program, theta, share)
     for term in program.losses:
         term.remember(scores, totals[term.column])
-    return scores, Survey(program.losses, gradients, hessians, not dropped, curved)
+    return scores, Survey(program.losses, gradients, hessians, not dropped, curved if share else None)
 
 
 def _swept(program: RowProgram, theta: Array) -> tuple[Array, dict[int, float], dict[int, Array]]:
@@ -59,7 +59,7 @@ def _on_block(program: RowProgram, theta: Array, share: float) -> tuple[object, 
     design, (scores, _, gradients) = program.design, _swept(program, theta)
     hessians, dropped, curved, budget = {}, 0, 0, max(int(share * design.n_rows), design.size)
     for term in program.losses:
-        if term.column in gradients:
+        if share and term.column in gradients:
             weights = term.weights * term.loss.curvature(term.signs * scores)
             count = int(np.count_nonzero(weights))
             hessians[term.column] = design.gram(weights if count <= budget else thinned(weights, budget))

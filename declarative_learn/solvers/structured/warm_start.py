@@ -8,18 +8,21 @@ from functools import partial
 import numpy as np
 
 from ...core.compiled import RowProgram
-from ...core.design import Design, stacked
+from ...core.design import stacked
 from ...core.losses import Hinge
 from ...core.passes import over_rows
-from ...core.row_bounds import RowBounds
-from ...core.types import Array, Matrix
 from ..base import Settings
+from .gathered import Gathered, gather, most_on_a_worker, program_on
 from .newton import Iterate, Newton
 from .smoothing import FIRST_WIDTH, smoothed
 
 _SAMPLE_RATIO = 8
-_MOST_CELLS = 4_000_000  # of a sample that is gathered on one worker
-Sample = tuple[Matrix, tuple[Array, ...], tuple[Array, ...]]  # the rows, and each loss's weights and signs
+
+
+def sample_widths(program: RowProgram) -> list[float]:
+    """The bands that a sample goes through. Where a pass is a round trip, it saves some by going further."""
+    is_kinked = any(isinstance(term.loss, Hinge) for term in program.losses)
+    return [FIRST_WIDTH, FIRST_WIDTH / 4] if program.source and is_kinked else [FIRST_WIDTH]
 
 
 def warm_start(program: RowProgram, settings: Settings) -> Iterate:
@@ -30,8 +33,8 @@ def warm_start(program: RowProgram, settings: Settings) -> Iterate:
         return origin
     quiet = replace(settings, verbose=False)
     if program.source:  # another machine's clock is not ours
-        count, quiet = min(count, max(_MOST_CELLS // design.size, 20 * design.size)), Settings(settings.tol)
-    solve = partial(_optimum, program, quiet)
+        count, quiet = min(count, most_on_a_worker(design)), Settings(settings.tol)
+    solve = partial(_optimum, program, quiet, sample_widths(program))
     found = over_rows(_sample, program, count / design.n_rows, merge=stacked, finish=solve)
     found = replace(found, feasible=found.feasible and not len(program.bounds))
     if any(isinstance(term.loss, Hinge) for term in program.losses):
@@ -47,18 +50,16 @@ def warm_start(program: RowProgram, settings: Settings) -> Iterate:
     return start if better else origin
 
 
-def _sample(program: RowProgram, share: float) -> Sample:
+def _sample(program: RowProgram, share: float) -> Gathered:
     design = program.design
     random = np.random.default_rng(design.first_row)
     rows = np.sort(random.choice(design.n_rows, max(round(share * design.n_rows), 1), replace=False, shuffle=False))
-    weights = tuple(term.weights[rows] * (design.n_rows / len(rows)) for term in program.losses)
-    return design.raw_rows(rows), weights, tuple(term.signs[rows] for term in program.losses)
+    return gather(program, rows, design.n_rows / len(rows))
 
 
-def _optimum(program: RowProgram, settings: Settings, sample: Sample) -> Iterate:
-    X, weights, signs = sample
-    terms = tuple(replace(t, weights=w, signs=s) for t, w, s in zip(program.losses, weights, signs, strict=True))
-    small = RowProgram(program.conic, Design.over(program.design, X), terms, RowBounds.join([]), weights[0])
-    newton = Newton(smoothed(small, FIRST_WIDTH), settings, None)
-    found, _ = newton.descend(warm_start(small, settings), 1e-3, 8, exact_hessians=True)
+def _optimum(program: RowProgram, settings: Settings, widths: list[float], sample: Gathered) -> Iterate:
+    small = program_on(program, sample)
+    found = warm_start(small, settings)
+    for width in widths:
+        found, _ = Newton(smoothed(small, width), settings, None).descend(found, 1e-3, 8, exact_hessians=True)
     return replace(found, scores=np.zeros(0), survey=None)
