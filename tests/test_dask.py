@@ -219,6 +219,26 @@ def test_what_comes_back_does_not_follow_the_rows(estimator, most):
     assert meters[1].bytes <= min(2 * meters[0].bytes, y.nbytes / 4)
 
 
+@pytest.mark.parametrize(("estimator", "most"), [(dl.LogisticRegression(), 15), (dl.SoftMarginSVM(), 60)], ids=repr)
+def test_rare_columns_that_samples_and_narrow_bands_miss(estimator, most):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(size=(120_000, 28)), random.random((120_000, 6)) < 2e-4])
+    y = X[:, 0] + X[:, 1] + 3 * X[:, -1] + random.logistic(size=len(X)) > 0.5
+    with dask.config.set(scheduler=(meter := Meter())):
+        assert_same(estimator, X, y)
+    assert meter.trips <= most
+
+
+def test_an_svm_whose_rows_crowd_on_the_margin():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(40_000, 5)), random.random(40_000) < 0.2
+    with dask.config.set(scheduler=(meter := Meter())):
+        model = dl.SoftMarginSVM().fit(spread(X), spread(y))
+    assert model.solution_.status == "optimal"
+    assert model.solution_.objective == approx(2 * y.sum(), rel=1e-6)  # w = 0 and b = -1
+    assert meter.trips <= 40
+
+
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
 def test_one_row_travels_for_all_that_equal_it(store):
     random = np.random.default_rng(0)

@@ -15,10 +15,11 @@ from scipy.linalg import lapack
 
 from ...core.compiled import LossTerm, RowProgram
 from ...core.losses import is_smooth
-from ...core.passes import per_row
+from ...core.passes import over_rows, per_row
 from ...core.types import Array
 from ..base import Attempt, Outcome, Settings
 from .curvature import Curvature
+from .line_search import LADDER, Line, is_enough, step_length, totals_along
 from .submodel import Submodel
 from .survey import Survey, pull_of, survey
 from .working_set import BoundRows, HingeRows
@@ -58,6 +59,7 @@ class Newton:
         has_rows = len(program.conic.b) or self._working or self._capped
         self._unconstrained = only_theta and bool(self._smooth) and not has_rows
         self._curvature = Curvature(program.design, None, not self._capped)
+        self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
 
     def descend(
         self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
@@ -67,6 +69,7 @@ class Newton:
         is_settled = exact_hessians  # those runs only lead up to another
         may_approximate = not (exact_hessians or self._capped or self._working)
         self._curvature = curvature = Curvature(design, start.hessian, may_approximate)
+        self._rough_from = None
         is_surveyed = start.survey is not None and start.survey.losses is self._program.losses
         here = start if is_surveyed else self._ready(replace(start, survey=None))
         for _ in range(max_steps):
@@ -103,23 +106,32 @@ class Newton:
                     return goal, attempt
                 is_settled, gain = True, 0.0
             # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
-            may_overshoot = self._unconstrained and design.source is None
-            length = 1.0 if gain <= 1e-10 * size else _step_length(merit, current, gain, may_overshoot)
+            if gain <= 1e-10 * size:
+                length = 1.0
+            elif design.source:
+                length = 1.0 if is_enough(current, merit(1.0), 1.0, gain) else self._best_rung(here, goal, current)
+            else:
+                length = step_length(merit, current, gain, may_overshoot=self._unconstrained)
             if length == 0 and curvature.is_exact:
                 return here, replace(attempt, own_status="no further descent")
             curvature.stepped(gain, length, size)
             if length == 1 and not self._capped and model.hessian is not None:
                 last = attempt, theta, gradient, model.hessian
             here = line(length)
+            if design.source and (length < 1 or self._rough_from is not None):
+                self._rough_from = here.scores
             if self._settings.expired:
                 return here, replace(attempt, outcome=Outcome.LIMIT, own_status="time limit")
         return here, replace(attempt, outcome=Outcome.FAILED, own_status="iteration limit")
 
     def objective(self, x: Array, scores: Array) -> float:
+        return self._objective_of(x, lambda term: term.total(scores))
+
+    def _objective_of(self, x: Array, total: Callable[[LossTerm], float]) -> float:
         x = x.copy()
         for term in self._program.losses:
             if term.price is not None:
-                x[term.column] = term.total(scores)
+                x[term.column] = total(term)
         return self._program.conic.objective(x)
 
     def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
@@ -134,23 +146,38 @@ class Newton:
 
     def _merit(self, line: Callable[[float], Iterate], goal: Iterate, length: float) -> float:
         point = line(length)
-        excess = (goal.prices[t.column] * max(t.total(point.scores) - point.x[t.column], 0.0) for t in self._capped)
-        return self.objective(point.x, point.scores) + 2 * sum(excess)
+        return self._merit_of(point.x, lambda term: term.total(point.scores), goal)
 
-    def surveyed(self, point: Iterate) -> Iterate:
-        scores, found = survey(self._program, point.x[: self._program.design.size], self._curvature.share)
+    def _merit_of(self, x: Array, total: Callable[[LossTerm], float], goal: Iterate) -> float:
+        excess = (goal.prices[term.column] * max(total(term) - x[term.column], 0.0) for term in self._capped)
+        return self._objective_of(x, total) + 2 * sum(excess)
+
+    def _best_rung(self, here: Iterate, goal: Iterate, current: float) -> float:
+        """The best length of the ladder, or 0 if none descends."""
+        line: Line = here.scores, goal.scores
+        totals = (goal.survey and goal.survey.along) or over_rows(totals_along, self._program, line)
+
+        def merit(rung: int) -> float:
+            return self._merit_of(here.x + LADDER[rung] * (goal.x - here.x), lambda t: totals[t.column][rung], goal)
+
+        merits = np.nan_to_num([merit(rung) for rung in range(len(LADDER))], nan=np.inf)
+        return float(LADDER[merits.argmin()]) if merits.min() < current else 0.0
+
+    def surveyed(self, point: Iterate, step_from: Array | None = None) -> Iterate:
+        theta = point.x[: self._program.design.size]
+        scores, found = survey(self._program, theta, self._curvature.share, step_from)
         return replace(point, scores=scores, survey=found)
 
     def _ready(self, point: Iterate) -> Iterate:
         """Where a pass is a round trip, even a trial point gets all that a step from it would need."""
         is_due = self._program.source and self._smooth and point.survey is None
-        return self.surveyed(point) if is_due else point
+        return self.surveyed(point, self._rough_from) if is_due else point
 
     def _arrive(self, x: Array, steps: int) -> Iterate:
         """Most steps are taken whole, so the pass for the scores also prepares the next."""
         if self._working or not self._smooth:
             return Iterate(x, self._program.design.scores(x[: self._program.design.size]), True, steps=steps)
-        return self.surveyed(Iterate(x, np.zeros(0), True, steps=steps))
+        return self.surveyed(Iterate(x, np.zeros(0), True, steps=steps), self._rough_from)
 
     def _between(self, here: Iterate, goal: Iterate, length: float) -> Iterate:
         if length in (0, 1):
@@ -240,19 +267,3 @@ def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
     """
     damping = (1e-10 if feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
     return hessian + np.diag(1e-12 * hessian.diagonal() + damping)
-
-
-def _step_length(merit: Callable[[float], float], current: float, gain: float, may_overshoot: bool) -> float:
-    """Backtrack by fitting parabolas; where nothing forbids it, go further while that pays."""
-    length, value = 1.0, merit(1.0)
-    if may_overshoot and current - value > 1.2 * gain:
-        while length < 64 and (further := merit(2 * length)) < value:
-            length, value = 2 * length, further
-        return length
-    for _ in range(40):
-        if current - value >= 0.25 * length * gain:
-            return length
-        slope = 2 * gain * length
-        length *= np.clip(slope / (2 * (value - current + slope)), 0.05, 0.6) if np.isfinite(value) else 0.05
-        value = merit(length)
-    return 0.0

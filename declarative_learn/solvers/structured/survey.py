@@ -11,6 +11,7 @@ from ...core.losses import is_smooth
 from ...core.passes import over_rows
 from ...core.types import Array
 from .curvature import thinned
+from .line_search import totals_along
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,19 @@ class Survey:
     hessians: dict[int, Array] = field(default_factory=dict)
     is_exact: bool = True  # the Hessians are of all rows
     curved_rows: int | None = None  # those that tie within a block count once
+    along: dict[int, Array] = field(default_factory=dict)  # the totals on the ladder of the step that led here
 
 
-def survey(program: RowProgram, theta: Array, share: float) -> tuple[Array, Survey]:
+def survey(program: RowProgram, theta: Array, share: float, step_from: Array | None) -> tuple[Array, Survey]:
     """The scores too. The losses remember their totals there. `share` of the rows may go into a Hessian."""
     if program.source is None:
         scores, _, gradients = _swept(program, theta)
         return scores, Survey(program.losses, gradients)
     scores = program.design.scores(theta)
-    totals, gradients, hessians, dropped, curved = over_rows(_on_block, program, theta, share)
+    totals, gradients, hessians, dropped, curved, along = over_rows(_on_block, program, theta, share, step_from)
     for term in program.losses:
         term.remember(scores, totals[term.column])
-    return scores, Survey(program.losses, gradients, hessians, not dropped, curved if share else None)
+    return scores, Survey(program.losses, gradients, hessians, not dropped, curved if share else None, along)
 
 
 def _swept(program: RowProgram, theta: Array) -> tuple[Array, dict[int, float], dict[int, Array]]:
@@ -55,7 +57,7 @@ def pull_of(term: LossTerm, scores: Array) -> Array:
     return term.signed_weights * term.loss.derivative(term.signs * scores)
 
 
-def _on_block(program: RowProgram, theta: Array, share: float) -> tuple[object, ...]:
+def _on_block(program: RowProgram, theta: Array, share: float, step_from: Array | None) -> tuple[object, ...]:
     design, (scores, _, gradients) = program.design, _swept(program, theta)
     hessians, dropped, curved, budget = {}, 0, 0, max(int(share * design.n_rows), design.size)
     for term in program.losses:
@@ -65,4 +67,6 @@ def _on_block(program: RowProgram, theta: Array, share: float) -> tuple[object, 
             hessians[term.column] = design.gram(weights if count <= budget else thinned(weights, budget))
             dropped += max(count - budget, 0)
             curved += len(np.unique((term.signs * scores)[weights != 0])) if count < design.n_rows else count
-    return {term.column: term.total(scores) for term in program.losses}, gradients, hessians, dropped, curved
+    totals = {term.column: term.total(scores) for term in program.losses}
+    along = {} if step_from is None else totals_along(program, (step_from, scores))
+    return totals, gradients, hessians, dropped, curved, along
