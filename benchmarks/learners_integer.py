@@ -22,10 +22,16 @@ def _classify(n_columns, loss, **parameters):
     return run
 
 
+def _weights(model):
+    """A summary that costs no pass over X, since it is timed with the fit."""
+    return f"weights' norm {np.linalg.norm(model.coef_):.6f}"
+
+
 def _regress(**parameters):
     def run(n_rows):
         X, y = _measured(n_rows, 50, 1.0)
-        return lambda: str(dl.LinearRegression(**parameters).fit(X, y).solution_.status)
+        model = dl.LinearRegression(**parameters)
+        return lambda: f"{model.fit(X, y).solution_.status}, {_weights(model)}"
 
     return run
 
@@ -33,7 +39,7 @@ def _regress(**parameters):
 def _peer(**parameters):
     def peer(n_rows):
         X, y = _measured(n_rows, 50, 1.0)
-        return "LinearRegression", lambda: linear_model.LinearRegression(**parameters).fit(X, y)
+        return "LinearRegression", lambda: _weights(linear_model.LinearRegression(**parameters).fit(X, y))
 
     return peer
 
