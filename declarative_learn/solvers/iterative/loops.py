@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 from ...core.types import Array
+from ..ordered_sum import plus_product
 from ..rows import Rows
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
@@ -20,7 +21,7 @@ def _dot(values: Array, columns: Array, first: int, last: int, w: Array) -> floa
     total = 0.0
     if len(columns):
         for k in range(first, last):
-            total += values[k] * w[columns[k]]
+            total = plus_product(total, values[k], w[columns[k]])
     else:
         for k in range(last - first):
             total += values[first + k] * w[k]
@@ -54,8 +55,8 @@ def perceptron_passes(
             first, last, score, old = starts[np.uintp(order[t])], starts[np.uintp(order[t] + 1)], 0.0, 0.0
             if len(columns):
                 for k in range(first, last):
-                    score += values[k] * w[columns[k]]
-                    old += values[k] * given[columns[k]]
+                    score = plus_product(score, values[k], w[columns[k]])
+                    old = plus_product(old, values[k], given[columns[k]])
             else:
                 for k in range(last - first):
                     score += values[first + k] * w[k]

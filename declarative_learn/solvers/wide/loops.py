@@ -12,6 +12,7 @@ import numba
 import numpy as np
 
 from ...core.types import Array
+from ..ordered_sum import plus_product
 from ..rows import Rows
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
@@ -26,7 +27,7 @@ def row_norms(rows: Rows, factors: Array) -> Array:
     for i in range(len(norms)):
         total = 0.0
         for k in range(starts[i], starts[i + 1]):
-            total += values[k] ** 2 * (factors[columns[k]] if len(columns) else factors[k - starts[i]])
+            total = plus_product(total, values[k] ** 2, factors[columns[k] if len(columns) else k - starts[i]])
         norms[i] = total
     return norms
 
@@ -88,10 +89,10 @@ def sweep(
         first, last = (starts[i], starts[i + 1]) if i < n else (general_starts[i - n], general_starts[i - n + 1])
         if i >= n:
             for k in range(first, last):
-                total += general_values[k] * v[general_columns[k]]
+                total = plus_product(total, general_values[k], v[general_columns[k]])
         elif len(columns):
             for k in range(first, last):
-                total += values[k] * v[columns[k]]
+                total = plus_product(total, values[k], v[columns[k]])
         else:
             for k in range(last - first):
                 total += values[first + k] * v[k]
