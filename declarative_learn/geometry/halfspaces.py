@@ -91,7 +91,8 @@ class Separation:
 def _widest_planes(blocks: Array) -> tuple[Array, Array]:
     """For each block of signed rows, the weights with the widest margin, and the rows' multipliers."""
     count, n, width = blocks.shape
-    p = Program(sp.block_diag(list(blocks), format="csr"), fit_intercept=False)
+    # SciPy warns unless one block says which sparse type is wanted.
+    p = Program(sp.block_diag([sp.coo_array(blocks[0]), *blocks[1:]], format="csr"), fit_intercept=False)
     margin = cp.Variable(count)
     p.maximize(cp.sum(1 + margin))  # the check is relative, and a sum of margins can be 0
     p.subject_to(p.scores() >= margin[np.arange(count).repeat(n)], name="margins")
