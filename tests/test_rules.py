@@ -119,3 +119,9 @@ def test_refusals_leave_the_last_fit(tmp_path):
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_checks():
     assert failed_checks(dl.RuleClassifier(), excused=["Rules take Boolean features"]) == {}
+
+
+@pytest.mark.parametrize("model", [dl.RuleClassifier(), dl.OptimalTree()], ids=repr)
+def test_a_repeated_column_is_named(model):
+    with pytest.raises(ValueError, match="more than one column named 'a'"):
+        model.fit(pd.DataFrame([[0, 1], [1, 0]], columns=["a", "a"]), [0, 1])

@@ -13,9 +13,9 @@ import dask
 import numpy as np
 import pandas as pd
 
-from ..core.errors import listing
 from .console import held_notes, note
 from .folder_files import Piece, pieces_of
+from .tables import note_stored_index
 
 _HEAD = 1_000  # rows that tell a column of text from one of numbers
 _PATIENCE = 10  # seconds for a scheduler to answer
@@ -71,7 +71,7 @@ def _with_notes(work: Callable[[pd.DataFrame], Any], table: pd.DataFrame) -> tup
 def read_folder(path: Path) -> Folder:
     pieces = pieces_of(path)
     if labels := pieces[0].labels:
-        note(f"The stored index {listing(labels)} is read as a column. If it names the rows, use --drop.")
+        note_stored_index(labels)
     starts = np.cumsum([1, *(piece.n_rows for piece in pieces)]).tolist()
     read, names = dask.delayed(_table), pieces[0].names
     parts = [read(piece, start, names) for piece, start in zip(pieces, starts, strict=False)]

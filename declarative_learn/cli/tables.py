@@ -112,6 +112,10 @@ def read_table(path: Path, dialect: Dialect, verbatim: Collection[str] = (), lea
     return table.rename_axis("row" if form is Format.XLSX else "line")
 
 
+def note_stored_index(labels: Iterable[str]) -> None:
+    note(f"The stored index {listing(labels)} is read as a column. If it names the rows, use --drop.")
+
+
 def _parquet(path: Path) -> pd.DataFrame:
     content = io.BytesIO(read_bytes(path))
     try:
@@ -119,7 +123,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     except (ValueError, OSError, NotImplementedError) as error:
         raise ValueError(f"{path.name} cannot be read as Parquet ({error}). Check it, or use --format.") from error
     if labels := [name for name in table.index.names if name is not None and name not in table.columns]:
-        note(f"The stored index {listing(labels)} is read as a column. If it names the rows, use --drop.")
+        note_stored_index(labels)
         table = table.reset_index(labels)
     names = [str(name).strip() for name in table.columns]
     require_distinct(names, path.name)

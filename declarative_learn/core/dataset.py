@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from . import inputs
 from .design import Design
-from .errors import listing, unknown_name
+from .errors import unknown_name
 from .gram import Gram
 from .kernels import as_kernel
 from .passes import Deferred, over_rows, per_row
@@ -59,10 +59,6 @@ def _reweighted(weights: Array, signs: Array, factors: Array) -> Array:
 def dataset(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> Dataset:
     if not isinstance(fit_intercept, bool | np.bool_):
         raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
-    labels = inputs.column_labels(X)
-    if labels and len(set(labels)) < len(labels):
-        repeated = pd.Index(labels)[pd.Index(labels).duplicated()].unique()
-        raise ValueError(f"X has more than one column named {listing(repeated)}. Rename or drop the copies.")
     if inputs.is_dask(X):
         from .spread.dataset import SpreadDataset
 

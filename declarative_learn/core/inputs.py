@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,17 @@ def column_labels(X: Any) -> list[Hashable] | None:
     return list(X.columns) if hasattr(X, "columns") else None
 
 
+def require_distinct_columns(X: Any) -> None:
+    if (labels := column_labels(X)) and (index := pd.Index(labels)).has_duplicates:
+        repeated = index[index.duplicated()].unique()
+        raise ValueError(f"X has more than one column named {listing(repeated)}. Rename or drop the copies.")
+
+
 def as_matrix(X: Any) -> Matrix:
     """X as a float array or CSR array. It shares the user's memory where it can, so never write to it."""
     if is_dask(X):
         raise pulls_all_rows("This model or kernel", "The linear estimators, without a kernel, take Dask data.")
+    require_distinct_columns(X)
     if text := _non_numeric_columns(X):
         raise ValueError(
             f"X has text or other non-numeric values in column {listing(text)}. Drop such columns, or "
@@ -183,6 +190,12 @@ def as_positions(rows: Any, n_rows: int) -> Array:
 def require_length(what: str, length: int, n_rows: int, cure: str = "Give one entry per row.") -> None:
     if length != n_rows:
         raise ValueError(f"{what} has length {length}, but X has {n_rows} rows: inconsistent lengths. {cure}")
+
+
+def require_count(name: str, value: Any, *, least: int = 1, alternative: str = "") -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be {alternative}a whole number, at least {least}, not {value!r}.")
+    return int(value)
 
 
 def require_positive(name: str, value: Any, *, infinite: bool = False) -> float:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -20,12 +19,6 @@ from .fitted import FittedEstimator
 MAX_SPARSE_CELLS = 100_000_000
 MAX_MAGNITUDE = 1e75  # the learned metric squares squared differences
 _LEAST_RANGE = 1e-100  # far below it a variance rounds to 0, and the column would pass for a constant
-
-
-def require_count(name: str, value: Any, alternative: str = "") -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise ValueError(f"{name} must be {alternative}a whole number, at least 1, not {value!r}.")
-    return int(value)
 
 
 def spreads(X: Array) -> Array:
@@ -67,9 +60,6 @@ class DenseClassifier(ClassifierMixin, FittedEstimator):
     def _examples(self, X: Any, y: Any) -> Examples:
         self._require_target(y)
         columns = inputs.column_labels(X)
-        if columns and (repeated := pd.Index(columns).duplicated()).any():
-            names = pd.Index(columns)[repeated].unique()
-            raise ValueError(f"X has more than one column named {listing(names)}. Rename or drop the copies.")
         rows = _dense(inputs.as_matrix(X), columns)
         ranges = np.ptp(rows, axis=0)
         if faint := np.flatnonzero((ranges > 0) & (ranges < _LEAST_RANGE)).tolist():

@@ -63,6 +63,7 @@ class SpreadDataset(Dataset):
             raise pulls_all_rows("A kernel", 'Use kernel="linear", on features that you compute with Dask.')
         if X.ndim != 2 or not 0 < X.shape[1] < np.inf:
             raise ValueError(f"X must have two dimensions and a known number of columns, not shape {X._meta.shape}.")
+        inputs.require_distinct_columns(X)  # before any round trip
         self._name_columns(X, X.shape[1])
         self._given, self.index, self.kernel, self.gram = X, None, None, None
         self._partitions = partitions = Partitions(X)

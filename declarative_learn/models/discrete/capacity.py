@@ -16,7 +16,6 @@ from ..logistic import LogisticRegression
 from ..perceptron import Perceptron
 from ..separator import LinearSeparator
 from ..svm import HardMarginSVM, SoftMarginSVM
-from .examples import require_count
 from .rule import levels, require_kind
 from .rules import RuleClassifier
 from .tree import OptimalTree, require_depth
@@ -53,8 +52,7 @@ def vc_dimension(model: Any, X: Any) -> int | None:
         if is_centred and not _has_all_terms(steps):
             return None
     if type(model) is RuleClassifier:
-        most = d if model.max_features is None else require_count("max_features", model.max_features, 1)
-        return _of_rules(model.kind, d, min(most, d))
+        return _of_rules(model.kind, d, min(model._most_features(d), d))
     if type(model) is OptimalTree:
         return _of_trees(d, require_depth(model.max_depth))
     if type(model) not in _LINEAR:

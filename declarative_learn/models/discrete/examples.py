@@ -8,7 +8,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from ...core import inputs
@@ -50,10 +49,7 @@ def errors(masses: Array, predicted: Array) -> float:
 
 
 def names_of(X: Any, matrix: Matrix) -> Sequence[Hashable]:
-    labels = inputs.column_labels(X)
-    if labels and (repeated := pd.Index(labels).duplicated()).any():
-        raise ValueError(f"X has more than one column named {labels[repeated.argmax()]!r}. Rename or drop the copies.")
-    return labels or range(matrix.shape[1])
+    return inputs.column_labels(X) or range(matrix.shape[1])
 
 
 def in_words(name: Hashable) -> str:
@@ -80,9 +76,3 @@ def require_boolean(matrix: Matrix, names: Sequence[Hashable]) -> None:
             f"Rules take Boolean features (0 and 1, or False and True), but column {listing(names[j] for j in others)} "
             "has other values. Compare such a column with a threshold first, or use OptimalTree."
         )
-
-
-def require_count(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)

@@ -19,7 +19,7 @@ from ...program.builder import Program
 from ...solvers.base import Solver
 from ..fitted import FittedEstimator
 from .base import TOL, Clock, proven_bound, verdict
-from .examples import Examples, dense, errors, merged, names_of, require_boolean, require_count
+from .examples import Examples, dense, errors, merged, names_of, require_boolean
 from .rule import Rule, levels, require_kind
 
 MOST_PROGRAM_CELLS = 2_000_000  # distinct rows times columns
@@ -135,11 +135,14 @@ class RuleClassifier(ClassifierMixin, FittedEstimator):
         """The program for the fewest errors. In its solution w marks the rule's features, and b is ½ - m."""
         return self._problem(X, y, sample_weight)[0].program()[0]
 
+    def _most_features(self, n_columns: int) -> int:
+        return n_columns if self.max_features is None else inputs.require_count("max_features", self.max_features)
+
     def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[_Problem, Array]:
         require_kind(self.kind)
         self._require_target(y)
         names = names_of(X, matrix := inputs.as_matrix(X))
-        most = len(names) if self.max_features is None else require_count("max_features", self.max_features, 1)
+        most = self._most_features(len(names))
         require_boolean(cells := dense(matrix, names), names)
         classes, signs = inputs.as_labels(y, len(cells))
         examples = merged(cells == 1, signs > 0, inputs.as_weights(sample_weight, len(cells)), 2)

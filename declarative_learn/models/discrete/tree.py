@@ -20,7 +20,7 @@ from ...solvers import registry
 from ...solvers.base import Solver
 from ..fitted import FittedEstimator
 from .base import Clock, verdict
-from .examples import dense, errors, in_words, merged, names_of, require_count
+from .examples import dense, errors, in_words, merged, names_of
 from .nodes import Node, grown, leaf_masses, rule_lines
 from .splits import Plan, candidates, greedy_plan, most_splits
 from .subtrees import Subtrees
@@ -32,7 +32,7 @@ _GREEDY = -1  # in place of a root split: the whole greedy tree
 
 
 def require_depth(max_depth: Any) -> int:
-    if (depth := require_count("max_depth", max_depth, 1)) > MOST_DEPTH:
+    if (depth := inputs.require_count("max_depth", max_depth)) > MOST_DEPTH:
         raise ValueError(
             f"max_depth is {depth}, and an optimal tree's is at most {MOST_DEPTH}. For a deeper, greedy tree use "
             "sklearn.tree.DecisionTreeClassifier."

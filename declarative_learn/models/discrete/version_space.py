@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import inputs
 from ...core.types import Array
-from .examples import Examples, dense, merged, names_of, require_boolean, require_count
+from .examples import Examples, dense, merged, names_of, require_boolean
 from .rule import Rule, levels, require_kind
 
 MOST_COLUMNS = 20
@@ -23,7 +23,7 @@ def version_space(X: Any, y: Any, kind: str = "conjunction", *, max_errors: int 
     [<Rule: x0>, <Rule: x1>, <Rule: x0 and x1>]
     """
     require_kind(kind)
-    allowed = require_count("max_errors", max_errors, 0)
+    allowed = inputs.require_count("max_errors", max_errors, least=0)
     names = names_of(X, matrix := inputs.as_matrix(X))
     require_boolean(cells := dense(matrix, names), names)
     examples = merged(cells == 1, _is_positive(y, len(cells)), np.ones(len(cells)), 2)

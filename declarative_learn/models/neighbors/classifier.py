@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from ...core.errors import unknown_name
+from ...core.inputs import require_count
 from ...core.types import Array
 from ...program.builder import Program
 from ...solvers.base import Solver
-from ..dense_classifier import DenseClassifier, Examples, require_count
+from ..dense_classifier import DenseClassifier, Examples
 from ..parameters import Constraints
 from .index import Index
 from .learned import ScaleLearner
@@ -50,7 +51,7 @@ class NeighborSearch(DenseClassifier):
 
 
 def neighbor_count(n_neighbors: Any, n_rows: int, alternative: str = "") -> int:
-    if (k := require_count("n_neighbors", n_neighbors, alternative)) > n_rows:
+    if (k := require_count("n_neighbors", n_neighbors, alternative=alternative)) > n_rows:
         raise ValueError(f"n_neighbors is {k:,}, but X has only {n_rows:,} rows. Lower n_neighbors.")
     return k
 

@@ -16,14 +16,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ...core.errors import UnsupportedError
-from ...core.inputs import require_positive
+from ...core.inputs import require_count, require_positive
 from ...core.solution import Solution, Status
 from ...core.threads import own_threads
 from ...core.types import Array
 from ...solvers.base import Settings, Solver
 from ...solvers.iterative.gradient_method import GradientMethod
 from ...solvers.registry import resolve
-from ..dense_classifier import DenseClassifier, Examples, inverse, require_count, spreads
+from ..dense_classifier import DenseClassifier, Examples, inverse, spreads
 from .layers import Layers
 from .training import Cost, Training
 

@@ -62,11 +62,12 @@ def _on_block(program: RowProgram, theta: Array, share: float, step_from: Array 
     hessians, dropped, curved, budget = {}, 0, 0, max(int(share * design.n_rows), design.size)
     for term in program.losses:
         if share and term.column in gradients:
-            weights = term.weights * term.loss.curvature(term.signs * scores)
+            margins = term.signs * scores
+            weights = term.weights * term.loss.curvature(margins)
             count = int(np.count_nonzero(weights))
             hessians[term.column] = design.gram(weights if count <= budget else thinned(weights, budget))
             dropped += max(count - budget, 0)
-            curved += len(np.unique((term.signs * scores)[weights != 0])) if count < design.n_rows else count
+            curved += len(np.unique(margins[weights != 0])) if count < design.n_rows else count
     totals = {term.column: term.total(scores) for term in program.losses}
     along = {} if step_from is None else totals_along(program, (step_from, scores))
     return totals, gradients, hessians, dropped, curved, along
