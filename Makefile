@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench bench-learners bench-dask
+.PHONY: demo test lint fuzz bench bench-learners bench-dask
 
 demo: $(VENV)/.installed
 	$(BIN)/declarative-learn compare breast_cancer
@@ -15,6 +15,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: $(VENV)/.installed
+	$(BIN)/python -m fuzz $(ARGS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py $(ARGS)

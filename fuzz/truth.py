@@ -1,0 +1,82 @@
+"""What can be shown about a case without the library: a witness, a lower bound, and whether an optimum exists."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from fuzz import dual, evaluate
+from fuzz.barrier import Barrier
+from fuzz.cases import Case
+from fuzz.exact import Exact
+from fuzz.rows import interior_point, rows_of
+
+ACCURACY = 1e-10  # The relative gap at which the barrier stops
+
+
+@dataclass(frozen=True)
+class Truth:
+    """None stands for "not shown either way"."""
+
+    witness: Exact | None = None  # It meets every constraint exactly.
+    upper: float = math.inf  # The witness's objective
+    lower: Fraction = Fraction(0)  # No objective here is ever negative.
+    feasible: bool | None = None
+    attained: bool | None = None  # Whether there is a finite optimum
+
+
+def truth(case: Case) -> Truth:
+    with np.errstate(all="ignore"):
+        if case.hard:
+            return _hard_margins(case)
+        found, interior = _minimise(case, interior_point(case))
+        # Only the logistic loss can fall for ever. With both classes present, any limit on all of w stops it.
+        if case.model != "logistic" or case.penalised or case.constraint == "norm" or interior:
+            return replace(found, attained=True)
+        return replace(found, attained=False) if _separated(case, found.witness) else found
+
+
+def _hard_margins(case: Case) -> Truth:
+    """The margins can all be met just when the least sum of hinges is 0."""
+    hinges, _ = _minimise(replace(case, model="hinge"), interior_point(case))
+    if hinges.lower > 0:
+        return Truth(feasible=False, attained=False)
+    if hinges.witness is None or evaluate.violation(case, hinges.witness):
+        return Truth()
+    return replace(_minimise(case, hinges.witness)[0], attained=True)
+
+
+def _minimise(case: Case, start: Exact) -> tuple[Truth, bool]:
+    """The best feasible point and bound along the central path, and whether any bound's multipliers were interior."""
+    best = Truth(start, evaluate.objective(case, start), feasible=True)
+    zero = evaluate.negligible(case) / 100
+    if evaluate.violation(case, start):
+        raise ValueError("the starting point is not feasible")
+    if best.upper <= zero:
+        return best, False
+    rows = rows_of(case, start)
+    count, stages = len(rows.c.whole), []
+    with contextlib.suppress(ArithmeticError, np.linalg.LinAlgError):
+        for stage in Barrier(rows).stages(best.upper / count):
+            stages.append(stage)
+            value = evaluate.objective(case, stage.point)
+            if value < best.upper and not evaluate.violation(case, stage.point):
+                best = replace(best, witness=stage.point, upper=value)
+            if best.upper <= zero or count * stage.mu < ACCURACY * best.upper:
+                break
+    if best.upper > zero:
+        for stage in reversed(stages[-3:]):
+            if (found := dual.bound(rows, stage)) is not None:
+                return replace(best, lower=max(found.value, best.lower)), found.interior
+    return best, False
+
+
+def _separated(case: Case, far_point: Exact) -> bool:
+    """Try the ray built into the table, each column alone, and the way that the barrier ran off."""
+    size = case.X.shape[1] + 1
+    guesses = [*np.eye(size), *-np.eye(size)] + ([] if case.ray is None else [case.ray])
+    return any(evaluate.separates(case, ray) for ray in [far_point, *map(Exact.of, guesses)])
