@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import multiprocessing
-import os
 import statistics
 import sys
 import time
@@ -12,6 +11,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
@@ -51,8 +51,9 @@ def run(seed: int, time_limit: float, judged: bool) -> Result:
                 verdict = judge(made, result.answer)
                 result = replace(result, verdict=verdict, judge_seconds=time.perf_counter() - started)
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return replace(result, error=f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}")
+        frames = traceback.extract_tb(error.__traceback__)
+        place = [frame for frame in frames if {"fuzz", "declarative_learn"} & set(Path(frame.filename).parts)][-1]
+        return replace(result, error=f"{error!r} at {Path(place.filename).name}:{place.lineno}")
     return result
 
 

@@ -16,7 +16,7 @@ from fuzz.exact import Exact
 from fuzz.rows import Rows
 
 SHRINK = 20.0  # The barrier's weight falls by this factor at each stage.
-STEPS = 60  # At most, in one stage
+STEPS = 400  # At most, in one stage. Nearly all take under 10, but progress along a curved wall can be slow.
 CENTRED = 0.05  # The squared Newton decrement, over mu, at which a stage ends
 CONDITION = 1e5
 HORIZON = 1e30  # A faint pull on z stops it here, where a logarithm would push it for ever.

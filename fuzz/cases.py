@@ -47,7 +47,6 @@ class Case:
     kinds: tuple[str, ...] = ()
     labels: str = "noisy"
     notes: tuple[str, ...] = ()
-    ray: np.ndarray | None = None
 
     @property
     def hard(self) -> bool:
@@ -117,7 +116,6 @@ def case(seed: int) -> Case:
         kinds=(kinds or ("ordinary",)) + ("wide",) * wide,
         labels=labels,
         notes=tuple(table.notes),
-        ray=table.ray,
     )
     made = _constrain(rng, made)
     return replace(made, solver=str(rng.choice(_solvers(made)))) if rng.random() < 0.25 else made

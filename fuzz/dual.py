@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -48,8 +47,7 @@ def dual_value(rows: Rows, multipliers: list[Fraction]) -> Bound | None:
         low, high = (ends.tolist() for ends in term.box())
         if not all(a <= value <= b for a, value, b in zip(low, multipliers[place], high, strict=True)):
             return None
-    common = math.lcm(*(value.denominator for value in multipliers))
-    whole = np.array([value.numerator * (common // value.denominator) for value in multipliers], dtype=object)
+    whole, common = exact.over_one_denominator(multipliers)
     if (whole @ rows.A.whole).any():
         return None
     value = Fraction(whole @ rows.c.whole, common << rows.c.shift)

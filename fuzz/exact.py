@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -86,3 +87,20 @@ def solve(matrix: Exact, target: Exact) -> list[Fraction] | None:
         Fraction(top << matrix.shift, previous * factor << target.shift)
         for top, factor in zip(tops, factors, strict=True)
     ]
+
+
+def into_null_space(matrix: Exact, vector: Exact) -> Exact:
+    """A vector that the matrix sends to 0. But for one entry per independent row, it is a positive multiple of this."""
+    columns = independent_columns(matrix)
+    if not columns:
+        return vector
+    rows = matrix[independent_columns(matrix.T)]
+    entries = vector.fractions()
+    for column, excess in zip(columns, solve(rows[:, columns], rows @ vector) or [], strict=True):
+        entries[column] -= excess
+    return Exact(over_one_denominator(entries)[0], 0)
+
+
+def over_one_denominator(values: list[Fraction]) -> tuple[np.ndarray, int]:
+    common = math.lcm(*(value.denominator for value in values))
+    return np.array([value.numerator * (common // value.denominator) for value in values], dtype=object), common

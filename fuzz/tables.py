@@ -19,7 +19,6 @@ class Table:
     X: np.ndarray
     y: np.ndarray
     notes: list[str]
-    ray: np.ndarray | None = None  # (w, b) along which the labels were made quasi-separated
 
 
 @dataclass
@@ -136,12 +135,13 @@ def table(rng: Generator, kinds: tuple[str, ...], labels: str, wide: bool, inter
     if "constant" in kinds:
         value = rng.choice([0, 1, 0.1, 2020, 1e9])
         draft.append(np.full(height, value), f"a column of {value:g}")
-    ray = _quasi_separate(draft, y, intercept) if labels == "quasi" else None
+    if labels == "quasi":
+        _quasi_separate(draft, y, intercept)
     if "repeats" in kinds:
         rows = _repeats(rng, height)
         draft.X, y = draft.X[rows], y[rows]
         draft.notes.append("repeated rows")
-    return Table(draft.X, y, draft.notes, ray)
+    return Table(draft.X, y, draft.notes)
 
 
 def _labels(rng: Generator, score: np.ndarray, labels: str) -> np.ndarray:
@@ -158,7 +158,7 @@ def _repeats(rng: Generator, height: int) -> np.ndarray:
     return rng.permutation(np.r_[np.arange(distinct), rng.integers(distinct, size=height - distinct)])
 
 
-def _quasi_separate(draft: Draft, y: np.ndarray, intercept: bool) -> np.ndarray:
+def _quasi_separate(draft: Draft, y: np.ndarray, intercept: bool) -> None:
     """Add a count that decides the label, except at one value that most rows share."""
     rng = draft.rng
     tie = rng.choice([0, 3, 2000]) if intercept else 0
@@ -167,4 +167,3 @@ def _quasi_separate(draft: Draft, y: np.ndarray, intercept: bool) -> np.ndarray:
     if rng.random() < 0.5:  # A flag that only one class ever has
         steps = (steps > 0) & (y == y[0])
     draft.append(tie + y * steps, f"last column decides unless {tie}")
-    return np.r_[np.zeros(draft.X.shape[1] - 1), 1.0, -tie]

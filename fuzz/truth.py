@@ -10,9 +10,9 @@ from fractions import Fraction
 import numpy as np
 
 from fuzz import dual, evaluate
-from fuzz.barrier import Barrier
-from fuzz.cases import Case
-from fuzz.exact import Exact
+from fuzz.barrier import HORIZON, Barrier
+from fuzz.cases import Case, spreads
+from fuzz.exact import Exact, into_null_space
 from fuzz.rows import interior_point, rows_of
 
 ACCURACY = 1e-10  # The relative gap at which the barrier stops
@@ -76,7 +76,13 @@ def _minimise(case: Case, start: Exact) -> tuple[Truth, bool]:
 
 
 def _separated(case: Case, far_point: Exact) -> bool:
-    """Try the ray built into the table, each column alone, and the way that the barrier ran off."""
-    size = case.X.shape[1] + 1
-    guesses = [*np.eye(size), *-np.eye(size)] + ([] if case.ray is None else [case.ray])
-    return any(evaluate.separates(case, ray) for ray in [far_point, *map(Exact.of, guesses)])
+    """On separated rows the barrier runs off to its horizon. Make a ray of that point, and check it."""
+    sizes = np.append(spreads(case.X), 1)
+    blocks = [evaluate.design(case), np.diag(sizes)[list(case.limits)]]
+    if case.normal is not None:
+        blocks.append(np.append(case.normal, 0))
+    rows = Exact.of(np.vstack(blocks))
+    values = np.abs((rows @ far_point).rounded())
+    if case.normal is not None:
+        values[-1] /= np.abs(case.normal / sizes[:-1]).max()
+    return evaluate.separates(case, into_null_space(rows[values < math.sqrt(HORIZON)], far_point))
