@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import multiprocessing
 import statistics
 import sys
 import time
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from fuzz import library
-from fuzz.cases import MODELS, case
+from fuzz.cases import MODELS, Case, case
 from fuzz.judge import PROOFS, Answer, Verdict, judge
 
 SLOW = 2.0
@@ -40,9 +41,13 @@ class Result:
         return self.answer.status in PROOFS and not (self.verdict and self.verdict.faults)
 
 
+def unsolved(made: Case) -> Result:
+    return Result(made.seed, made.description, made.model, made.kinds, made.solver == "auto")
+
+
 def run(seed: int, time_limit: float, judged: bool) -> Result:
     made = case(seed)
-    result = Result(seed, made.description, made.model, made.kinds, made.solver == "auto")
+    result = unsolved(made)
     try:
         with threadpool_limits(1):
             result = replace(result, answer=library.answer(made, time_limit))
@@ -102,13 +107,24 @@ def summarise(results: list[Result], judged: bool) -> bool:
     return not false and not errors and sum(result.proved for result in auto) >= REQUIRED_SHARE * len(auto)
 
 
-def results_of(seeds: Iterable[int], jobs: int, time_limit: float, judged: bool) -> Iterator[Result]:
-    work = partial(run, time_limit=time_limit, judged=judged)
-    if jobs == 1:
+def results_of(seeds: Sequence[int], jobs: int, work: Callable[[int], Result]) -> Iterator[Result]:
+    """Results in order. A solver's native code can crash, which must cost only its own case."""
+    if jobs == 0:
         yield from map(work, seeds)
         return
-    with multiprocessing.Pool(jobs) as pool:
-        yield from pool.imap(work, seeds)
+    done = 0
+    while done < len(seeds):
+        try:
+            with ProcessPoolExecutor(jobs) as pool:
+                for result in pool.map(work, seeds[done:]):
+                    done += 1
+                    yield result
+        except BrokenProcessPool:
+            if jobs == 1:
+                yield replace(unsolved(case(seeds[done])), error="the process died")
+            else:  # Any of the running cases may be at fault, so the first is tried alone.
+                yield from results_of([seeds[done]], 1, work)
+            done += 1
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -116,17 +132,18 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--cases", type=int, default=2400, help="how many seeds to run (default: %(default)s)")
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: %(default)s)")
     parser.add_argument("--seeds", type=int, nargs="+", help="run just these")
-    parser.add_argument("--jobs", type=int, default=1, help="how many processes (default: %(default)s)")
+    parser.add_argument("--jobs", type=int, default=1, help="worker processes, or 0 for none (default: %(default)s)")
     parser.add_argument("--time-limit", type=float, default=10.0, help='seconds for "auto" (default: %(default)s)')
     parser.add_argument("--no-judge", dest="judged", action="store_false", help="only solve and count")
     parser.add_argument("-v", "--verbose", action="store_true", help="print a line for every case")
     options = parser.parse_args(arguments)
     seeds = options.seeds or range(options.first, options.first + options.cases)
-    if not seeds or min(seeds) < 0 or options.jobs < 1:
-        parser.error("--cases and --jobs must be positive, and no seed may be negative")
+    if not seeds or min(seeds) < 0 or options.jobs < 0:
+        parser.error("--cases must be positive, and neither --jobs nor a seed may be negative")
 
     results = []
-    for result in results_of(seeds, options.jobs, options.time_limit, options.judged):
+    work = partial(run, time_limit=options.time_limit, judged=options.judged)
+    for result in results_of(seeds, options.jobs, work):
         results.append(result)
         lines = list(remarks(result))
         if options.verbose and not lines:

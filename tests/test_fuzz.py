@@ -167,7 +167,7 @@ def test_exact_algebra_does_not_round():
 def test_the_runner_fails_on_a_false_status_an_unproved_one_or_an_exception(monkeypatch, capsys):
     def run(solve, *options):
         monkeypatch.setattr(library, "answer", lambda made, time_limit: solve(made))
-        return main(["--seeds", "5", *options]), capsys.readouterr().out
+        return main(["--seeds", "5", "--jobs", "0", *options]), capsys.readouterr().out
 
     code, printed = run(lambda made: Answer("infeasible"))
     assert code == 1 and "seed 5: FALSE infeasible" in printed and "false statuses: 1" in printed
