@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .compiled import RowProgram
+from .compiled import LossTerm, RowProgram
+from .conic import ConicProgram
+from .design import Design
 from .types import Array, Matrix
 
 
@@ -22,11 +25,10 @@ class AbsoluteValues:
     on_t: tuple[Array, Array]  # minus t's factor in each
 
 
-def absolute_values(program: RowProgram, A: Matrix) -> AbsoluteValues:
+def absolute_values(conic: ConicProgram, A: Matrix, design: Design, losses: Sequence[LossTerm]) -> AbsoluteValues:
     """`A` is the program's, with no stored zeros."""
-    conic, counts = program.conic, np.diff(A.indptr)
-    is_helper = np.arange(conic.size) >= program.design.size
-    is_helper[[term.column for term in program.losses]] = False
+    counts, is_helper = np.diff(A.indptr), np.arange(conic.size) >= design.size
+    is_helper[[term.column for term in losses]] = False
     rows = np.flatnonzero((counts == 2) & (conic.b == 0))
     rows = rows[(rows >= conic.cones.zero) & (rows < conic.cones.linear)]
     starts = A.indptr[rows]
@@ -34,7 +36,7 @@ def absolute_values(program: RowProgram, A: Matrix) -> AbsoluteValues:
     on_weight, on_t = starts + swapped, starts + ~swapped
     weight, t = A.indices[on_weight], A.indices[on_t]
     fits = is_helper[t] & (conic.c[t] > 0) & (conic.curvature[t] == 0) & (A.data[on_t] < 0)
-    fits &= (np.bincount(A.indices, minlength=conic.size)[t] == 2) & (weight < program.design.n_features)
+    fits &= (np.bincount(A.indices, minlength=conic.size)[t] == 2) & (weight < design.n_features)
     slope = -A.data[on_weight] / A.data[on_t]
     up, down = np.flatnonzero(fits & (slope > 0)), np.flatnonzero(fits & (slope < 0))
     _, in_up, in_down = np.intersect1d(t[up], t[down], assume_unique=False, return_indices=True)
@@ -50,6 +52,6 @@ def weights_under_l1(program: RowProgram) -> Array:
         return np.zeros(0, int)
     A = program.conic.A.copy()
     A.eliminate_zeros()
-    found = absolute_values(program, A)
+    found = absolute_values(program.conic, A, program.design, program.losses)
     others = np.delete(program.conic.c, np.append(found.epigraphs, [t.column for t in program.losses]).astype(int))
     return found.under[: 0 if others.any() else None]

@@ -1,8 +1,8 @@
-"""A statement compiled for solvers: a small conic program in standardised units, beside its row terms."""
+"""What a solver is given: a small conic program in standardised units, beside its row terms."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,7 +14,6 @@ from .design import Design
 from .losses import Loss
 from .passes import Block, MaySpread, over_rows, part_of, source_of
 from .row_bounds import RowBounds
-from .statement import Statement
 from .threads import map_spans
 from .types import Array
 
@@ -30,6 +29,8 @@ class LossTerm(MaySpread):
     signs: Array
     column: int
     price: float | None  # its fixed factor in the objective; None if it also stands in a constraint or a curve
+    targets: Array | None = None  # if given, the loss is of score - target. No solver is given such a term
+    unit: float = 1.0  # the natural size of a score
     _recent: list[tuple[Array, float]] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
@@ -66,7 +67,7 @@ class LossTerm(MaySpread):
 
 @dataclass(frozen=True)
 class RowProgram(MaySpread):
-    """What a solver is given. The first `design.size` variables of `conic` are theta."""
+    """The first `design.size` variables of `conic` are theta."""
 
     conic: ConicProgram
     design: Design
@@ -92,41 +93,14 @@ class RowProgram(MaySpread):
 
     @cached_property
     def negligible(self) -> float:
-        """An objective below this is zero but for rounding: a millionth of its cheapest term's natural size."""
-        costs = np.abs(self.conic.c)
-        for term in self.losses:
-            costs[term.column] *= term.mass
-        least = min(sizes[sizes > 0].min(initial=np.inf) for sizes in (costs, self.conic.curvature))
-        return 1e-6 * float(least) if least < np.inf else 1.0
+        """An objective below this is zero but for rounding."""
+        return negligible_cost(self.conic.c, self.conic.curvature, self.losses)
 
 
-def row_sizes(terms: Array, constants: Array, unit: Array) -> Array:
-    """A row with no constant, such as w >= 0, has no size when it binds, and takes that of one standardised unit."""
-    return np.maximum((terms + np.abs(constants)) / 2, np.where(constants == 0, unit, 1e-6 * unit))
-
-
-class Compiled(ABC):
-    """A statement's `program` for solvers, and the way back from it to the user's variables and constraints."""
-
-    statement: Statement
-    program: RowProgram
-
-    @abstractmethod
-    def variable_values(self, x: Array) -> dict[int, Array]:
-        """The user's own variables, by id."""
-
-    @abstractmethod
-    def per_constraint(self, per_row: Array) -> dict[int, Array]:
-        """A number per conic row, as a flat array per constraint id."""
-
-    @abstractmethod
-    def constraint_sizes(self, x: Array) -> dict[int, Array]:
-        """What each constraint's violation is measured against, by constraint id."""
-
-    @abstractmethod
-    def row_pull(self, x: Array, z: Array) -> Array:
-        """Minus the derivative, by each row's score, of the conic part's Lagrangian."""
-
-    @abstractmethod
-    def weight_limits(self) -> tuple[Array, Array]:
-        """The lowest and highest value that each weight's own constraints allow, in the user's units."""
+def negligible_cost(costs: Array, curvatures: Array, losses: Sequence[LossTerm]) -> float:
+    """A millionth of the cheapest term's natural size. The arguments are per natural unit of each variable."""
+    costs = np.abs(costs)
+    for term in losses:
+        costs[term.column] *= term.mass * term.unit**2
+    least = min(sizes[sizes > 0].min(initial=np.inf) for sizes in (costs, curvatures))
+    return 1e-6 * float(least) if least < np.inf else 1.0

@@ -136,6 +136,20 @@ def affordable_units(conic: ConicProgram, optimum: float) -> Array:
     return units
 
 
+def inherited_units(conic: ConicProgram, units: Array) -> Array:
+    """Variables whose unit is 0 inherit one along the rows that they share with others."""
+    if not units.all():
+        inverse = sp.csr_array(conic.A.T, copy=True)
+        inverse.eliminate_zeros()
+        inverse.data = 1 / inverse.data
+        for _ in range(8):  # as deep as atoms nest in practice; the rest keep the unit 1
+            inherited = row_max(inverse, conic.cones.block_max(row_max(conic.A, units)))
+            if not inherited[units == 0].any():
+                break
+            units = np.where(units > 0, units, inherited)
+    return np.where(units > 0, units, 1.0)
+
+
 def widened(A: Matrix, n_columns: int) -> Matrix:
     """A CSR array with empty columns added on the right."""
     return sp.csr_array((A.data, A.indices, A.indptr), shape=(A.shape[0], n_columns))
@@ -168,6 +182,31 @@ class ConicProgram:
     @property
     def is_separable(self) -> bool:
         return bool(np.count_nonzero(self.P.data) == np.count_nonzero(self.curvature))
+
+    @cached_property
+    def coupled(self) -> Array:
+        """For each variable, whether P multiplies it by another."""
+        found = np.zeros(self.size, bool)
+        if not self.is_separable:
+            entries = self.P.tocoo()
+            found[entries.row[(entries.row != entries.col) & (entries.data != 0)]] = True
+        return found
+
+    def square_roots(self, wanted: Array) -> Matrix:
+        """L such that ‖Lx‖² is the part of x'Px that has any of the `wanted` variables in it."""
+        alone = np.flatnonzero(wanted & ~self.coupled & (self.curvature > 0))
+        roots = sp.csr_array(
+            (np.sqrt(self.curvature[alone]), alone, np.arange(len(alone) + 1)), (len(alone), self.size)
+        )
+        if not (wanted & self.coupled).any():
+            return roots
+        together = np.flatnonzero(self.coupled & (self.curvature > 0))
+        sizes = np.sqrt(self.curvature[together])
+        values, vectors = np.linalg.eigh(self.P[together][:, together].toarray() / np.outer(sizes, sizes))
+        clear = values > 1e-15 * len(values) * values[-1]
+        block = sp.csr_array((vectors[:, clear] * np.sqrt(values[clear])).T * sizes)
+        placed = sp.csr_array((block.data, together[block.indices], block.indptr), (block.shape[0], self.size))
+        return sp.vstack([roots, placed], format="csr")
 
     @property
     def is_polyhedral(self) -> bool:

@@ -54,6 +54,7 @@ class Design(MaySpread):
         mean, variance, far = moments.mean, moments.variance, moments.is_far & intercept
         self.intercept, self.is_sparse, self.n_features = intercept, moments.is_sparse, len(mean)
         self.size = self.n_features + intercept
+        self.column_norms = np.sqrt(moments.count * (variance + mean**2))  # of X itself, to bound rounding
         if self.is_sparse or not intercept:  # centring would fill a sparse column in; a far one is full already
             mean, variance = mean * far, variance + mean**2 * ~far
         self.center, self.scale = mean, np.sqrt(np.where(variance > 0, variance, 1.0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import cvxpy as cp
 import numpy as np
@@ -13,6 +14,20 @@ from .hand_written import HandWritten
 from .types import Array, Expression
 
 
+@dataclass(frozen=True)
+class DualForm:
+    """A loss as the most of a * (level - m) - h(a), for low <= a <= high.
+
+    h is ½ bend a², or with `is_entropy`, a log a + (1 - a) log(1 - a).
+    """
+
+    level: float
+    low: float
+    high: float
+    bend: float = 0.0
+    is_entropy: bool = False
+
+
 class Loss(ABC):
     """A loss of the margin. Subclass it to use your own; each method works element by element.
 
@@ -21,6 +36,7 @@ class Loss(ABC):
     """
 
     convex = True
+    _dual_form: DualForm | None = None
 
     @property
     def name(self) -> str:
@@ -56,6 +72,7 @@ class Hinge(Loss):
 
     name = "hinge"
     kink = 1.0
+    _dual_form = DualForm(kink, 0.0, 1.0)
 
     def value(self, margins: Array) -> Array:
         return np.maximum(self.kink - margins, 0.0)
@@ -75,12 +92,14 @@ class PerceptronLoss(Hinge):
 
     name = "perceptron"
     kink = 0.0
+    _dual_form = DualForm(kink, 0.0, 1.0)
 
 
 class SquaredHinge(Loss):
     """max(0, 1 - m) ** 2."""
 
     name = "squared_hinge"
+    _dual_form = DualForm(1.0, 0.0, np.inf, bend=0.5)
 
     def value(self, margins: Array) -> Array:
         return np.maximum(1 - margins, 0.0) ** 2
@@ -99,6 +118,7 @@ class Logistic(Loss):
     """log(1 + exp(-m))."""
 
     name = "logistic"
+    _dual_form = DualForm(0.0, 0.0, 1.0, is_entropy=True)
 
     def value(self, margins: Array) -> Array:
         values = np.copysign(margins, -1.0)
@@ -118,21 +138,30 @@ class Logistic(Loss):
 
 
 class Squared(Loss):
-    """(m - 1) ** 2."""
+    """(m - level) ** 2."""
 
     name = "squared"
+    level = 1.0
+    _dual_form = DualForm(level, -np.inf, np.inf, bend=0.5)
 
     def value(self, margins: Array) -> Array:
-        return (margins - 1) ** 2
+        return (margins - self.level) ** 2
 
     def derivative(self, margins: Array) -> Array:
-        return 2 * (margins - 1)
+        return 2 * (margins - self.level)
 
     def curvature(self, margins: Array) -> Array:
         return np.full_like(margins, 2.0)
 
     def expression(self, margins: Expression) -> Expression:
-        return cp.square(margins - 1)
+        return cp.square(margins - self.level)
+
+
+class SquaredResidual(Squared):
+    """For least squares, where m is a score less its target."""
+
+    level = 0.0
+    _dual_form = DualForm(level, -np.inf, np.inf, bend=0.5)
 
 
 class Sigmoid(Loss):

@@ -1,4 +1,4 @@
-"""Compile the commonest statement: multiples of ‖w‖² and of losses, with bounds on rows or on single weights.
+"""Lower the commonest statement: multiples of ‖w‖² and of losses, with bounds on rows or on single weights.
 
 CVXPY's compiler would take longer over it than the whole solve does, on small data and on very wide data.
 """
@@ -15,9 +15,9 @@ from cvxpy.atoms.affine.index import index, special_index
 from cvxpy.atoms.quad_over_lin import quad_over_lin
 from cvxpy.constraints import Inequality
 
-from .atoms import LossSum
-from .compiled import Compiled, LossTerm, RowProgram, row_sizes
+from .atoms import LossSum, SquaredError
 from .conic import Cones, ConicProgram
+from .lowered import Lowered, loss_term, weight_units
 from .row_bounds import RowBounds
 from .statement import Statement
 from .types import Array, Constraint, Expression
@@ -33,7 +33,7 @@ class _WeightBounds:
     limits: Array
 
 
-class Plain(Compiled):
+class Plain(Lowered):
     @classmethod
     def of(cls, statement: Statement, bounds: RowBounds, others: list[Constraint]) -> Plain | None:
         terms = _plain_terms(statement.cost, statement.w)
@@ -44,28 +44,25 @@ class Plain(Compiled):
     def __init__(
         self,
         statement: Statement,
-        terms: list[tuple[LossSum | None, float]],
+        terms: list[tuple[LossSum | SquaredError | None, float]],
         bounds: RowBounds,
         limits: list[_WeightBounds],
     ) -> None:
-        self.statement, self._limits = statement, limits
         data, design = statement.data, statement.data.design
         priced = [(atom, factor) for atom, factor in terms if atom is not None]
-        losses = tuple(
-            LossTerm(atom.loss, *atom.weights_and_signs(data), design.size + k, factor)
-            for k, (atom, factor) in enumerate(priced)
-        )
+        losses = tuple(loss_term(atom, data, design.size + k, factor) for k, (atom, factor) in enumerate(priced))
         size, ridge = design.size + len(losses), sum(factor for atom, factor in terms if atom is None)
         curved = design.n_features if ridge else 0
         starts = np.minimum(np.arange(size + 1), curved)
-        P = sp.csr_array((2 * ridge / design.scale[:curved] ** 2, starts[:curved], starts), (size, size))
+        P = sp.csr_array((np.full(curved, 2.0 * ridge), starts[:curved], starts), (size, size))
         columns = np.concatenate([np.zeros(0, int), *(each.columns for each in limits)])
-        factors = np.concatenate([[], *(each.sign / design.scale[each.columns] for each in limits)])
-        A = sp.csr_array((factors, columns, np.arange(len(columns) + 1)), (len(columns), size))
+        signs = np.concatenate([[], *(np.full(len(each.columns), each.sign) for each in limits)])
+        A = sp.csr_array((signs, columns, np.arange(len(columns) + 1)), (len(columns), size))
         costs = np.append(np.zeros(design.size), [factor for _, factor in priced])
         b = np.concatenate([[], *(each.limits for each in limits)])
-        conic = ConicProgram(P, costs, 0.0, A, b, Cones(nonneg=len(b)))
-        self.program = RowProgram(conic, design, losses, bounds, data.weights)
+        self.statement, self.losses, self.bounds, self._limits = statement, losses, bounds, limits
+        self.conic = ConicProgram(P, costs, 0.0, A, b, Cones(nonneg=len(b)))
+        self.units = np.append(weight_units(design, self.score_unit), np.ones(len(losses)))
 
     def variable_values(self, x: Array) -> dict[int, Array]:
         return {}
@@ -74,31 +71,19 @@ class Plain(Compiled):
         parts = np.split(per_row, np.cumsum([len(each.columns) for each in self._limits], dtype=int))
         return {each.owner: part for each, part in zip(self._limits, parts, strict=False)}
 
-    def constraint_sizes(self, x: Array) -> dict[int, Array]:
-        conic = self.program.conic
-        return self.per_constraint(row_sizes(np.abs(conic.A @ x), conic.b, np.abs(conic.A.data)))
-
-    def row_pull(self, x: Array, z: Array) -> Array:
-        return np.zeros(self.statement.data.n_rows)
-
-    def weight_limits(self) -> tuple[Array, Array]:
-        low, high = np.full((2, self.statement.data.n_features), [[-np.inf], [np.inf]])
-        for each in self._limits:
-            tighten, side = (np.minimum, high) if each.sign > 0 else (np.maximum, low)
-            tighten.at(side, each.columns, each.sign * each.limits + 0.0)
-        return low, high
-
 
 def _number(node: Expression) -> float | None:
     value = None if node.variables() or node.shape != () else node.value
     return float(value) if value is not None and np.isfinite(value) else None
 
 
-def _plain_terms(node: Expression, w: Expression, factor: float = 1.0) -> list[tuple[LossSum | None, float]] | None:
+def _plain_terms(
+    node: Expression, w: Expression, factor: float = 1.0
+) -> list[tuple[LossSum | SquaredError | None, float]] | None:
     """Each loss, or None for ‖w‖², with its factor. None if the expression has anything else."""
     if _number(node) == 0:
         return []
-    if isinstance(node, LossSum):
+    if isinstance(node, LossSum | SquaredError):
         return [(node, factor)]
     if isinstance(node, quad_over_lin) and node.args[0] is w and node.shape == () and _number(node.args[1]) == 1:
         return [(None, factor)]

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from cvxpy.atoms.affine.binary_operators import MulExpression
 
 from .atoms import RowValues
+from .conic import rescaled
 from .dataset import Dataset
 from .design import Design
 from .types import Array, Matrix
@@ -30,6 +31,23 @@ class RowMap:
         if self.mix is None:
             return sp.csr_array(design.take(self.rows, self.signs))
         return sp.csr_array([design.combine(self.spread(unit, design.n_rows)) for unit in np.eye(len(self.mix))])
+
+    @property
+    def size(self) -> int:
+        return len(self.rows if self.mix is None else self.mix)
+
+    def __abs__(self) -> RowMap:
+        return RowMap(self.rows, np.abs(self.signs), None if self.mix is None else np.abs(self.mix))
+
+    def apply(self, per_row: Array) -> Array:
+        """The map, from the scores or from each column of a matrix."""
+        signed = (per_row[self.rows].T * self.signs).T
+        return signed if self.mix is None else self.mix @ signed
+
+    def of_rows(self, rows: Matrix) -> Matrix:
+        """`apply`, for a CSR array."""
+        signed = rescaled(rows[self.rows], self.signs)
+        return signed if self.mix is None else sp.csr_array(self.mix @ signed)
 
     def spread(self, values: Array, n_rows: int) -> Array:
         """The transposed map, back to the rows' scores."""

@@ -84,6 +84,14 @@ class Point:
     b: float
     scores: Array
     others: Mapping[int, Array]
+    rounding: float = 0.0  # a bound on the norm of what cancellation has cost the scores
+    residuals: Array | None = None  # score - target, where that has been summed exactly
+
+    def argument(self, signs: Array, targets: Array | None) -> Array:
+        """What a loss is taken of: the margins, or with `targets`, the residuals."""
+        if targets is None:
+            return per_row(np.multiply, signs, self.scores)
+        return self.scores - targets if self.residuals is None else self.residuals
 
     def fix(self, node: Any) -> Any:
         """The expression or constraint with this point's values in place of its variables."""
@@ -103,7 +111,7 @@ class Point:
         if isinstance(part, LossSum):
             return cp.Constant(over_rows(_total, part.loss, *part.weights_and_signs(data), self.scores))
         if isinstance(part, SquaredError):
-            return cp.Constant(data.weights @ (self.scores - part.targets) ** 2)
+            return cp.Constant(data.weights @ self.argument(np.ones(0), part.targets) ** 2)
         if part is statement.w:
             return cp.Constant(self.w)
         if part is statement.b:

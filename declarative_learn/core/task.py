@@ -5,20 +5,27 @@ from __future__ import annotations
 from functools import cached_property
 
 from . import needs
-from .compiled import Compiled
 from .conic import Feature
 from .general import General
+from .lowered import Lowered
 from .plain import Plain
 from .row_bounds import RowBounds, as_row_bounds
+from .squares import CompiledSquares
+from .standardised import Compiled
 from .statement import Statement
 
 
-def compile_statement(statement: Statement, *, expand_losses: bool) -> Compiled:
+def lower(statement: Statement, *, expand_losses: bool) -> Lowered:
     found = [(constraint, as_row_bounds(constraint, statement.data)) for constraint in statement.constraints]
     bounds = RowBounds.join([part for _, part in found if part is not None])
     others = [constraint for constraint, part in found if part is None]
     plain = None if expand_losses and list(statement.losses()) else Plain.of(statement, bounds, others)
     return plain or General(statement, bounds, others, expand_losses)
+
+
+def compile_statement(statement: Statement, *, expand_losses: bool) -> Compiled:
+    lowered = lower(statement, expand_losses=expand_losses)
+    return CompiledSquares(lowered) if lowered.squared_error else Compiled(lowered)
 
 
 class Task:

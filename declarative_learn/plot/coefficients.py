@@ -117,4 +117,4 @@ def _limits(model: Any, X: Any, y: Any, row_data: Any) -> tuple[Array, Array, bo
         p.minimize(p.penalty())
         if simple := [rule for rule in rules if isinstance(rule, constraints.Sign | constraints.Bounds)]:
             p.subject_to(simple)
-    return *Task(p._statement()).compact.weight_limits(), is_complete
+    return *Task(p._statement()).compact.lowered.weight_limits(), is_complete

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from ..core.compiled import Compiled, RowProgram
+from ..core.compiled import RowProgram
+from ..core.lowered import Lowered
 from ..core.passes import over_rows
 from ..core.solution import Conflict
+from ..core.standardised import Compiled
 from ..core.statement import Statement
 from ..core.task import compile_statement
 from ..core.types import Array
 from ..solvers.base import Attempt, Outcome, Settings
 from ..solvers.highs import HiGHS
+from ..solvers.precise.solver import PrecisePath
 from ..solvers.structured.fast_path import FastPath
-from .check import examine, read_point
+from ..verify.point import examine, read_point
 from .excerpt import excerpt
-from .farkas import Proof, verified
+from .farkas import Proof, proof_from
 
 T = TypeVar("T")
 
@@ -28,57 +31,72 @@ def _compiled(statement: Statement, names: Sequence[str]) -> Compiled:
     return compile_statement(statement.feasibility(names), expand_losses=not statement.data.is_spread)
 
 
-def _search(program: RowProgram, settings: Settings) -> Attempt:
-    if program.conic.integer.size and program.conic.is_polyhedral:
-        return HiGHS().run(program, settings)
-    return FastPath().run(program, settings)
+def _searches(compiled: Compiled, settings: Settings) -> Iterator[Attempt]:
+    """For a feasible point or a ray. The second is for when the first settles nothing."""
+    conic = compiled.lowered.conic
+    yield (HiGHS() if conic.integer.size and conic.is_polyhedral else FastPath()).attempt(compiled, settings)
+    if not settings.expired and (path := PrecisePath()).takes(compiled):
+        yield path.attempt(compiled, replace(settings, verbose=False))
 
 
-def infeasibility_proof(program: RowProgram, settings: Settings, rows: Sequence[int] | None = None) -> Proof | None:
+def infeasibility_proof(compiled: Compiled, settings: Settings, rows: Sequence[int] | None = None) -> Proof | None:
     if rows is not None:
-        program = replace(program, bounds=program.bounds[np.isin(program.bounds.rows, rows)])
-    if not len(program.conic.b) and not len(program.bounds):
+        compiled = compiled.with_bounds(compiled.lowered.bounds[np.isin(compiled.lowered.bounds.rows, rows)])
+    lowered = compiled.lowered
+    if not len(lowered.conic.b) and not len(lowered.bounds):
         return None
-    attempt = _search(program, settings)
-    if attempt.outcome is Outcome.INFEASIBLE and program.conic.integer.size and program.conic.is_polyhedral:
-        return Proof(program.bounds, np.zeros(0))  # branch and bound leaves no short proof
-    if attempt.outcome not in (Outcome.INFEASIBLE, Outcome.FAILED) or attempt.z is None:
-        return None
-    multipliers = np.zeros(len(program.bounds)) if attempt.bound_multipliers is None else attempt.bound_multipliers
-    return verified(program, attempt.z, multipliers)
+    for attempt in _searches(compiled, settings):
+        if attempt.outcome is Outcome.INFEASIBLE and lowered.conic.integer.size and lowered.conic.is_polyhedral:
+            return Proof(lowered.bounds, np.zeros(0))  # branch and bound leaves no short proof
+        if attempt.x is not None and _seems_to_hold(lowered, attempt.x, settings.tol):
+            break
+        if attempt.multipliers is not None and (proof := proof_from(lowered, attempt.multipliers)):
+            return proof
+    return None
+
+
+def _seems_to_hold(lowered: Lowered, own: Array, tol: float) -> bool:
+    """No proof rests on this. It only ends the search for one."""
+    data, conic, bounds = lowered.statement.data, lowered.conic, lowered.bounds
+    rows = np.arange(data.n_rows) if lowered.row_maps else bounds.rows
+    scores = np.zeros(data.n_rows)
+    scores[rows] = data.X[rows] @ own[: data.n_features] + own[data.n_features : data.design.size].sum()
+    y = lowered.completed(own, scores)
+    if len(conic.b) and not (conic.cones.distance_outside(conic.b - conic.A @ y) <= tol * lowered.row_sizes(y)).all():
+        return False
+    return bool((bounds.shortfall(scores) <= tol * np.where(bounds.lower == 0, 1.0, np.abs(bounds.lower))).all())
 
 
 def is_feasible(statement: Statement, settings: Settings) -> bool:
     """True only if a point was found and checked."""
     if not statement.blocks:
         return True
-    compiled = _compiled(statement, list(statement.blocks))
-    x = _search(compiled.program, settings).x
-    return x is not None and examine(compiled, read_point(compiled, x, snap=False), x).violation <= settings.tol
+    lowered = (compiled := _compiled(statement, list(statement.blocks))).lowered
+    points = (attempt.x for attempt in _searches(compiled, settings) if attempt.x is not None)
+    return any(examine(lowered, read_point(lowered, x, snap=False), x).violation <= settings.tol for x in points)
 
 
 def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
     """A minimal conflict, if infeasibility can be proved."""
     settings, names = replace(settings, verbose=False), list(statement.blocks)
-    program = _compiled(statement, names).program
+    compiled = _compiled(statement, names)
     if statement.data.is_spread:
-        return _conflict_among_working_rows(statement, program, settings)
-    if (proof := infeasibility_proof(program, settings)) is None:
+        return _conflict_among_working_rows(statement, compiled.program, settings)
+    if (proof := infeasibility_proof(compiled, settings)) is None:
         return None
-    if not program.conic.integer.size:  # what is left is small, and a conflict cut short would not be minimal
+    if not compiled.lowered.conic.integer.size:  # what is left is small, and a conflict cut short would not be minimal
         settings = replace(settings, deadline=np.inf)
+
     rows = np.unique(proof.bounds.rows).tolist()
     if len(names) > 1:
-        names = minimal(
-            names, lambda some: infeasibility_proof(_compiled(statement, some).program, settings, rows) is not None
-        )
-        program = _compiled(statement, names).program
-        proof = infeasibility_proof(program, settings, rows) or proof
+        names = minimal(names, lambda some: infeasibility_proof(_compiled(statement, some), settings, rows) is not None)
+        compiled = _compiled(statement, names)
+        proof = infeasibility_proof(compiled, settings, rows) or proof
         rows = np.unique(proof.bounds.rows).tolist()
-    if not (proof.is_vertex and np.count_nonzero(np.isin(program.bounds.rows, rows)) == len(rows)):
-        rows = minimal(rows, lambda some: infeasibility_proof(program, settings, some) is not None)
-        proof = infeasibility_proof(program, settings, rows) or proof
-    return Conflict(names, rows, None if len(program.conic.b) else _point_in_both_hulls(statement, proof))
+    if not (proof.is_vertex and np.count_nonzero(np.isin(compiled.lowered.bounds.rows, rows)) == len(rows)):
+        rows = minimal(rows, lambda some: infeasibility_proof(compiled, settings, some) is not None)
+        proof = infeasibility_proof(compiled, settings, rows) or proof
+    return Conflict(names, rows, None if len(compiled.lowered.conic.b) else _point_in_both_hulls(statement, proof))
 
 
 def _conflict_among_working_rows(statement: Statement, program: RowProgram, settings: Settings) -> Conflict | None:
@@ -87,7 +105,7 @@ def _conflict_among_working_rows(statement: Statement, program: RowProgram, sett
         return None
     rows = np.zeros(0, int)
     if len(program.bounds):
-        attempt = _search(program, settings)
+        attempt = FastPath().run(program, settings)
         if attempt.x is not None or attempt.bound_multipliers is None:
             return None
         rows = over_rows(_pulling_rows, program, attempt.bound_multipliers, merge=np.union1d)

@@ -1,32 +1,36 @@
-"""From a statement to a checked solution. The status is decided here, and never taken from a solver."""
+"""From a convex statement to a solution: try methods in turn, until the answer of one is proved."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ..core.compiled import Compiled
 from ..core.losses import PerceptronLoss
-from ..core.solution import Solution, Standing, Status
+from ..core.lowered import Lowered
+from ..core.passes import over_rows
+from ..core.solution import Solution, Status
 from ..core.statement import Statement
 from ..core.task import Task
 from ..core.threads import own_threads
+from ..core.types import Array
 from ..solvers import auto, registry
-from ..solvers.base import Attempt, Outcome, Settings, Solver
+from ..solvers.base import Attempt, Method, Outcome, Settings, Solver
+from ..solvers.precise.solver import PrecisePath
+from ..verify.optimal import Certificate, certify, judged
+from ..verify.point import Examined, examine, read_point
 from . import explain
-from .bound import Certificate, certify
-from .check import Examined, examine, read_point, shadow_price
 from .conflict import find_conflict, is_feasible
+from .culprits import culprits
 from .early_conflict import crossed_bounds, impossible_caps
 from .intercept import centre_intercept
-from .recession import has_descent_ray, separating_direction
+from .recession import Separation, has_descent_ray
 from .relaxation import smallest_relaxation
 
-_SETTLED = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
+_QUICK_CELLS = 20_000  # on more, a general solver would take long to fail where the precise path has converged
 
 
 def solve_convex(statement: Statement, named: Solver | None, settings: Settings, state: Any = None) -> Solution:
@@ -42,206 +46,217 @@ def find_point(statement: Statement, settings: Settings) -> Solution | None:
 
 
 def check_attempt(task: Task, name: str, why: str, attempt: Attempt, settings: Settings) -> Solution:
-    """Judge a point that "auto" has found for `task.compact` by a method that is no backend."""
-    stopped = attempt.outcome is Outcome.LIMIT
-    unproven = Solution(
-        Status.LIMIT if stopped else Status.INACCURATE,
-        f"{name} (auto: {why})",
-        attempt.own_status,
-        iterations=attempt.iterations,
-        _stopped_short=stopped,
-    )
-    return _Solve(task, None, settings).with_point(unproven, name, task.compact, attempt)
+    """Judge a point that "auto" has found for `task.compact.lowered` in some other way."""
+    solve = _Solve(task, None, settings)
+    found = solve.examined(task.compact.lowered, attempt, snap=True)
+    return solve.judged(_Tried(_unproven(name, f"{name} (auto: {why})", attempt, False), attempt, found))
 
 
 def _infimum(settings: Settings, statement: Statement) -> Solution:
-    """Only the least value matters, so separated rows, which put it out of reach, are no obstacle."""
-    return _Solve(Task(statement), None, settings).best(None, must_attain=False)
+    """Only whether the least value is positive matters. Separated rows, which put it out of reach, are no obstacle."""
+    return _Solve(Task(statement), None, settings, must_attain=False).best(None, enough=0.0)
+
+
+def _unproven(name: str, label: str, attempt: Attempt, is_late: bool) -> Solution:
+    stopped = attempt.outcome is Outcome.LIMIT or is_late
+    if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+        message = f"{name} calls the program {attempt.outcome.name.lower()}, but the check found no proof."
+    elif attempt.x is None:
+        message = f"{name} {'reached a limit' if stopped else 'failed'} ({attempt.own_status}) and gave no point."
+    else:
+        message = f"{name} ended with {attempt.own_status!r}"
+    return Solution(
+        Status.LIMIT if stopped else Status.INACCURATE,
+        label,
+        attempt.own_status,
+        message,
+        iterations=attempt.iterations,
+        trace=attempt.trace,
+        _corrections=attempt.corrections,
+        _state=attempt.state,
+        _stopped_short=stopped,
+    )
+
+
+@dataclass(frozen=True)
+class _Tried:
+    unproven: Solution
+    attempt: Attempt
+    found: Examined | None
 
 
 class _Solve:
-    def __init__(self, task: Task, named: Solver | None, settings: Settings) -> None:
+    def __init__(self, task: Task, named: Solver | None, settings: Settings, must_attain: bool = True) -> None:
         self._task, self._statement, self._named, self._settings = task, task.statement, named, settings
+        self._must_attain = must_attain
         self._certificate: Certificate | None = None
+        self._separation: Separation | None = None  # if it is possible
+        self._direction: Array | None = None  # of separation, if a point has shown one
 
-    def best(self, state: Any, must_attain: bool = True) -> Solution:
-        tried: list[Solution] = []
-        for backend, label in self._routes():
-            if must_attain and not tried and (decided := self._plainly_infeasible(label) or self._separated(label)):
+    def best(self, state: Any, enough: float = -np.inf) -> Solution:
+        """A feasible point whose objective is below `enough` ends the search, proved or not."""
+        tried: list[_Tried] = []
+        for method, label in self._routes():
+            if self._must_attain and not tried and (decided := self._decided_beforehand(label)):
                 return decided
             self._settings.report(f"solver: {label}")
-            tried.append(self._checked(backend, label, None if tried else state))
-            if tried[-1].status in _SETTLED:
-                return tried[-1]
-            if self._settings.expired:
+            tried.append(latest := self._try(method, label, None if tried else state))
+            if self._named is not None and self._holds(latest) and not self._proves(latest):
+                self._refine_multipliers()
+            if self._direction is not None and self._is_feasible:
+                return self._separated(latest.unproven, self._direction)
+            # A later method's multipliers may prove an earlier point, which has had more care for its zeros.
+            if proved := next(filter(self._proves, tried), None):
+                return self.judged(proved)
+            if latest.found is not None and self._holds(latest) and latest.found.cost < enough:
+                return self.judged(latest)
+            if self._may_have_no_answer(latest) and (solution := self._without_answer(latest.unproven)):
+                return solution
+            if self._settings.expired or self._is_last_worth_trying(method, latest.attempt):
                 break
-        return min(tried, key=self._shortcoming)
+        solution = self.judged(min(tried, key=self._shortcoming))
+        is_blameless = solution._stopped_short or solution.status is Status.FEASIBLE or self._statement.data.kernel
+        return (
+            solution if is_blameless else replace(solution, message=solution.message + culprits(self._statement.data))
+        )
 
     def first_point(self) -> Solution | None:
-        for backend, label in self._routes():
-            compiled = self._task.expanded if backend.expands_losses else self._task.compact
-            attempt = backend.run(compiled.program, self._settings)
-            if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+        for method, label in self._routes():
+            latest = self._try(method, label, None)
+            if latest.attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
                 break
-            if attempt.x is not None:
-                found = self.with_point(Solution(Status.INACCURATE, label), backend.name, compiled, attempt)
-                if found.violation is not None and found.violation <= self._settings.tol:
-                    return found
+            if self._holds(latest):
+                return self.judged(latest)
         return None
 
-    def _routes(self) -> Iterator[tuple[Solver, str]]:
+    def _routes(self) -> Iterator[tuple[Method, str]]:
         if self._named is None:
-            yield from ((backend, f"{backend.name} (auto: {why})") for backend, why in auto.routes(self._task))
+            yield from ((method, f"{method.name} (auto: {why})") for method, why in auto.routes(self._task))
         elif reason := self._named.refusal(self._task):
             raise registry.unsupported(self._task, reason)
         else:
             yield self._named, self._named.name
 
-    def _shortcoming(self, solution: Solution) -> tuple[float, float]:
-        if solution.violation is None or solution.objective is None:
-            return np.inf, np.inf
-        return max(solution.violation, self._settings.tol), solution.objective * (-1 if self._statement.maximize else 1)
+    def _try(self, method: Method, label: str, state: Any, quietly: bool = False) -> _Tried:
+        compiled = method.compiled(self._task)
+        attempt = method.attempt(compiled, replace(self._settings, verbose=False) if quietly else self._settings, state)
+        unproven = _unproven(method.name, label, attempt, self._settings.expired)
+        if attempt.x is None or attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+            return _Tried(unproven, attempt, None)
+        found = self.examined(compiled.lowered, attempt, snap=method.snaps and self._named is None)
+        if self._separation is not None and self._direction is None:
+            self._direction = self._separation.along(found.point)
+        return _Tried(unproven, attempt, found)
 
-    def _plainly_infeasible(self, label: str) -> Solution | None:
-        statement, quiet = self._statement, replace(self._settings, verbose=False)
-        if conflict := crossed_bounds(self._task):
-            conflict = replace(conflict, relaxation=smallest_relaxation(statement, [], quiet))
-            message = explain.crossing_message(self._task.compact, conflict)
-        elif statement.is_convex and (conflict := impossible_caps(statement, partial(_infimum, quiet))):
-            message = explain.conflict_message(statement, conflict)
-        else:
-            return None
-        return Solution(Status.INFEASIBLE, label, "not run", message, conflict=conflict)
-
-    def _separated(self, label: str) -> Solution | None:
-        """Solvers call an arbitrary large point optimal on separated data, so this is decided first."""
-        if not self._statement.is_convex or not list(self._statement.losses()):
-            return None
-        direction = separating_direction(self._task.compact.program, self._settings)
-        if direction is None or not is_feasible(self._statement, self._settings):
-            return None
-        return Solution(Status.UNBOUNDED, label, "not run", explain.separation_message(self._statement, direction))
-
-    def _checked(self, backend: Solver, label: str, state: Any) -> Solution:
-        compiled = self._task.expanded if backend.expands_losses else self._task.compact
-        attempt = backend.resume(compiled.program, self._settings, state)
-        stopped = attempt.outcome is Outcome.LIMIT or self._settings.expired
-        solution = Solution(
-            Status.LIMIT if stopped else Status.INACCURATE,
-            label,
-            attempt.own_status,
-            f"{backend.name} {'reached a limit' if stopped else 'failed'} ({attempt.own_status}) and gave no point.",
-            iterations=attempt.iterations,
-            trace=attempt.trace,
-            _corrections=attempt.corrections,
-            _state=attempt.state,
-            _stopped_short=stopped,
-        )
-        if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
-            message = f"{backend.name} calls the program {attempt.outcome.name.lower()}, but the check found no proof."
-            return self._without_answer(replace(solution, message=message))
-        if attempt.x is not None:
-            solution = self.with_point(solution, backend.name, compiled, attempt)
-        holds = solution.violation is not None and solution.violation <= self._settings.tol
-        return self._without_answer(solution) if self._named is None and not holds and not stopped else solution
-
-    def _without_answer(self, unproven: Solution) -> Solution:
-        """Try to prove the program infeasible or unbounded."""
-        statement, settings = self._statement, self._settings
-        proven = Solution(Status.INFEASIBLE, unproven.solver, unproven.solver_status, iterations=unproven.iterations)
-        if conflict := find_conflict(statement, settings):
-            relaxation = smallest_relaxation(statement, conflict.rows, replace(settings, verbose=False))
-            conflict = replace(conflict, relaxation=relaxation)
-            return replace(proven, conflict=conflict, message=explain.conflict_message(statement, conflict))
-        can_expand = not statement.data.is_spread or not list(statement.losses())
-        if can_expand and is_feasible(statement, settings) and has_descent_ray(self._task.expanded.program, settings):
-            return replace(proven, status=Status.UNBOUNDED, message=explain.DESCENT_MESSAGE)
-        return unproven
-
-    def with_point(self, solution: Solution, name: str, compiled: Compiled, attempt: Attempt) -> Solution:
+    def examined(self, lowered: Lowered, attempt: Attempt, snap: bool) -> Examined:
+        """Measure the attempt's point, and keep the bound from its multipliers if that is the best so far."""
         assert attempt.x is not None
-        statement, tol = self._statement, self._settings.tol
-        point = read_point(compiled, attempt.x, snap=self._named is None)
-        # Clipping to a bound moves the point, and the multipliers belong to the one before.
-        own_scores = None if len(compiled.program.conic.b) else point.scores
-        if attempt.trace is None:
-            point = centre_intercept(self._task, point)
-        found = examine(compiled, point, attempt.x, tol)
-        holds, is_feasibility = found.violation <= tol, not statement.cost.variables()
+        tol, point = self._settings.tol, read_point(lowered, attempt.x, snap)
+        found = examine(
+            lowered, point if attempt.trace is not None else centre_intercept(self._task, point), attempt.x, tol
+        )
+        if not lowered.conic.integer.size:
+            offered = certify(lowered, found, attempt.multipliers, tol)
+        elif not self._statement.cost.variables():
+            offered = Certificate(found.cost)
+        else:
+            offered = None if attempt.search_bound is None else Certificate(attempt.search_bound)
+        if offered and (self._certificate is None or offered.rank > self._certificate.rank):
+            self._certificate = offered
+        return found
 
-        bound = attempt.search_bound
-        if is_feasibility:
-            bound = found.cost if holds else None
-            attempt = replace(attempt, z=np.zeros(len(compiled.program.conic.b)), bound_multipliers=None)
-        if not compiled.program.conic.integer.size and (holds or not is_feasibility):
-            self._offer(certify(compiled, attempt, own_scores))
-            if holds and not is_feasibility and self._named is not None and not self._proves(found):
-                self._refine_multipliers()
-            if self._certificate and not is_feasibility:
-                bound = self._certificate.bound
-        gap = None if bound is None or not np.isfinite(bound) else found.gap(bound)
+    def _holds(self, tried: _Tried) -> bool:
+        return tried.found is not None and tried.found.violation <= self._settings.tol
 
-        status, message = self._verdict(solution.status, name, attempt, found, gap)
-        solution = self._with_duals(solution, found)
-        return replace(
-            solution,
-            status=status,
-            message=message,
-            w=point.w,
-            b=point.b,
-            objective=(-found.cost if statement.maximize else found.cost) + 0.0,
-            violation=found.violation,
-            gap=max(gap, 0.0) if gap is not None and gap >= -tol else gap,
-            slacks=found.slacks,
-            _point=point,
+    def _proves(self, tried: _Tried) -> bool:
+        certificate = self._certificate
+        return (
+            tried.found is not None and certificate is not None and certificate.proves(tried.found, self._settings.tol)
         )
 
-    def _with_duals(self, solution: Solution, found: Examined) -> Solution:
-        standings = {name: Standing(binding) for name, binding in found.binding.items()}
-        if self._certificate is None:
-            return replace(solution, _standings=standings)
-        data, by_id, duals = self._statement.data, self._certificate.duals, {}
-        for name, block in self._statement.blocks.items():
-            duals[name] = np.concatenate([by_id.get(c.id, np.zeros(0)) for c in block]) + 0.0
-            price = sum(shadow_price(c, by_id[c.id]) if c.id in by_id else np.nan for c in block)
-            standings[name] = Standing(found.binding[name], price if found.binding[name] else 0.0)
-        pull = self._certificate.pull
-        row_duals = None if pull is None else pull * (1.0 if data.classes is None else data.y) + 0.0
-        return replace(solution, duals=duals, row_duals=row_duals, _standings=standings)
-
-    def _offer(self, certificate: Certificate | None) -> None:
-        if certificate and (self._certificate is None or certificate.bound > self._certificate.bound):
-            self._certificate = certificate
-
-    def _proves(self, found: Examined) -> bool:
-        return self._certificate is not None and found.gap(self._certificate.bound) <= self._settings.tol
+    def _is_last_worth_trying(self, method: Method, attempt: Attempt) -> bool:
+        design = self._statement.data.design
+        has_converged = isinstance(method, PrecisePath) and attempt.outcome is Outcome.SOLVED
+        return has_converged and design.n_rows * design.size > _QUICK_CELLS
 
     def _refine_multipliers(self) -> None:
         """A right point can come with poor multipliers, or none. Find better ones; the point stays the solver's."""
-        if self._statement.is_convex and not self._settings.expired:
-            backend, _ = next(auto.routes(self._task))
-            compiled = self._task.expanded if backend.expands_losses else self._task.compact
-            self._offer(certify(compiled, backend.run(compiled.program, replace(self._settings, verbose=False))))
+        if not self._statement.is_convex or self._task.compact.lowered.conic.integer.size:
+            return
+        for method, why in auto.routes(self._task):
+            if self._settings.expired or self._proves(self._try(method, why, None, quietly=True)):
+                break
+            if isinstance(method, PrecisePath) or self._direction is not None:
+                break
 
-    def _verdict(
-        self, fallback: Status, name: str, attempt: Attempt, found: Examined, gap: float | None
-    ) -> tuple[Status, str]:
-        tol, stop = self._settings.tol, f"{name} ended with {attempt.own_status!r}"
-        if found.violation > tol:
-            return (
-                fallback,
-                f"{stop}, but its point breaks a constraint by {found.violation:.1e} (tol is {tol:g}).",
-            )
-        if gap is not None and abs(gap) <= tol:
+    def judged(self, tried: _Tried) -> Solution:
+        if tried.found is None:
+            return tried.unproven
+        solution = judged(tried.unproven, tried.found, self._certificate, self._settings.tol)
+        if solution.status is Status.OPTIMAL:
             uses_it = any(isinstance(atom.loss, PerceptronLoss) for atom in self._statement.losses())
-            return Status.OPTIMAL, explain.ZERO_MESSAGE if uses_it and np.abs(found.point.scores).max() < 1e-5 else ""
-        if not self._statement.is_convex and attempt.outcome is Outcome.SOLVED:
-            return (
-                Status.FEASIBLE,
-                "The loss is not convex, so this is a stationary point and may not be the best.",
+            if uses_it and over_rows(_largest, tried.found.point.scores, merge=max) < 1e-5:
+                return replace(solution, message=explain.ZERO_MESSAGE)
+        elif not self._statement.is_convex and tried.attempt.outcome is Outcome.SOLVED and self._holds(tried):
+            message = "The loss is not convex, so this is a stationary point and may not be the best."
+            return replace(solution, status=Status.FEASIBLE, message=message)
+        return solution
+
+    def _shortcoming(self, tried: _Tried) -> tuple[float, float]:
+        found = tried.found
+        return (np.inf, np.inf) if found is None else (max(found.violation, self._settings.tol), found.cost)
+
+    def _decided_beforehand(self, label: str) -> Solution | None:
+        statement, quiet = self._statement, replace(self._settings, verbose=False)
+        not_run = Solution(Status.INFEASIBLE, label, "not run")
+        if conflict := crossed_bounds(self._task):
+            conflict = replace(conflict, relaxation=smallest_relaxation(statement, [], quiet))
+            return replace(
+                not_run, message=explain.crossing_message(self._task.compact.lowered, conflict), conflict=conflict
             )
-        distance = "its optimality is not proven" if gap is None else f"the gap is {gap:.1e} (tol is {tol:g})"
-        return (
-            Status.FEASIBLE if fallback is Status.LIMIT else fallback,
-            f"{stop}. Its point is feasible, but {distance}.",
-        )
+        if statement.is_convex and (conflict := impossible_caps(statement, partial(_infimum, quiet))):
+            return replace(not_run, message=explain.conflict_message(statement, conflict), conflict=conflict)
+        # Solvers call an arbitrary large point optimal on separated data.
+        if statement.is_convex and (separation := Separation(self._task)).is_possible:
+            self._separation = separation
+            if (direction := separation.search(self._settings)) is not None and self._is_feasible:
+                return self._separated(not_run, direction)
+        return None
+
+    def _separated(self, ended: Solution, direction: Array) -> Solution:
+        message = explain.separation_message(self._statement, direction)
+        return Solution(Status.UNBOUNDED, ended.solver, ended.solver_status, message, iterations=ended.iterations)
+
+    def _may_have_no_answer(self, tried: _Tried) -> bool:
+        if tried.attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+            return True
+        return self._named is None and not self._holds(tried) and not tried.unproven._stopped_short
+
+    @cached_property
+    def _is_feasible(self) -> bool:
+        return is_feasible(self._statement, self._settings)
+
+    def _without_answer(self, ended: Solution) -> Solution | None:
+        if (proven := self._no_answer) is None:
+            return None
+        return replace(proven, solver=ended.solver, solver_status=ended.solver_status, iterations=ended.iterations)
+
+    @cached_property
+    def _no_answer(self) -> Solution | None:
+        """The proof that the program is infeasible or unbounded, if one can be found."""
+        statement, settings = self._statement, self._settings
+        if conflict := find_conflict(statement, settings):
+            relaxation = smallest_relaxation(statement, conflict.rows, replace(settings, verbose=False))
+            conflict = replace(conflict, relaxation=relaxation)
+            return Solution(
+                Status.INFEASIBLE, "", message=explain.conflict_message(statement, conflict), conflict=conflict
+            )
+        can_expand = not statement.data.is_spread or not list(statement.losses())
+        can_descend = can_expand and not statement.cost.is_nonneg()
+        if can_descend and self._is_feasible and has_descent_ray(self._task.expanded, settings):
+            return Solution(Status.UNBOUNDED, "", message=explain.DESCENT_MESSAGE)
+        return None
+
+
+def _largest(scores: Array) -> float:
+    return float(np.abs(scores).max())

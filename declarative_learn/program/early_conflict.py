@@ -10,27 +10,27 @@ import numpy as np
 from cvxpy.constraints import Inequality
 
 from ..core.atoms import LossSum, find
-from ..core.compiled import Compiled
+from ..core.lowered import Lowered
 from ..core.row_bounds import as_row_bounds
 from ..core.solution import Conflict, Solution, Status
 from ..core.statement import Statement
-from ..core.task import Task, compile_statement
+from ..core.task import Task, lower
 from ..core.types import Array, Constraint
 from .conflict import minimal
 from .excerpt import on_rows
 
 
-def crossed_weights(compiled: Compiled) -> Array:
+def crossed_weights(lowered: Lowered) -> Array:
     """The weights whose own floor lies above their own cap, however slightly."""
-    low, high = compiled.weight_limits()
+    low, high = lowered.weight_limits()
     return np.flatnonzero(low - 1e-15 * np.abs(low) > high)
 
 
 def crossed_bounds(task: Task) -> Conflict | None:
     def crosses(names: Sequence[str]) -> bool:
-        return bool(crossed_weights(compile_statement(task.statement.feasibility(names), expand_losses=False)).size)
+        return bool(crossed_weights(lower(task.statement.feasibility(names), expand_losses=False)).size)
 
-    if not len(task.compact.program.conic.b) or not crossed_weights(task.compact).size:
+    if not len(task.compact.lowered.conic.b) or not crossed_weights(task.compact.lowered).size:
         return None
     return Conflict(minimal(list(task.statement.blocks), crosses), [])
 
@@ -64,7 +64,7 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
     if (whole := least_excess(list(statement.blocks))) is None:
         return None
     names = minimal(list(statement.blocks), lambda some: least_excess(some) is not None)
-    bounds = compile_statement(statement.feasibility(names), expand_losses=False).program.bounds
+    bounds = lower(statement.feasibility(names), expand_losses=False).bounds
     rows: list[int] = []
     if len(bounds) and not statement.data.is_spread and (found := least_excess(names)):
         tight = bounds.rows[bounds.shortfall(found._point.scores) > -1e-6] if found._point else bounds.rows

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.compiled import Compiled
 from ..core.errors import listing
+from ..core.lowered import Lowered
 from ..core.solution import Conflict
 from ..core.statement import Statement
 from ..core.types import Array
@@ -37,10 +37,10 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
     )
 
 
-def crossing_message(compiled: Compiled, conflict: Conflict) -> str:
-    (low, high), j = compiled.weight_limits(), crossed_weights(compiled)[0]
+def crossing_message(lowered: Lowered, conflict: Conflict) -> str:
+    (low, high), j = lowered.weight_limits(), crossed_weights(lowered)[0]
     return (
-        f"{conflict_message(compiled.statement, conflict)} The weight of {compiled.statement.data.names[j]!r} "
+        f"{conflict_message(lowered.statement, conflict)} The weight of {lowered.statement.data.names[j]!r} "
         f"would have to be at least {float(low[j])!r} and at most {float(high[j])!r}."
     )
 
@@ -63,8 +63,8 @@ def rate_search_message(statement: Statement) -> str:
 
 def separation_message(statement: Statement, direction: Array) -> str:
     data = statement.data
-    weights = np.abs(direction[: data.n_features])
-    used = [data.names[j] for j in np.argsort(-weights, kind="stable") if weights[j] > 1e-6]
+    weights = np.abs(direction[: data.n_features]) * data.design.scale
+    used = [data.names[j] for j in np.argsort(-weights, kind="stable") if weights[j] > 1e-12 * weights.max()]
     means = f"column {listing(used, 6)}" if used else "the intercept"
     means = means if data.kernel is None else "the kernel's features"
     return (

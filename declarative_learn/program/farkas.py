@@ -1,4 +1,4 @@
-"""Check a claim of infeasibility: some non-negative sum of the constraints must read 0 <= a negative number."""
+"""Turn a solver's ray into a proof of infeasibility that uses as few rows as it can."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import nnls
 
-from ..core.compiled import RowProgram
-from ..core.conic import ConicProgram, rescaled, row_max, widened
+from ..core.conic import rescaled, widened
+from ..core.exact import ROUNDOFF
+from ..core.least_norm import LeastNorm
+from ..core.lowered import Lowered, Multipliers
 from ..core.row_bounds import RowBounds
-from ..core.types import Array, Matrix
+from ..core.types import Array
+from ..verify.infeasible import contradicts
 
-_CANCELLATION = 1e-9  # what may be left of a variable in that sum, as a share of what went in
 _DENSE_CELLS = 4_000_000
 
 
@@ -24,74 +26,54 @@ class Proof:
     is_vertex: bool = False  # no row can be left out of it
 
 
-def verified(program: RowProgram, z: Array, bound_multipliers: Array) -> Proof | None:
-    """A proof made from a solver's ray, or None if the ray does not hold up."""
-    # An interior-point ray touches every row a little. Try the rows that it clearly uses first.
-    for share in (1e-6, 0.0):
-        used = np.flatnonzero(bound_multipliers > share * bound_multipliers.max(initial=0.0))
-        if proof := _verified_on(program, z, program.bounds[used], bound_multipliers[used]):
-            return proof
-    return None
-
-
-def _verified_on(program: RowProgram, z: Array, bounds: RowBounds, multipliers: Array) -> Proof | None:
-    conic = program.conic
-    system = conic.with_inequalities(*bounds.inequalities(program.design))
-    added = slice(conic.cones.linear, system.cones.linear)
-    ray = system.cones.into_dual(np.concatenate([z[: added.start], multipliers, z[added.start :]]))
-    A = _in_local_units(system.A, added, program)
-    norms = system.cones.block_max(row_max(A))
-    norms = np.where(norms > 0, norms, 1.0)
-    A, b, ray = rescaled(A, 1 / norms, np.ones(A.shape[1])), system.b / norms, ray * norms
-    for candidate, is_vertex in ((_vertex(system, A, b, ray), True), (ray, False)):
-        # Curved cones come straight from the solver, and carry its accuracy.
-        if candidate is not None and _contradicts(
-            A, b, candidate, _CANCELLATION * (1 if system.is_polyhedral else 100)
-        ):
-            found = (candidate / norms)[added]
-            needed = found > _CANCELLATION * found.max(initial=0.0)
-            if not needed.all():  # the units were set by rows that it can do without
-                return _verified_on(program, z, bounds[needed], found[needed])
-            return Proof(bounds, found, is_vertex and not len(conic.b))
-    return None
-
-
-def _in_local_units(A: Matrix, data_rows: slice, program: RowProgram) -> Matrix:
-    """Centre and scale the columns on the rows in the proof alone.
-
-    One far outlier elsewhere could otherwise squeeze separable rows together until they look equal.
-    """
-    design = program.design
-    if data_rows.start == data_rows.stop:
-        return A
-    if design.intercept and not design.is_sparse:
-        first = A[[data_rows.start]].toarray()[:, : design.size]
-        A = A - A[:, [design.n_features]] @ widened(sp.csr_array(first[:, :-1] / first[0, -1]), A.shape[1])
-    spread = row_max(sp.csr_array(A[data_rows].T))
-    return rescaled(sp.csr_array(A), np.ones(A.shape[0]), 1 / np.where(spread > 0, spread, 1.0))
-
-
-def _vertex(system: ConicProgram, A: Matrix, b: Array, ray: Array) -> Array | None:
-    """A ray on as few rows as possible, exact to rounding. Each curved cone enters as the ray sums it."""
-    cones, blocks = system.cones, system.cones.block_of_row()
-    sums = np.where(np.arange(len(b)) < cones.linear, 1.0, ray / max(np.abs(ray).max(), 1e-300))
-    generators = sp.csr_array((sums, (blocks, np.arange(len(b)))))
-    generators = sp.vstack([generators, -generators[: cones.zero]], format="csr")
-    touched = np.unique(A.indices)
-    if generators.shape[0] * (len(touched) + 1) > _DENSE_CELLS or not b.any():
+def proof_from(lowered: Lowered, ray: Multipliers) -> Proof | None:
+    """None if the ray does not hold up."""
+    on_bounds = np.zeros(len(lowered.bounds)) if ray.on_bounds is None else ray.on_bounds
+    if not (np.isfinite(ray.z).all() and np.isfinite(on_bounds).all()):
         return None
-    typical = np.abs(b * ray).sum() / max(np.abs(ray[b != 0]).sum(), 1e-300) or 1.0
-    matrix = np.vstack([(generators @ A[:, touched]).toarray().T, generators @ b / typical])
+    z = lowered.conic.cones.into_dual(ray.z)
+    # An interior-point ray touches every row a little. Try the rows that it clearly uses first.
+    clear, all_used = (np.flatnonzero(on_bounds > share * on_bounds.max(initial=0.0)) for share in (1e-6, 0.0))
+    for used in (clear, all_used) if len(clear) < len(all_used) else (clear,):
+        some = lowered.with_bounds(lowered.bounds[used])
+        whole = Multipliers(z, on_bounds[used])
+        for candidate in filter(None, (_vertex(some, whole), whole)):
+            assert candidate.on_bounds is not None
+            if contradicts(some, candidate):
+                needed, is_vertex = candidate.on_bounds > 0, candidate is not whole and not len(z)
+                return Proof(some.bounds[needed], candidate.on_bounds[needed], is_vertex)
+    return None
+
+
+def _vertex(lowered: Lowered, ray: Multipliers) -> Multipliers | None:
+    """Parts of the ray, in new amounts, that leave as many as possible at 0. A curved cone is one part."""
+    data, conic, bounds = lowered.statement.data, lowered.conic, lowered.bounds
+    assert ray.on_bounds is not None
+    X, center = data.X[bounds.rows], np.zeros(data.n_features)
+    # A far cell in another row must not squeeze these together, so they are centred on themselves.
+    if data.design.intercept and len(bounds) and not sp.issparse(X):
+        center = np.median(X, axis=0).astype(np.float64)
+        X = X - center
+    rows = sp.hstack([sp.csr_array(X), sp.csr_array(np.ones((len(bounds), 1)))], format="csr")[:, : data.design.size]
+    parts = widened(rescaled(rows, -bounds.signs * ray.on_bounds), lowered.own_size)
+    gains, blocks = bounds.lower * ray.on_bounds, conic.cones.block_of_row()
+    if len(conic.b):
+        sums = sp.csr_array((ray.z, (blocks, np.arange(len(blocks)))))
+        parts = sp.vstack([parts, sums @ conic.A @ lowered.over_centred(center)], format="csr")
+        gains = np.append(gains, -sums @ conic.b)
+    touched = np.unique(parts.indices)
+    if len(gains) * (len(touched) + 1) > _DENSE_CELLS or not gains.sum() > 0:
+        return None
+    matrix, noise = parts[:, touched].toarray(), np.zeros(lowered.own_size)
+    noise[: data.n_features] = 8 * ROUNDOFF * np.abs(center) * np.linalg.norm(ray.on_bounds)
+    matrix = np.vstack(
+        [(matrix @ LeastNorm(matrix, None, True, noise[touched]).inverse).T, gains / np.linalg.norm(gains)]
+    )
+    sizes = np.linalg.norm(matrix, axis=0)
+    sizes[sizes == 0] = 1.0
     try:
-        amounts, _ = nnls(matrix, np.append(np.zeros(len(touched)), -1.0), maxiter=20 * matrix.shape[1])
+        amounts, _ = nnls(matrix / sizes, np.append(np.zeros(len(matrix) - 1), 1.0), maxiter=20 * matrix.shape[1])
     except RuntimeError:
         return None
-    return np.where(amounts > 1e-13 * amounts.max(), amounts, 0.0) @ generators
-
-
-def _contradicts(A: Matrix, b: Array, ray: Array, cancellation: float) -> bool:
-    left_over, excess = np.abs(ray @ A), -b @ ray
-    weight, constants = np.abs(ray[b != 0]).sum(), np.abs(b) @ np.abs(ray)
-    if not excess > 1e-10 * constants:
-        return False
-    return bool(left_over.max() <= cancellation * weight and 1e3 * left_over.sum() * constants <= excess * weight)
+    amounts = np.where(amounts > 1e-10 * amounts.max(), amounts / sizes, 0.0)
+    return Multipliers(ray.z * amounts[len(bounds) :][blocks], ray.on_bounds * amounts[: len(bounds)])

@@ -24,7 +24,7 @@ def centre_intercept(task: Task, point: Point) -> Point:
     rest = substitute(statement.cost, lambda part: cp.Constant(0.0) if isinstance(part, LossSum) else None)
     if any(v is statement.b for node in [rest, *statement.constraints] for v in node.variables()):
         return point
-    terms = [(term, term.loss.kink) for term in task.compact.program.losses if isinstance(term.loss, Hinge)]
+    terms = [(term, term.loss.kink) for term in task.compact.lowered.losses if isinstance(term.loss, Hinge)]
     if any(term.price is None for term, _ in terms):
         return point
     sums, lows, highs = over_rows(_about_kinks, point.scores, terms, merge=(np.add, np.maximum, np.minimum))

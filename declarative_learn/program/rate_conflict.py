@@ -57,12 +57,12 @@ def _too_many_errors(statement: Statement, names: list[str], settings: Settings)
     for others, level in ways + [(convex, 0.0)] * bool(convex):
         correct: Constraint = margins >= level
         question = replace(statement.feasibility([]), blocks={"": (*others, correct)})
-        program = compile_statement(question, expand_losses=True).program
+        compiled = compile_statement(question, expand_losses=True)
         for _ in range(sum(allowed.values()) + 1):
-            if settings.expired or (proof := infeasibility_proof(program, settings)) is None:
+            if settings.expired or (proof := infeasibility_proof(compiled, settings)) is None:
                 break
-            bounds, used = program.bounds, proof.bounds.rows[proof.bounds.owner == correct.id]
-            program = replace(program, bounds=bounds[(bounds.owner != correct.id) | ~np.isin(bounds.rows, used)])
+            bounds, used = compiled.lowered.bounds, proof.bounds.rows[proof.bounds.owner == correct.id]
+            compiled = compiled.with_bounds(bounds[(bounds.owner != correct.id) | ~np.isin(bounds.rows, used)])
         else:
             return True
     return False

@@ -21,11 +21,11 @@ from ..core.errors import UnsupportedError
 from ..core.passes import over_rows, per_row
 from ..core.solution import Solution, Standing, Status
 from ..core.statement import Point, Statement
-from ..core.task import compile_statement
+from ..core.task import lower
 from ..core.types import Array, Expression
 from ..solvers.base import Settings, Solver
+from ..verify.point import Examined, examine
 from . import explain
-from .check import Examined, examine
 from .convex import solve_convex
 from .rate_conflict import find_rate_conflict
 from .threshold import ROUNDING, promising_shifts
@@ -90,7 +90,7 @@ class _Search:
         self._statement, self._named, self._settings = replace(statement, rates={}), named, settings
         self._rates, self._data = statement.rates, statement.data
         self._limits = [limit for block in statement.rates.values() for limit in block]
-        self._compiled = compile_statement(self._statement, expand_losses=False)
+        self._lowered = lower(self._statement, expand_losses=False)
         self.best: _Candidate | None = None
 
     def _predicted(self, point: Point) -> Array:
@@ -117,15 +117,14 @@ class _Search:
         return replace(solution, slacks=slacks, _standings=standings)
 
     def offer(self, point: Point) -> None:
-        program = self._compiled.program
-        for shift in promising_shifts(point, self._limits, program.bounds):
-            moved = Point(self._statement, point.w, point.b + shift, per_row(np.add, point.scores, shift), point.others)
+        for shift in promising_shifts(point, self._limits, self._lowered.bounds):
+            moved = replace(
+                point, statement=self._statement, b=point.b + shift, scores=per_row(np.add, point.scores, shift)
+            )
             accuracy = over_rows(_weight_of_correct, self._data.weights, self._data.y, self._predicted(moved))
             if (self.best and accuracy <= self.best.accuracy) or not self.meets_rates(moved):
                 continue
-            x = np.zeros(program.conic.size)
-            x[: program.design.size] = program.design.from_stated(moved.w, moved.b)
-            if (found := examine(self._compiled, moved, x, self._settings.tol)).violation <= self._settings.tol:
+            if (found := examine(self._lowered, moved, tol=self._settings.tol)).violation <= self._settings.tol:
                 self.best = _Candidate(accuracy, found)
                 return
 

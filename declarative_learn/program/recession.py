@@ -1,4 +1,4 @@
-"""Find and check directions in which the objective improves for ever."""
+"""Look for directions in which the objective improves for ever."""
 
 from __future__ import annotations
 
@@ -9,89 +9,102 @@ import scipy.sparse as sp
 
 from ..core.absolute_values import weights_under_l1
 from ..core.compiled import LossTerm, RowProgram
-from ..core.conic import ConicProgram, row_max
+from ..core.conic import ConicProgram
 from ..core.dataset import class_masses
 from ..core.passes import over_rows, per_row
 from ..core.row_bounds import RowBounds, bounds_from, bounds_on
+from ..core.standardised import Compiled
+from ..core.statement import Point
+from ..core.task import Task
 from ..core.types import Array
 from ..solvers.base import Settings
+from ..solvers.clarabel import Clarabel
 from ..solvers.structured.fast_path import FastPath
-
-_PROBES = np.array([-30.0, -3.0, 0.0, 0.5, 3.0, 30.0])
-
-
-def _never_rises(term: LossTerm) -> bool:
-    return bool((term.loss.derivative(_PROBES) <= 0).all())
+from ..verify.unbounded import always_falls, improving_direction, never_rises
+from .falling_atoms import with_falling_atoms_as_a_gain
 
 
-def _always_falls(term: LossTerm) -> bool:
-    return bool(term.price) and bool((term.loss.derivative(_PROBES) < 0).all())
+class Separation:
+    """A free move that worsens no row, and improves some term that never stops falling. No point is then the best."""
 
+    def __init__(self, task: Task) -> None:
+        self._compiled, self._gain_row = with_falling_atoms_as_a_gain(task.statement) or (task.compact, None)
+        self._falling = [term for term in self._compiled.lowered.losses if always_falls(term)]
+        self.is_possible = self._gain_row is not None or (bool(self._falling) and not self._is_penalised())
 
-def separating_direction(program: RowProgram, settings: Settings) -> Array | None:
-    """A free move of theta that worsens no row, and raises some margin under a loss that never stops falling.
+    def _is_penalised(self) -> bool:
+        program = self._compiled.program
+        penalised = program.conic.curvature[: program.design.n_features] > 0
+        if not penalised.all():
+            penalised[weights_under_l1(program)] = True
+        if not penalised.all() or not program.conic.is_separable:
+            return False
+        return bool(np.all(sum(class_masses(term.weights, term.signs) for term in self._falling)))
 
-    Then the objective has a floor, but no weights reach it.
-    """
-    conic, design = program.conic, program.design
-    if not (falling := [term for term in program.losses if _always_falls(term)]):
-        return None
-    penalised = conic.curvature[: design.n_features] > 0
-    if not penalised.all():
-        penalised[weights_under_l1(program)] = True
-    if (
-        penalised.all()
-        and conic.is_separable
-        and np.all(sum(class_masses(term.weights, term.signs) for term in falling))
-    ):
-        return None
-    bounds = [program.bounds]
-    for term in program.losses:
-        rows = per_row(np.greater, term.weights, 0)
-        for sign in (1.0,) if _never_rises(term) else (1.0, -1.0):
-            bounds.append(bounds_from(bounds_on, design, rows, term.signs, sign, 0.0, 1.0, 0, count=design.n_rows))
-    no_dearer = conic.with_inequalities(sp.csr_array(conic.c[None]), np.zeros(1))
-    signs = per_row(_counted_signs, falling[0].signs, falling)
-    total, count = over_rows(lambda part, signs: (part.combine(signs), np.count_nonzero(signs)), design, signs)
-    gain = np.append(total / max(count, 1), np.zeros(conic.size - design.size))
-    direction = _best_direction(replace(program, conic=no_dearer, bounds=RowBounds.join(bounds)), -gain, settings)
-    if direction is None:
-        return None
-    margins = per_row(np.multiply, signs, design.scores(direction[: design.size]))
-    return direction[: design.size] if over_rows(np.max, margins, merge=max) >= 1e-6 else None
+    def _gain(self, conic: ConicProgram) -> Array:
+        return np.zeros(conic.size) if self._gain_row is None else -conic.A[[self._gain_row]].toarray()[0]
+
+    def search(self, settings: Settings) -> Array | None:
+        """By a linear program."""
+        program = self._compiled.program
+        conic, design, bounds = program.conic, program.design, [program.bounds]
+        for term in program.losses:
+            rows = per_row(np.greater, term.weights, 0)
+            for sign in (1.0,) if never_rises(term) else (1.0, -1.0):
+                bounds.append(bounds_from(bounds_on, design, rows, term.signs, sign, 0.0, 1.0, 0, count=design.n_rows))
+        gain = self._gain(conic)
+        if self._falling:
+            signs = per_row(_counted_signs, self._falling[0].signs, self._falling)
+            total, count = over_rows(lambda part, signs: (part.combine(signs), np.count_nonzero(signs)), design, signs)
+            gain[: design.size] += total / max(count, 1)
+        no_dearer = conic.with_inequalities(sp.csr_array(conic.c[None]), np.zeros(1))
+        moves = replace(program, conic=no_dearer, bounds=RowBounds.join(bounds))
+        return _checked_search(self._compiled, moves, gain, self._gain(self._compiled.lowered.conic), settings)
+
+    def along(self, point: Point) -> Array | None:
+        """A solver runs off along such a direction, so its point can show one that the search has missed."""
+        lowered, size = self._compiled.lowered, self._compiled.statement.data.design.size
+        own = np.append(np.append(point.w, point.b)[:size], np.zeros(lowered.own_size - size))
+        return improving_direction(lowered, own, self._gain(lowered.conic))
 
 
 def _counted_signs(signs: Array, terms: list[LossTerm]) -> Array:
     return signs * (np.sum([term.weights for term in terms], axis=0) > 0)
 
 
-def has_descent_ray(program: RowProgram, settings: Settings) -> bool:
-    """Whether some free move lowers the objective at a steady rate. The program's losses must be expanded."""
-    costs = program.conic.c
-    direction = _best_direction(program, costs, settings)
-    return direction is not None and bool(costs @ direction < -1e-7 * (np.abs(costs) @ np.abs(direction)))
+def has_descent_ray(compiled: Compiled, settings: Settings) -> bool:
+    """Whether some free move lowers the objective at a steady rate. The losses must be expanded."""
+    program, stated = compiled.program, compiled.lowered.conic
+    return _checked_search(compiled, program, -program.conic.c, -stated.c, settings) is not None
 
 
-def _best_direction(program: RowProgram, costs: Array, settings: Settings) -> Array | None:
-    """The cheapest direction in the unit box along which every constraint keeps holding and nothing curves."""
-    conic, design = program.conic, program.design
+def _checked_search(
+    compiled: Compiled, program: RowProgram, gain: Array, stated_gain: Array, settings: Settings
+) -> Array | None:
+    """The best direction in the unit box along which every constraint keeps holding and nothing curves."""
+    conic, quiet = program.conic, replace(settings, verbose=False)
     identity = sp.eye_array(conic.size, format="csr")
     fixed = [conic.P[np.flatnonzero(conic.curvature)], identity[[term.column for term in program.losses]]]
     A = sp.vstack([*fixed, conic.A], format="csr")
     cones = replace(conic.cones, zero=conic.cones.zero + A.shape[0] - conic.A.shape[0])
-    moves = ConicProgram(sp.csr_array(conic.P.shape), costs, 0.0, A, np.zeros(A.shape[0]), cones)
+    moves = ConicProgram(sp.csr_array(conic.P.shape), -gain, 0.0, A, np.zeros(A.shape[0]), cones)
     boxed = moves.with_inequalities(sp.vstack([identity, -identity], format="csr"), np.ones(2 * conic.size))
     bounds = bounds_from(lambda each: replace(each, lower=0 * each.lower), program.bounds, count=len(program.bounds))
-    x = FastPath().run(replace(program, conic=boxed, losses=(), bounds=bounds), replace(settings, verbose=False)).x
-    # A real direction reaches the box. What is left of a solver's noise must not count as a move.
-    if x is None or np.abs(x).max() < 0.5:
+
+    def checked(x: Array | None) -> Array | None:
+        if x is None:
+            return None
+        return improving_direction(
+            compiled.lowered, compiled.to_stated(np.where(np.abs(x) > 1e-9, x, 0.0)), stated_gain
+        )
+
+    x = FastPath().run(replace(program, conic=boxed, losses=(), bounds=bounds), quiet).x
+    if x is None or np.abs(x).max() < 0.5 or not gain @ x > 0:  # a real direction reaches the box
         return None
-    x = np.where(np.abs(x) > 1e-9, x, 0.0)
-    is_linear = np.arange(A.shape[0]) < cones.linear
-    allowed = 1e-7 * np.where(is_linear, abs(A) @ np.abs(x), cones.block_max(row_max(A)))
-    scores = design.scores(x[: design.size])
-    short, size = over_rows(
-        lambda s, each: (each.shortfall(s).max(initial=0.0), np.abs(s).max()), scores, bounds, merge=max
-    )
-    rows_hold = short <= 1e-10 * size
-    return x if rows_hold and (cones.distance_outside(-(A @ x)) <= allowed).all() else None
+    if (direction := checked(x)) is not None or conic.is_polyhedral:
+        return direction
+    # The best direction lies on a curved cone's edge, give or take an error. With no objective, one lies inside.
+    halfway = replace(boxed, c=0 * gain).with_inequalities(sp.csr_array(-gain[None]), np.array([-gain @ x / 2]))
+    if program.source:
+        return None
+    return checked(Clarabel().run(replace(program, conic=halfway, losses=(), bounds=bounds), quiet).x)

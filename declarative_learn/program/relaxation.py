@@ -20,7 +20,8 @@ from ..core.types import Array, Constraint, Expression
 from ..solvers.base import Settings
 from ..solvers.highs import HiGHS
 from ..solvers.structured.direct import PolishedClarabel
-from .check import examine, read_point
+from ..verify.point import examine, read_point
+from ..verify.products import point_at
 from .excerpt import bounds_at_hand, on_rows
 
 
@@ -53,15 +54,15 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
         compiled = compile_statement(loose, expand_losses=True)
         # A vertex loosens few constraints, where an interior point would spread a tie over all of them.
         backend = HiGHS() if compiled.program.conic.is_polyhedral else PolishedClarabel()
-        if (x := backend.run(compiled.program, settings).x) is None:
+        if (x := backend.attempt(compiled, settings).x) is None:
             return None
-        point = read_point(compiled, x, snap=False)
+        point = read_point(compiled.lowered, x, snap=False)
         amounts, count = point.others[give.id], max(2 * data.design.size, len(kept) // 2)
-        scores = data.design.scores(data.design.from_stated(point.w, point.b)) if data.is_spread else point.scores
+        scores = point_at(statement, point.w, point.b, {}).scores if data.is_spread else point.scores
         about = data.design, scores, bounds_of, amounts[places], kept, count
         worst = over_rows(_worst_rows, *about, merge=partial(_worst_of, count))
         if not len(worst) or worst[0, 0] <= 1e-9:
-            if examine(compiled, point, x).violation > settings.tol:
+            if examine(compiled.lowered, point, x).violation > settings.tol:
                 return None
             return {name: float(r) for name, r in zip(names, amounts, strict=True) if r > 1e-7 * amounts.max()}
         kept = np.union1d(kept, worst[:, 1].astype(int))

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.atoms import SquaredError
 from ..core.errors import pulls_all_rows
 from ..core.inputs import require_positive
 from ..core.solution import Solution
@@ -18,7 +17,6 @@ from .convex import solve_convex
 from .excerpt import with_listed_rows_written_out
 from .integer.scope import is_integer_program
 from .integer.search import DEFAULT_SECONDS, solve_integer
-from .least_squares import solve_least_squares
 from .rate_search import search_rates
 from .under_kernel import solve_under_kernel
 
@@ -42,9 +40,7 @@ def solve(
         if named is not None:
             raise pulls_all_rows(f"The solver {named.name!r}, which takes the whole program,", 'Use solver="auto".')
         statement = with_listed_rows_written_out(statement)
-    if list(statement.parts(SquaredError)):
-        solution = solve_least_squares(statement, named, settings, solve_integer if is_integer else solve_convex)
-    elif is_integer:
+    if is_integer:
         solution = solve_integer(statement, named, settings)
     elif statement.data.gram is not None:
         solution = solve_under_kernel(statement, named, settings, route)

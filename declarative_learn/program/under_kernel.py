@@ -22,8 +22,8 @@ from ..core.threads import own_threads
 from ..core.types import Array
 from ..solvers.base import Attempt, Outcome, Settings, Solver
 from ..solvers.kernel.dual import Dual, maximise
+from ..verify.point import examine
 from . import explain
-from .check import examine
 from .convex import check_attempt
 
 LinearSolve = Callable[[Statement, Solver | None, Settings], Solution]
@@ -103,7 +103,7 @@ def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
     line = Task(over_features(task.statement, (scores / (length or 1.0))[:, None]))
     reached = (bounds.signs * (scores + b)[bounds.rows])[bounds.lower > 0] / bounds.lower[bounds.lower > 0]
     stretch = 1 / reached.min() if reached.size and 0 < reached.min() < 1 else 1.0
-    theta = line.statement.data.design.from_stated(np.array([length * stretch]), b * stretch)
+    theta = (np.array([length, b]) * stretch)[: program.design.size]
     multipliers, *per_term = np.split(np.abs(a) * strength, np.cumsum([len(part[0]) for part in parts])[:-1])
     slopes = {
         term.column: -np.bincount(part[0], np.minimum(pulls / part[3], 1.0), n)
@@ -133,9 +133,7 @@ def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Setting
     solution = replace(solution, w=None, row_coef=row_coef, _point=point)
     assert solution.objective is not None
     held = solution.violation is not None and solution.violation <= settings.tol
-    x = np.zeros(task.compact.program.conic.size)
-    x[0] = length[0]
-    seen = examine(task.compact, point, x, settings.tol)
+    seen = examine(task.compact.lowered, point, tol=settings.tol)
     objective = -seen.cost if task.statement.maximize else seen.cost
     drift = abs(objective - solution.objective) / max(abs(objective), seen.floor)
     gap = None if solution.gap is None else solution.gap + drift

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -13,6 +13,8 @@ import pandas as pd
 
 from ..core.compiled import RowProgram
 from ..core.conic import Feature
+from ..core.lowered import Multipliers
+from ..core.standardised import Compiled
 from ..core.task import Task
 from ..core.types import Array
 
@@ -60,12 +62,30 @@ class Attempt:
     corrections: Array | None = None  # how much of each row the perceptron has added
     search_bound: float | None = None  # branch and bound's lower bound, which has no short proof
     state: Any = None  # what the backend's `resume` needs
+    touching: dict[int, Array] = field(default_factory=dict)  # by loss column: where to take each row's tangent
+
+    @property
+    def multipliers(self) -> Multipliers | None:
+        return None if self.z is None else Multipliers(self.z, self.bound_multipliers, self.slopes, self.touching)
 
 
-class Solver(ABC):
-    """A backend. To add one, subclass this in a file of its own and list it in `registry.py`."""
+class Method(ABC):
+    """Anything that "auto" can try."""
 
     name: str
+    snaps = True  # whether "auto" should put weights that are within rounding of a bound, or of 0, on it
+
+    def compiled(self, task: Task) -> Compiled:
+        return task.compact
+
+    @abstractmethod
+    def attempt(self, compiled: Compiled, settings: Settings, state: Any = None) -> Attempt:
+        """The point and multipliers are those of the lowered statement, in the user's units."""
+
+
+class Solver(Method):
+    """A backend. To add one, subclass this in a file of its own and list it in `registry.py`."""
+
     about: str
     features: frozenset[Feature] = frozenset()
     is_iterative = False
@@ -80,6 +100,16 @@ class Solver(ABC):
             if feature in task.features and feature not in self.features:
                 return f"{task.term_needing(feature)} needs {feature.value}, which {self.name} lacks."
         return None
+
+    def compiled(self, task: Task) -> Compiled:
+        return task.expanded if self.expands_losses else task.compact
+
+    def attempt(self, compiled: Compiled, settings: Settings, state: Any = None) -> Attempt:
+        found = self.resume(compiled.program, settings, state)
+        if found.multipliers is not None:
+            stated = compiled.stated_multipliers(found.multipliers)
+            found = replace(found, z=stated.z, bound_multipliers=stated.on_bounds)
+        return found if found.x is None else replace(found, x=compiled.to_stated(found.x))
 
     @abstractmethod
     def run(self, program: RowProgram, settings: Settings) -> Attempt: ...

@@ -13,7 +13,7 @@ from ...core.solution import Solution, Standing
 from ...core.statement import Point, Statement
 from ...core.types import Array
 from ...solvers.base import Settings
-from ..check import room_in
+from ...verify.point import room_in
 from ..convex import find_point
 from .formulation import Formulation
 from .scope import error_counts

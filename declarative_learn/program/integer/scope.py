@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from ...core.atoms import LossSum, Nonzeros, RowValues, WholeWeights, find, substitute
 from ...core.errors import UnsupportedError, listing, pulls_all_rows
 from ...core.statement import Statement
-from ...core.task import compile_statement
+from ...core.task import lower
 from ...core.types import Array, Expression
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 50_000, 1_000, 2_000_000
@@ -63,7 +63,7 @@ def refusal(statement: Statement) -> UnsupportedError | None:
 
 def _stated_limits(statement: Statement) -> tuple[Array, Array]:
     on_weights = [c for c in statement.constraints if not list(find(c, LossSum | RowValues | Nonzeros))]  # type: ignore[arg-type]
-    return compile_statement(
+    return lower(
         replace(statement, objective=None, blocks={"": tuple(on_weights)}), expand_losses=False
     ).weight_limits()
 

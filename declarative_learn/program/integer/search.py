@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.atoms import SquaredError
 from ...core.conic import Feature
 from ...core.errors import UnsupportedError
 from ...core.solution import Conflict, Solution, Status
@@ -14,8 +15,8 @@ from ...core.task import Task
 from ...solvers import registry
 from ...solvers.base import Attempt, Outcome, Settings, Solver
 from ...solvers.highs import HiGHS
+from ...verify.point import read_point
 from .. import explain
-from ..check import read_point
 from ..conflict import find_conflict, minimal
 from ..convex import solve_convex
 from .candidates import Candidates
@@ -30,6 +31,11 @@ _STAY_LINEAR = (
 
 def _backend(task: Task, named: Solver | None) -> tuple[Solver, str]:
     able = [solver for solver in (HiGHS(), *registry.installed().values()) if solver.refusal(task) is None]
+    if not able and list(task.statement.parts(SquaredError)):
+        raise UnsupportedError(
+            "Least squares with MaxFeatures or IntegerWeights needs a solver for quadratic integer programs, such "
+            "as SCIP (pyscipopt), and small data. A cap on p.penalty(1) is convex, and also keeps few features."
+        )
     if not able:
         cause = "A loss is not convex"
         if task.statement.is_convex:
@@ -49,9 +55,9 @@ def _backend(task: Task, named: Solver | None) -> tuple[Solver, str]:
 
 
 def _search(form: Formulation, task: Task, backend: Solver, found: Candidates, settings: Settings) -> Attempt:
-    attempt = backend.run(task.expanded.program, settings)
+    attempt = backend.attempt(task.expanded, settings)
     if attempt.x is not None:
-        point = read_point(task.expanded, attempt.x, snap=False)
+        point = read_point(task.expanded.lowered, attempt.x, snap=False)
         wrong = point.others[form.wrong.id] > 0.5 if form.rows.size else np.zeros(0, bool)
         used = point.others[form.used.id] > 0.5 if form.selects else np.ones(len(point.w), bool)
         found.offer(wrong, used, point.w)

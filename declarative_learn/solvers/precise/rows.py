@@ -1,0 +1,160 @@
+"""A lowered statement in which everything is a row: a loss, a bound, a square or a constraint.
+
+A row stands for the most of alpha * (level - its part of M x) - h(alpha), over a range of its multiplier alpha.
+x is w, then the intercept of the centred columns, then the helpers. The rows of curved cones come last.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+
+from ...core.conic import inherited_units, row_max
+from ...core.exact import ROUNDOFF, exact_product
+from ...core.least_norm import LeastNorm
+from ...core.lowered import Lowered, Multipliers
+from ...core.types import Array, Matrix
+
+_FEW_ROWS = 8  # a helper that stands in no more is eliminated as a sparse column
+_FEW_HELPERS = 100
+
+
+class Rows:
+    def __init__(self, lowered: Lowered) -> None:
+        self.lowered, conic, data = lowered, lowered.conic, lowered.statement.data
+        self._X = X = data.X.toarray() if sp.issparse(data.X) else data.X
+        design, bounds, unit = data.design, lowered.bounds, lowered.score_unit
+        self.center = np.median(X, axis=0).astype(np.float64) * design.intercept
+        centred = np.column_stack([X - self.center, np.ones(len(X))])[:, : design.size]
+        # With no objective, every linear constraint becomes a hinge. The optimum is then 0, or proves a conflict.
+        self.is_elastic = not conic.c.any() and not conic.curvature.any()
+
+        parts = [(bounds.rows, bounds.signs, bounds.lower, 0.0, 1.0 if self.is_elastic else np.inf, 0.0, False, 0.0)]
+        for term in lowered.losses:
+            form, rows = term.loss._dual_form, np.flatnonzero((term.price or 0.0) * term.weights)
+            assert form is not None and term.price is not None
+            scale, level = term.price * term.weights[rows], form.level if term.targets is None else term.targets[rows]
+            ends = form.low * scale, form.high * scale
+            parts.append((rows, term.signs[rows], level, *ends, form.bend / scale, form.is_entropy, scale))
+        self._ends = np.cumsum([len(part[0]) for part in parts])
+        columns = map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True))
+        self._data_rows, self._signs, level, low, high, bend, is_entropy, scale = columns
+        self.n_data = len(level)
+
+        squares, T = conic.square_roots(np.ones(conic.size, bool)), lowered.over_centred(self.center)
+        self._n_squares, others = squares.shape[0], sp.csr_array(sp.vstack([squares, -conic.A]) @ T)
+        self.cost = conic.c @ T
+        self.cost[[term.column for term in lowered.losses]] = 0.0
+        is_sparse = (np.arange(lowered.own_size) >= design.size) & (lowered.own_size > design.size + _FEW_HELPERS)
+        is_sparse &= np.bincount(others.indices, minlength=lowered.own_size) <= _FEW_ROWS
+        self.full_columns, self.sparse_columns = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
+        self.full = np.zeros((self.n_data + others.shape[0], len(self.full_columns)))
+        self.full[: self.n_data, : design.size] = centred[self._data_rows] * self._signs[:, None]
+        self.full[self.n_data :] = others[:, self.full_columns].toarray()
+        self.sparse = sp.vstack([sp.csr_array((self.n_data, is_sparse.sum())), others[:, is_sparse]], format="csr")
+
+        cones, count = conic.cones, self._n_squares
+        self.n_scalar = self.n_data + count + cones.linear
+        self.level = np.concatenate([level, np.zeros(count), -conic.b])
+        self.low = np.concatenate([low, np.full(count + cones.zero, -np.inf), np.zeros(cones.nonneg)])
+        self.high = np.append(high, np.full(count + cones.linear, np.inf))
+        self.bend = np.concatenate([bend, np.ones(count), np.zeros(cones.linear)])
+        self.is_entropy = np.append(is_entropy, np.zeros(count + cones.linear, bool))
+
+        self._far = _far_rows(centred[:, : data.n_features])
+        self.first_x = np.zeros(lowered.own_size)
+        if design.intercept and (error := lowered.squared_error) and error.targets is not None:
+            self.first_x[data.n_features] = np.median(error.targets)
+        self.first_mu, sizes = self._sizes(centred, scale, unit)
+        self.sizes = np.concatenate([self._far[self._data_rows] * unit, np.ones(count), sizes])
+        if self.is_elastic:
+            linear = slice(self.n_data + count, self.n_scalar)
+            self.high[linear] = 10.0 * len(X) / self.sizes[linear]
+            self.low[linear] = np.where(self.low[linear] < 0, -self.high[linear], 0.0)
+
+    def _sizes(self, centred: Array, scale: Array, unit: float) -> tuple[float, Array]:
+        """What one row is worth, and a typical value of each conic row, where the scores are about 1."""
+        lowered, size, n = self.lowered, centred.shape[1], len(centred)
+        worth = float(scale[scale > 0].mean()) * unit**2 if scale.any() else 0.0
+        rows, squares = centred / (self._far[:, None] * unit), self.full[self.n_data :][: self._n_squares, :size]
+        factor = LeastNorm(np.vstack([rows, squares / np.sqrt(worth)]) if worth else rows, None, True)
+        spreads = np.linalg.norm(factor.inverse, axis=1)
+        units = np.zeros(lowered.conic.size)
+        units[:size] = np.where(spreads > 0, spreads, 1 / factor.norms) * np.sqrt(n)
+        units[lowered.own_size :] = np.maximum(np.abs(lowered.row_values(self._far)), 1.0) * unit
+        units = inherited_units(lowered.conic, units)
+        worth = worth or (np.abs(lowered.conic.c) @ units + lowered.conic.curvature @ units**2) / n or 1.0
+        sizes = lowered.conic.cones.block_max(row_max(lowered.conic.A, units))
+        return float(worth), np.where(sizes > 0, sizes, 1.0)
+
+    def arguments(self, x: Array, rest: Array | None = None) -> Array:
+        """With `rest`, they are summed exactly, at the point x + rest."""
+        of_sparse = self.sparse @ x[self.sparse_columns] if len(self.sparse_columns) else 0.0
+        if rest is None:
+            return self.level - self.full @ x[self.full_columns] - of_sparse
+        return (
+            exact_product(self.full, -x[self.full_columns], self.level, -of_sparse)
+            - self.full @ rest[self.full_columns]
+        )
+
+    def stated_arguments(self, x: Array, own: Array) -> Array:
+        """With those of the data rows taken from X itself, at the variables `own` that were made from x."""
+        d, arguments, design = len(self.center), self.arguments(x), self.lowered.statement.data.design
+        levels = self._signs * self.level[: self.n_data]
+        beyond = exact_product(self._X[self._data_rows], own[:d], own[d] if design.intercept else 0.0, -levels)
+        arguments[: self.n_data] = -self._signs * beyond
+        return arguments
+
+    def objective(self, x: Array, arguments: Array) -> float:
+        """Constraints count as met."""
+        a, low, high, bend = arguments[: self.n_scalar], self.low, self.high, self.bend
+        curved, kinked = bend > 0, (bend == 0) & ~self.is_entropy & np.isfinite(high)
+        total = 0.5 * (np.maximum(a[curved], low[curved]) ** 2 / bend[curved]).sum()
+        total += np.maximum(low[kinked] * a[kinked], high[kinked] * a[kinked]).sum()
+        total += high[self.is_entropy] @ np.logaddexp(0.0, a[self.is_entropy])
+        return float(total + self.cost @ x + self.lowered.conic.constant)
+
+    def shortfall(self, arguments: Array) -> float:
+        """The most by which a bound on a row is missed."""
+        return float(arguments[: self._ends[0]].max(initial=0.0)) / self.lowered.score_unit
+
+    def factor(self, room: Array, curved: Matrix | None) -> LeastNorm:
+        """Of M, with each scalar row times its `room`, and the curved rows through their ellipsoids."""
+        count = self.n_scalar
+        full, sparse = self.full[:count] * room[:, None], None
+        noise = np.zeros(full.shape[1])
+        if self.center.any():
+            noise[: len(self.center)] = 8 * ROUNDOFF * np.abs(self.center) * np.linalg.norm(room[: self.n_data])
+        if len(self.sparse_columns):
+            parts = [
+                sp.diags_array(room) @ self.sparse[:count],
+                *([] if curved is None else [curved.T @ self.sparse[count:]]),
+            ]
+            sparse = sp.vstack(parts, format="csr")
+        return LeastNorm(
+            full if curved is None else np.vstack([full, curved.T @ self.full[count:]]), sparse, True, noise
+        )
+
+    def multipliers(self, alpha: Array, conjugate_slopes: Array) -> Multipliers:
+        lowered, (on_bounds, *of_losses, rest) = self.lowered, np.split(np.arange(len(alpha)), self._ends)
+        n, found = len(self._X), Multipliers(alpha[rest[self._n_squares :]], alpha[on_bounds])
+        for term, entries in zip(lowered.losses, of_losses, strict=True):
+            assert (form := term.loss._dual_form) is not None
+            if form.bend or form.is_entropy:
+                found.touching[term.column] = np.bincount(
+                    self._data_rows[entries], form.level - conjugate_slopes[entries], n
+                )
+            else:
+                found.slopes[term.column] = -np.bincount(
+                    self._data_rows[entries], alpha[entries] / self.high[entries], n
+                )
+        return found
+
+
+def _far_rows(centred: Array) -> Array:
+    """For each row, how many times further out it lies than an ordinary one may; at least 1."""
+    sizes = np.abs(centred)
+    ordered = np.sort(sizes[:: len(sizes) // 2_000 + 1], axis=0)
+    filled = np.count_nonzero(ordered, axis=0)
+    typical = ordered[len(ordered) - 1 - filled // 2, np.arange(sizes.shape[1])]
+    return np.maximum((sizes / np.where(typical > 0, typical, np.inf)).max(axis=1) / 10, 1.0)

@@ -1,0 +1,192 @@
+"""A lower bound on the optimum, by weak duality. It assumes nothing about where the optimum lies.
+
+Cheap attempts come first. Most programs need only the first: under a penalty, the intercept is the one variable
+whose slope has to be cancelled.
+"""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..core.conic import single_variable_rows
+from ..core.dataset import MOST_ROWS_AT_HAND
+from ..core.least_norm import LeastNorm
+from ..core.lowered import Lowered, Multipliers
+from ..core.passes import over_rows, per_row
+from ..core.row_bounds import Entries, listed_owners
+from ..core.statement import Point
+from ..core.types import Array
+from .collinear import Directions
+from .conic_multipliers import ConicMultipliers, ConicRows
+from .lines import Lines, Movable, Sample, Totals
+from .repair import Columns, Outcome, Repair, Start
+from .separable import Separable
+
+MOST_FREE_COLUMNS = 5_001
+_LEAST_SAMPLE = 300
+_SAMPLE_CELLS = 4_000_000
+_FEW_ROWS = 8  # a helper that stands in no more is eliminated as a sparse column
+_FEW_HELPERS = 600
+
+
+@dataclass(frozen=True)
+class _Plan:
+    absorbs: bool
+    start: Start
+    exactly: bool = False
+
+
+_PLANS = (
+    *(_Plan(absorbs, start) for start in (Start.AS_GIVEN, Start.INWARD, Start.PRUNED) for absorbs in (True, False)),
+    *(_Plan(False, start, exactly=True) for start in Start),
+    *(_Plan(True, start, exactly=True) for start in (Start.AS_GIVEN, Start.INWARD)),
+)
+
+
+class Lagrangian:
+    """At a point whose lowered variables are y. `size` is that of the objective, and `level` its value there."""
+
+    def __init__(self, lowered: Lowered, point: Point, y: Array, given: Multipliers, level: float, size: float) -> None:
+        self._lowered, self._point, self._y, self._level, self._size = lowered, point, y, level, size
+        self._data, conic = lowered.statement.data, lowered.conic
+        self._rows, self._separable = ConicRows(lowered, y, size), Separable(lowered, level)
+        self.z = conic.cones.into_dual(given.z) if len(conic.b) else given.z
+        prices = self._prices()
+        self._costs = conic.c.copy()
+        self._costs[list(prices)] -= list(prices.values())
+        arguments = tuple(point.argument(term.signs, term.targets) for term in lowered.losses)
+        of_losses = lowered.losses, arguments, prices, given.slopes, given.touching
+        self._lines = per_row(Lines, self._data.design, point.scores, lowered.bounds, given.on_bounds, *of_losses)
+        self._passes: dict[tuple[bool, int, bool, int], tuple[Totals, Movable]] = {}
+        self._unseen: tuple[Directions, ...] = ()
+        self._totals, _ = self._pass(_PLANS[0], self._columns(_PLANS[0]))
+        if conic.cones.linear:
+            self._price_bounds()
+
+    def _prices(self) -> dict[int, float]:
+        """Of each loss. One that stands in a constraint has the price that the constraint's multiplier gives it."""
+        lowered, conic = self._lowered, self._lowered.conic
+        if all(term.price is not None for term in lowered.losses):
+            return {term.column: max(term.price or 0.0, 0.0) for term in lowered.losses}
+        is_helper = ~self._separable.absorbed
+        is_helper[: self._data.design.size] = is_helper[lowered.own_size :] = False
+        is_helper[[term.column for term in lowered.losses]] = False
+        found = ConicMultipliers(self._rows, self.z, conic.c, np.zeros(len(self.z), bool), is_helper)
+        # The prices stay fixed from here on, so the helpers that they depend on are balanced first.
+        for _ in range(3 if is_helper.any() and len(self.z) else 0):
+            generators, none = found.generators(), np.zeros(0)
+            assert generators is not None
+            factor = LeastNorm(np.zeros((generators.shape[0], 0)), generators[:, is_helper], may_use_qr=False)
+            found.move(factor.solve(np.zeros(generators.shape[0]), none, -found.gradient(False)[0][is_helper])[2])
+        self.z, gradient = found.z, found.gradient(False)[0]
+        return {term.column: max(gradient[term.column], 0.0) for term in lowered.losses}
+
+    def _conic_gradient(self) -> Array:
+        return self._rows.bend + self._costs + self.z @ self._lowered.conic.A
+
+    def _price_bounds(self) -> None:
+        """A variable at its own bound has the multiplier that cancels its slope. Not every solver reports that."""
+        lowered, size = self._lowered, self._data.design.size
+        if lowered.row_maps:
+            return
+        slope = self._conic_gradient()
+        slope[:size] -= self._totals.combined[:size]
+        if self._data.design.intercept and not lowered.conic.A.data[lowered.conic.A.indices == size - 1].any():
+            slope[: size - 1] -= self._data.design.center * slope[size - 1]  # the intercept's own is cancelled later
+        rows, columns, factors = single_variable_rows(lowered.conic)
+        reach = np.maximum(np.abs(self._y[columns]), lowered.units[columns])
+        close = np.flatnonzero(self._rows.slack[rows] <= 1e-6 * np.abs(factors) * reach)
+        chosen = close[np.unique(columns[close], return_index=True)[1]]
+        rows, wanted = rows[chosen], self.z[rows[chosen]] - slope[columns[chosen]] / factors[chosen]
+        self.z[rows] = np.where(rows < lowered.conic.cones.zero, wanted, np.maximum(wanted, 0.0))
+
+    def duals(self) -> dict[int, Array]:
+        """By constraint id."""
+        return self._lowered.per_constraint(self.z) | {owner: each.values for owner, each in self._entries.items()}
+
+    def pull(self) -> Array | None:
+        """y·α for each row, if the rows are in memory."""
+        if self._data.is_spread:
+            return None
+        of_maps = self._lowered.onto_scores(self._conic_gradient()) if self._lowered.row_maps else 0.0
+        return self._lines.pull - of_maps
+
+    def bound(self, goal: float) -> Outcome:
+        """The best that the plans prove, stopping once it reaches `goal`."""
+        best, absorbs_any = Outcome(), self._separable.absorbed.any()
+        for plan in _PLANS:
+            if (plan.absorbs and not absorbs_any) or (plan.start is Start.PRUNED and not len(self.z)):
+                continue
+            found = self._follow(plan, goal)
+            best = found if found.bound > best.bound else best
+            if best.bound >= goal or self._is_hopeless(goal):
+                break
+        return best
+
+    def _is_hopeless(self, goal: float) -> bool:
+        """A repair only moves multipliers a little, so it cannot help those that are far from complementary."""
+        rows = self._rows
+        value = self._totals.value + self._y @ (self._costs + 0.5 * rows.bend) + rows.conic.constant
+        return not value - self.z @ rows.slack > goal - 1e-3 * self._size
+
+    def _columns(self, plan: _Plan) -> Columns:
+        lowered, size = self._lowered, self._data.design.size
+        free = (
+            np.flatnonzero(~self._separable.absorbed[: lowered.own_size])
+            if plan.absorbs
+            else np.arange(lowered.own_size)
+        )
+        free = free[~np.isin(free, [term.column for term in lowered.losses if term.price is not None])]
+        if not self._rows.has_rows or (plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD):
+            return Columns(free, free[:0])
+        is_sparse = (free >= size) & (self._rows.column_lengths[free] <= _FEW_ROWS)
+        return Columns(free[~is_sparse], free[is_sparse])
+
+    def _pass(self, plan: _Plan, columns: Columns) -> tuple[Totals, Movable]:
+        data, width = self._data, min(len(columns.full), MOST_FREE_COLUMNS)
+        count = _LEAST_SAMPLE + 4 * width
+        if plan.exactly:
+            count = max(
+                count, min(_SAMPLE_CELLS // data.design.size, MOST_ROWS_AT_HAND if data.is_spread else data.n_rows)
+            )
+        sample = Sample(count, plan.start is Start.INWARD, self._unseen)
+        if (key := (plan.exactly, count, sample.takes_edges, len(self._unseen))) not in self._passes:
+            known = next(
+                (totals for (exactly, *_), (totals, _) in self._passes.items() if exactly == plan.exactly), None
+            )
+            most = 2 * count + sum(4 * each.vectors.shape[1] for each in self._unseen)
+            about = plan.exactly if known is None else None, sample, data.n_rows, listed_owners(self._lowered.bounds)
+            merge = operator.add, partial(Movable.joined, most=most), operator.add
+            totals, rows, self._entries = over_rows(_survey, self._lines, *about, merge=merge)
+            self._passes[key] = known or totals, rows
+        return self._passes[key]
+
+    def _follow(self, plan: _Plan, goal: float) -> Outcome:
+        lowered, columns, separable = self._lowered, self._columns(plan), self._separable if plan.absorbs else None
+        free = np.ones(lowered.conic.size, bool) if separable is None else ~separable.absorbed
+        if np.count_nonzero(lowered.conic.curvature[columns.full]) > MOST_FREE_COLUMNS:
+            return Outcome()
+        replaced = np.zeros(len(self.z), bool) if separable is None else separable.replaced
+        budget = max(0.1 * min(abs(self._level - goal), 1e-4 * self._size), 1e-14 * self._size)
+        for _ in range(4):
+            conic = ConicMultipliers(self._rows, self.z, self._costs, replaced, free)
+            about = *self._pass(plan, columns), separable, columns, self._point.rounding, plan.exactly
+            found = Repair(lowered, self._y, conic, *about).run(plan.start, budget, goal, self._worst_moves)
+            if found.unseen is None or self._data.n_rows <= _LEAST_SAMPLE or len(self._unseen) > 4:
+                break
+            self._unseen += (found.unseen,)
+        return replace(found, unseen=None)
+
+    def _worst_moves(self, directions: Directions) -> Array:
+        return over_rows(Lines.worst_moves, self._lines, directions, merge=np.maximum)
+
+
+def _survey(
+    lines: Lines, exactly: bool | None, sample: Sample, n_rows: int, listed: frozenset[int] | None
+) -> tuple[Totals | float, Movable, dict[int, Entries]]:
+    """`exactly` is None where the totals are known already."""
+    return 0.0 if exactly is None else lines.totals(exactly), lines.movable(sample, n_rows), lines.duals(listed)

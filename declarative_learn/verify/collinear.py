@@ -1,0 +1,78 @@
+"""Whether a change of the weights moves a row's score by more than the rounding in that row's own cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..core.exact import ROUNDOFF
+from ..core.threads import in_blocks
+from ..core.types import Array, Matrix
+
+T = TypeVar("T")
+_DENSE_CELLS = 4_000_000
+
+
+def small_cells(cells: Array) -> Array:
+    """For each column, the lower quartile of the sizes that are not 0. Far cells do not sway it."""
+    if not len(cells):
+        return np.zeros(cells.shape[1])
+    sizes = np.sort(np.abs(cells[:: len(cells) // 2_000 + 1]), axis=0)
+    filled = np.count_nonzero(sizes, axis=0)
+    return sizes[np.minimum(len(sizes) - filled + filled // 4, len(sizes) - 1), np.arange(sizes.shape[1])]
+
+
+@dataclass(frozen=True)
+class Directions:
+    """Each column of `vectors` is a change in the weights of these `columns` of [X, 1].
+
+    The vectors are themselves rounded, so a cell counts as at least as large as its column's `small` cells.
+    """
+
+    columns: Array
+    vectors: Matrix
+    small: Array
+
+    def moves(self, X: Matrix) -> tuple[Array, Array]:
+        """For each row and direction, the change in the score, and how much of it may be rounding."""
+        vectors, own = self.vectors, self.columns[self.columns < X.shape[1]]
+        if sp.issparse(vectors) and (sp.issparse(X) or np.prod(vectors.shape) <= _DENSE_CELLS):
+            vectors = vectors.toarray()
+        cells, sizes, count = X if len(own) == X.shape[1] else X[:, own], abs(vectors), len(own)
+        terms = abs(cells) @ sizes[:count] + (sizes[count:].sum(axis=0) + self.small @ sizes)
+        roundings = 4 + np.sqrt((sizes > 0).sum(axis=0))
+        return cells @ vectors[:count] + vectors[count:].sum(axis=0), ROUNDOFF * roundings * terms
+
+    def real_moves(self, X: Matrix) -> Array:
+        """The changes in the scores, with 0 for those that are only rounding."""
+        moves, noise = self.moves(X)
+        return np.where(np.abs(moves) > noise, moves, 0.0)
+
+    def worst_moves(self, X: Matrix, rows: Array) -> Array:
+        def worst(span: slice) -> Array:
+            moves, noise = self.moves(X[rows[span]])
+            return (np.abs(moves) / np.maximum(noise, 1e-300)).max(axis=0)
+
+        with np.errstate(over="ignore"):
+            return np.max([np.zeros(self.vectors.shape[1]), *self._in_blocks(worst, rows)], axis=0)
+
+    def telling_rows(self, X: Matrix, rows: Array, weights: Array) -> Array:
+        """Places in `rows` of a few that each direction moves most."""
+
+        def best(span: slice) -> tuple[Array, Array]:
+            moves = np.abs(self.real_moves(X[rows[span]])) * weights[span, None]
+            top = np.argsort(-moves, axis=0)[:4]
+            return top + span.start, np.take_along_axis(moves, top, axis=0)
+
+        if not len(rows):
+            return rows
+        places, moves = map(np.vstack, zip(*self._in_blocks(best, rows), strict=True))
+        top = np.argsort(-moves, axis=0)[:4]
+        return np.unique(np.take_along_axis(places, top, axis=0)[np.take_along_axis(moves, top, axis=0) > 0])
+
+    def _in_blocks(self, work: Callable[[slice], T], rows: Array) -> list[T]:
+        return in_blocks(work, len(rows), sum(self.vectors.shape), least=16)

@@ -1,0 +1,131 @@
+"""The multipliers of a statement's conic rows and of its quadratic, and the ways in which they can move."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..core import dual_cones
+from ..core.conic import rescaled
+from ..core.exact import ROUNDOFF, exact_product
+from ..core.lowered import Lowered
+from ..core.types import Array, Matrix
+
+
+class ConicRows:
+    """The statement's conic part at the variables y. `size` is that of the objective."""
+
+    def __init__(self, lowered: Lowered, y: Array, size: float) -> None:
+        self.lowered, self.y, self.size = lowered, y, size
+        self.conic = conic = lowered.conic
+        self.has_rows = bool(len(conic.b))
+        self.slack = conic.b - conic.A @ y if self.has_rows else conic.b
+        self.bend = conic.P @ y
+
+    @cached_property
+    def magnitudes(self) -> Matrix:
+        return abs(self.conic.A)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Of each row's terms, and never 0."""
+        sizes = self.conic.cones.block_max(np.maximum(self.lowered.row_sizes(self.y), np.abs(self.slack)))
+        return np.where(sizes > 0, sizes, 1.0)
+
+    @cached_property
+    def slack_error(self) -> Array:
+        A = self.conic.A
+        return (np.diff(A.indptr) + 1) * ROUNDOFF * (self.magnitudes @ np.abs(self.y) + np.abs(self.conic.b))
+
+    @cached_property
+    def column_lengths(self) -> Array:
+        return np.bincount(self.conic.A.indices, minlength=self.conic.size)
+
+
+class ConicMultipliers:
+    """z, and a shift in the point at which each square of the quadratic has its tangent taken.
+
+    `costs` is c less the losses' prices. Rows that are `replaced` keep the multiplier 0. Only squares of `free`
+    variables shift.
+    """
+
+    def __init__(self, rows: ConicRows, z: Array, costs: Array, replaced: Array, free: Array) -> None:
+        self._rows, self._conic, self._costs, self._replaced = rows, rows.conic, costs, replaced
+        self.z = np.where(replaced, 0.0, z)
+        self._squares = self._conic.square_roots(free) if self._conic.curvature[free].any() else None
+        self._shift = np.zeros(0 if self._squares is None else self._squares.shape[0])
+        self._shift_room = 1e-3 * np.sqrt(rows.size)
+        self._generators: Matrix = None
+
+    def prune(self, budget: float) -> None:
+        """Drop multipliers that together are worth less than `budget`. An optimum may need them to be exactly 0."""
+        if self._rows.has_rows:
+            worth = self._conic.cones.block_max(np.abs(self.z)) * self._rows.sizes
+            self.z = np.where(worth > budget / len(worth), self.z, 0.0)
+
+    def move_inward(self, budget: float) -> None:
+        if self._rows.has_rows:
+            cones, steps = self._conic.cones, budget / len(self.z) / self._rows.sizes * ~self._replaced
+            linear = slice(cones.zero, cones.linear)
+            self.z[linear] = np.maximum(self.z[linear], steps[linear])
+            self.z[cones.linear :] += steps[cones.linear :] * dual_cones.axes(cones)
+
+    def value(self) -> float:
+        """Their part of the Lagrangian at y, less what rounding may have added."""
+        rows = self._rows
+        linear, bent = self._costs * rows.y, 0.5 * rows.y @ rows.bend
+        value = linear.sum() + bent + self._conic.constant - 0.5 * self._shift @ self._shift
+        value -= 64 * ROUNDOFF * (np.abs(linear).sum() + abs(bent))
+        return float(value - self.z @ rows.slack - np.abs(self.z) @ rows.slack_error if rows.has_rows else value)
+
+    def gradient(self, exactly: bool) -> tuple[Array, Array, Array]:
+        """By each variable: the gradient, the size of its terms, and a bound on its rounding."""
+        rows = self._rows
+        gradient, terms = rows.bend + self._costs, np.abs(rows.bend) + np.abs(self._costs)
+        if self._squares is not None:
+            gradient += self._shift @ self._squares
+            terms += np.abs(self._shift) @ abs(self._squares)
+        if not rows.has_rows:
+            return gradient, terms, 4 * ROUNDOFF * terms
+        of_rows = np.abs(self.z) @ rows.magnitudes
+        if exactly:
+            gradient = exact_product(self._conic.A.T, self.z, gradient)
+            return gradient, terms + of_rows, 4 * ROUNDOFF * (terms + np.abs(gradient) + 1e-8 * of_rows)
+        terms += of_rows
+        return gradient + self.z @ self._conic.A, terms, (rows.column_lengths + 4) * ROUNDOFF * terms
+
+    def generators(self) -> Matrix | None:
+        """E such that, for any ‖u‖ <= 1, valid multipliers nearby have a gradient that is greater by u @ E."""
+        parts, cones, rows = [], self._conic.cones, self._rows
+        if rows.has_rows:
+            room = np.abs(self.z[: cones.linear])
+            room[: cones.zero] = np.maximum(room[: cones.zero], rows.size / len(self.z) / rows.sizes[: cones.zero])
+            self._generators = sp.diags_array(room * ~self._replaced[: cones.linear], format="csr")
+            if not self._conic.is_polyhedral:
+                curved = dual_cones.ellipsoids(cones, self.z[cones.linear :])
+                self._generators = sp.block_diag([self._generators, curved], format="csr")
+            parts.append(sp.csr_array(self._generators.T @ self._conic.A))
+        if self._squares is not None:
+            parts.append(rescaled(self._squares, np.full(len(self._shift), self._shift_room)))
+        return None if not parts else parts[0] if len(parts) == 1 else sp.vstack(parts, format="csr")
+
+    def squared_cost(self) -> float:
+        """A move by u lowers the value by at most ‖u‖ times the root of this."""
+        of_rows = self._rows.slack @ self._generators if self._rows.has_rows else np.zeros(0)
+        of_squares = self._shift_room * (np.linalg.norm(self._shift) + self._shift_room) * bool(len(self._shift))
+        return float(of_rows @ of_rows + of_squares**2)
+
+    def reach(self, u: Array) -> float:
+        """The largest share of the way to its cone's edge that u takes a multiplier, roughly."""
+        return float(np.abs(u[self._conic.cones.zero : len(u) - len(self._shift)]).max(initial=0.0))
+
+    def move(self, u: Array) -> None:
+        """Along the last `generators`. A multiplier that comes close to 0 is put on it."""
+        count, cones = len(u) - len(self._shift), self._conic.cones
+        self._shift = self._shift + self._shift_room * u[count:]
+        if self._rows.has_rows:
+            moved = cones.into_dual(self.z + self._generators @ u[:count])
+            is_spent = cones.block_max(np.abs(moved)) <= np.maximum(1e-3 * cones.block_max(np.abs(self.z)), 1e-250)
+            self.z = np.where(is_spent, 0.0, moved)

@@ -1,0 +1,224 @@
+"""The data rows' part of the Lagrangian: for each row, a line that lies under its loss or its bound.
+
+A line falls by the row's multiplier for each unit of margin. Other lines lie under the same loss, so the multiplier
+has a range. For a hinge or a bound the range is known. For any other loss it is that of the tangents nearby.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..core.compiled import LossTerm
+from ..core.design import Design, stacked
+from ..core.exact import ROUNDOFF
+from ..core.losses import Hinge
+from ..core.row_bounds import Entries, RowBounds, per_constraint
+from ..core.types import Array, Matrix
+from .collinear import Directions
+from .products import combination
+
+_NEARBY = 1e-2  # of a margin, or of a typical residual
+
+
+@dataclass(frozen=True)
+class Movable:
+    """Rows whose multipliers may be moved. A move δ adds at least δ * excess - |δ| * blur to the Lagrangian."""
+
+    X: Matrix
+    signs: Array
+    multipliers: Array
+    low: Array
+    high: Array
+    excess: Array
+    blur: Array
+    priority: Array
+
+    def __len__(self) -> int:
+        return len(self.signs)
+
+    def joined(self, other: Movable, most: int) -> Movable:
+        both = [stacked(getattr(self, each.name), getattr(other, each.name)) for each in fields(self)]
+        kept = _highest(both[-1], most)
+        return Movable(*(part[kept] for part in both))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Which rows to make movable."""
+
+    count: int
+    takes_edges: bool  # also rows near their kink whose multipliers are at an end of their range
+    directions: tuple[Directions, ...] = ()  # that an earlier sample could not see
+
+
+def _highest(values: Array, count: int) -> Array:
+    return np.arange(len(values)) if len(values) <= count else np.sort(np.argpartition(-values, count)[:count])
+
+
+class _Family(ABC):
+    """The entries of one loss, or of all the bounds."""
+
+    signs: Array
+    multipliers: Array
+    value: float
+    magnitude: float  # of the terms in `value`
+
+    def rows(self, entries: Array) -> Array:
+        return entries
+
+    def pull(self, n_rows: int) -> Array:
+        return self.multipliers * self.signs
+
+    @abstractmethod
+    def chosen(self, sample: Sample, share: float) -> tuple[Array, Array]:
+        """Some entries, and the priority of each. This block has `share` of all the rows."""
+
+    @abstractmethod
+    def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
+        """low, high, excess and blur."""
+
+    @abstractmethod
+    def room(self) -> Array:
+        """For each entry, roughly how far its multiplier can move."""
+
+
+class _Kinked(_Family):
+    """The most of multiplier * excess, for a multiplier from 0 to `caps`."""
+
+    def __init__(self, signs: Array, multipliers: Array, caps: Array, excess: Array) -> None:
+        self.signs, self._caps, self._excess = signs, caps, excess
+        self.multipliers = np.clip(multipliers, 0.0, caps)
+        self.value, self.magnitude = self.multipliers @ excess, self.multipliers @ np.abs(excess)
+
+    def room(self) -> Array:
+        return np.minimum(self.multipliers, self._caps - self.multipliers)
+
+    def chosen(self, sample: Sample, share: float) -> tuple[Array, Array]:
+        room = self.room()
+        entries = np.flatnonzero(self._caps if sample.takes_edges else room)
+        priority = np.where(room[entries] > 0, room[entries], -np.abs(self._excess[entries]))
+        best = _highest(priority, sample.count)
+        return entries[best], priority[best]
+
+    def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
+        return np.zeros(len(entries)), self._caps[entries], self._excess[entries], 0.0
+
+
+class _Bounds(_Kinked):
+    def __init__(self, bounds: RowBounds, scores: Array, given: Array | None) -> None:
+        multipliers = np.zeros(len(bounds)) if given is None else given
+        super().__init__(bounds.signs, multipliers, np.broadcast_to(np.inf, len(bounds)), bounds.shortfall(scores))
+        self.bounds = bounds
+        self.magnitude += self.multipliers @ np.abs(bounds.lower)
+
+    def rows(self, entries: Array) -> Array:
+        return self.bounds.rows[entries]
+
+    def pull(self, n_rows: int) -> Array:
+        return self.bounds.per_row(self.multipliers, n_rows)
+
+
+class _Tangents(_Family):
+    def __init__(self, term: LossTerm, price: float, margins: Array, touching: Array | None) -> None:
+        self.signs, self._loss, self._factors = term.signs, term.loss, price * term.weights
+        self._margins = margins = margins if term.weights.all() else np.where(term.weights > 0, margins, 0.0)
+        self._touching = margins if touching is None else touching
+        self.multipliers = -self._factors * term.loss.derivative(self._touching)
+        heights = term.loss.value(self._touching)
+        self.value, self.magnitude = self._factors @ heights, self._factors @ np.abs(heights)
+        if touching is not None:
+            self.value += self.multipliers @ (touching - margins)
+            self.magnitude += np.abs(self.multipliers) @ np.abs(touching - margins)
+        typical = 1.0 if term.targets is None else np.sqrt(self.value / self._factors.sum()) if self.value > 0 else 0.0
+        self._blur = _NEARBY * float(typical)
+
+    def room(self) -> Array:
+        return np.abs(self.multipliers)
+
+    def chosen(self, sample: Sample, share: float) -> tuple[Array, Array]:
+        count = int(sample.count * share) + 1
+        if len(entries := np.flatnonzero(self._factors)) > count:
+            passed = np.cumsum(self.room())
+            entries = np.unique(np.searchsorted(passed, (np.arange(count) + 0.5) / count * passed[-1]))
+        return entries, np.full(len(entries), np.inf)
+
+    def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
+        at, factors = self._touching[entries], self._factors[entries]
+        low, high = (-factors * self._loss.derivative(at + step) for step in (self._blur, -self._blur))
+        return low, high, at - self._margins[entries], self._blur
+
+
+@dataclass(frozen=True)
+class Totals:
+    value: float  # at the point, less what rounding may have added
+    combined: Array  # minus the gradient, by w and then b
+    error: Array  # a bound on the rounding in `combined`
+    squared_pull: float
+
+    def __add__(self, other: Totals) -> Totals:
+        return Totals(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
+
+
+class Lines:
+    """For the rows of one block. `arguments` holds each loss's margins or residuals."""
+
+    def __init__(
+        self,
+        design: Design,
+        scores: Array,
+        bounds: RowBounds,
+        on_bounds: Array | None,
+        losses: tuple[LossTerm, ...],
+        arguments: tuple[Array, ...],
+        prices: dict[int, float],
+        slopes: dict[int, Array],
+        touching: dict[int, Array],
+    ) -> None:
+        self._design, self._bounds = design, _Bounds(bounds, scores, on_bounds)
+        self._families: list[_Family] = [self._bounds] if len(bounds) or not losses else []
+        for term, margins in zip(losses, arguments, strict=True):
+            price = prices[term.column]
+            if isinstance(term.loss, Hinge):
+                shares = -slopes[term.column] if term.column in slopes else -term.loss.derivative(margins)
+                caps = price * term.weights
+                self._families.append(_Kinked(term.signs, shares * caps, caps, term.loss.kink - margins))
+            else:
+                self._families.append(_Tangents(term, price, margins, touching.get(term.column)))
+        pulls = (family.pull(design.n_rows) for family in self._families)
+        self.pull: Array = sum(pulls, next(pulls))  # minus the derivative by each row's score
+
+    def totals(self, exactly: bool) -> Totals:
+        design, depth = self._design, np.sqrt(self._design.n_rows) + 8
+        value = sum(family.value - depth * ROUNDOFF * family.magnitude for family in self._families)
+        combined, error = combination(design.raw, self.pull, design.column_norms, exactly)
+        return Totals(float(value), combined, error, float(self.pull @ self.pull))
+
+    def duals(self, listed: frozenset[int] | None) -> dict[int, Entries]:
+        bounds = self._bounds.bounds
+        return per_constraint(bounds, self._bounds.multipliers / bounds.stretch, listed, np.sum)
+
+    def movable(self, sample: Sample, n_rows: int) -> Movable:
+        """`n_rows` counts those of every block."""
+        first, *others = (self._movable(family, sample, self._design.n_rows / n_rows) for family in self._families)
+        for other in others:
+            first = first.joined(other, len(first) + len(other))
+        return first
+
+    def _movable(self, family: _Family, sample: Sample, share: float) -> Movable:
+        (entries, priority), X = family.chosen(sample, share), self._design.raw
+        for directions in sample.directions:
+            able = np.flatnonzero(room := family.room())
+            more = np.setdiff1d(able[directions.telling_rows(X, family.rows(able), room[able])], entries)
+            entries, priority = np.append(entries, more), np.append(priority, np.full(len(more), np.inf))
+        low, high, excess, blur = family.ranges(entries)
+        multipliers, rows = family.multipliers[entries], X[family.rows(entries)].astype(np.float64, copy=False)
+        low, high = np.minimum(low, multipliers), np.maximum(high, multipliers)
+        return Movable(rows, family.signs[entries], multipliers, low, high, excess, np.full(len(low), blur), priority)
+
+    def worst_moves(self, directions: Directions) -> Array:
+        """For each direction, the most that it moves the score of a row with a multiplier, in roundings."""
+        rows = [family.rows(np.flatnonzero(family.multipliers)) for family in self._families]
+        return directions.worst_moves(self._design.raw, np.concatenate(rows))

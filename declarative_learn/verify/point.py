@@ -1,0 +1,167 @@
+"""Measure a point against the statement, from the user's own X."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import PSD, SOC, Equality, Inequality, NonNeg, Zero
+
+from ..core.lowered import Lowered
+from ..core.passes import over_rows
+from ..core.row_bounds import Entries, RowBounds, listed_owners, per_constraint
+from ..core.statement import Point
+from ..core.types import Array, Constraint
+from .products import point_at, summed_exactly
+
+
+@dataclass(frozen=True)
+class Examined:
+    point: Point
+    variables: Array  # all those of the lowered statement
+    cost: float  # the objective, as minimised
+    violation: float
+    rooms: dict[int, Array]  # by constraint id
+    binding: dict[str, bool]
+    floor: float  # a cost smaller than this is zero but for rounding
+
+    @property
+    def slacks(self) -> dict[str, Array]:
+        blocks = self.point.statement.blocks
+        return {name: np.concatenate([self.rooms[c.id] for c in block]) + 0.0 for name, block in blocks.items()}
+
+    @property
+    def size(self) -> float:
+        return max(abs(self.cost), self.floor)
+
+    def gap(self, bound: float) -> float:
+        return (self.cost - bound) / self.size
+
+
+def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:
+    """`own` is w, b and the helpers. Bounds on single weights, and variables' attributes, hold exactly.
+
+    With `snap`, a weight within rounding of a bound or of 0 is put on it.
+    """
+    statement, conic, design = lowered.statement, lowered.conic, lowered.statement.data.design
+    own = own.copy()
+    own[conic.integer] = np.round(own[conic.integer])
+    w = free = own[: design.n_features]
+    b = float(own[design.n_features]) if design.intercept else 0.0
+    if len(conic.b):
+        low, high = lowered.weight_limits()
+        w = np.clip(w, low, high)
+        reach = max(np.abs(design.from_stated(w, b)).max(), lowered.score_unit)
+        size = np.minimum(max(np.abs(w).max(), 1.0), reach / design.scale)
+        for level in (np.clip(0.0, low, high), low, high) if snap else ():
+            w = np.where(np.abs(w - level) <= (1e-12 if conic.is_polyhedral else 1e-9) * size, level, w)
+        b -= float(design.center @ (w - free))
+    others = {}
+    if variables := statement.own_variables():
+        values = lowered.variable_values(np.append(own, np.zeros(conic.size - len(own))))
+        others = {v.id: v.project(values.get(v.id, np.zeros(v.shape))) for v in variables}
+    return point_at(statement, w + 0.0, b, others)
+
+
+def examine(lowered: Lowered, point: Point, own: Array | None = None, tol: float = 1e-6) -> Examined:
+    """The helpers in `own` only set the sizes of constraints. The scores are summed exactly if rounding could tell."""
+    found = _examine(lowered, point, own, tol)
+    return _examine(lowered, summed_exactly(point), own, tol) if _rounding_tells(lowered, found, tol) else found
+
+
+def _rounding_tells(lowered: Lowered, found: Examined, tol: float) -> bool:
+    typical = found.point.rounding / np.sqrt(lowered.statement.data.n_rows)
+    if (len(lowered.bounds) or lowered.row_maps) and typical > 1e-3 * tol * lowered.score_unit:
+        return True
+    slope = 0.0
+    for term in lowered.losses:
+        if term.price is None:
+            slope += found.size
+        else:
+            slope += term.price * term.mass if term.targets is None else 2 * np.sqrt(term.mass * found.size)
+    return bool(typical * slope > 1e-2 * tol * found.size)
+
+
+def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> Examined:
+    statement, bounds, size = lowered.statement, lowered.bounds, lowered.statement.data.design.size
+    helpers = np.zeros(lowered.own_size - size) if own is None else own[size:]
+    y = lowered.completed(np.append(np.append(point.w, point.b)[:size], helpers), point.scores)
+
+    room, share, sizes = {}, {}, {}
+    if len(bounds) and statement.data.is_spread:
+        about = bounds, point.scores, listed_owners(bounds)
+        entries, share = over_rows(_room_on_rows, *about, merge=(operator.add, min))
+        room = {owner: each.values for owner, each in entries.items()}
+    elif len(bounds):
+        of_rows = _levels(bounds, lowered.score_unit) * bounds.stretch
+        sizes = {owner: of_rows[entries] for owner, entries in bounds.by_owner()}
+    if len(lowered.conic.b):
+        sizes |= {key: np.abs(part) for key, part in lowered.per_constraint(lowered.row_sizes(y)).items()}
+    for constraint in (each for each in statement.constraints if each.id not in room):
+        with np.errstate(all="ignore"):
+            room[constraint.id] = room_in(point.fix(constraint))
+        unit = sizes.get(constraint.id, np.ones(1))
+        unit = unit if unit.shape == room[constraint.id].shape else unit.max()
+        share[constraint.id] = (room[constraint.id] / np.where(unit > 0, unit, 1.0)).min(initial=np.inf)
+
+    violation = -float(np.min(list(share.values()), initial=0.0))
+    cost = float(point.value(statement.cost))
+    return Examined(
+        point,
+        y,
+        cost,
+        violation + 0.0 if np.isfinite(violation) and np.isfinite(cost) else np.inf,
+        room,
+        {name: any(share[c.id] <= tol for c in block) for name, block in statement.blocks.items()},
+        lowered.negligible + 1e-6 * _cancelling_terms(lowered, y, cost),
+    )
+
+
+def _cancelling_terms(lowered: Lowered, y: Array, cost: float) -> float:
+    """The size of the objective's terms. Helpers that a solver has left slack, and so too large, add nothing."""
+    conic = lowered.conic
+    if lowered.statement.cost.is_nonneg():
+        return 0.0
+    return float(np.fmax(np.abs(conic.c) @ np.abs(y) + abs(conic.constant) - abs(conic.objective(y) - cost), 0.0))
+
+
+def _levels(bounds: RowBounds, unit: float = 1.0) -> Array:
+    lower = np.abs(bounds.lower)
+    return np.where(lower == 0, unit, np.maximum(lower, 1e-6 * unit))
+
+
+def _room_on_rows(
+    bounds: RowBounds, scores: Array, listed: frozenset[int] | None
+) -> tuple[dict[int, Entries], dict[int, float]]:
+    """By constraint: each row's room, and the least as a share of its level."""
+    room = -bounds.shortfall(scores)
+    shares = room / _levels(bounds)
+    least = {owner: shares[entries].min() for owner, entries in bounds.by_owner()}
+    return per_constraint(bounds, room * bounds.stretch, listed, np.min), least
+
+
+def room_in(constraint: Constraint) -> Array:
+    """How far a constraint on constants is from failing: negative where it fails."""
+    values = [arg.value for arg in constraint.args]
+    if isinstance(constraint, Inequality):
+        room = -constraint.expr.value
+    elif isinstance(constraint, NonNeg):
+        room = values[0]
+    elif isinstance(constraint, SOC):
+        room = values[0] - np.linalg.norm(np.atleast_1d(values[1]), axis=constraint.axis)
+    elif isinstance(constraint, PSD):
+        room = cp.lambda_min((values[0] + values[0].T) / 2).value
+    else:
+        room = -np.abs(constraint.residual)
+    return np.ravel(room, order="F").astype(float)
+
+
+def shadow_price(constraint: Constraint, duals: Array) -> float:
+    """The objective's gain per unit by which every entry of the constraint is loosened."""
+    if isinstance(constraint, SOC):
+        return float(duals.reshape(constraint.num_cones(), -1)[:, 0].sum())
+    if isinstance(constraint, PSD):
+        return float(np.trace(duals.reshape(constraint.shape)))
+    return float(duals.sum()) if isinstance(constraint, Inequality | Equality | NonNeg | Zero) else np.nan

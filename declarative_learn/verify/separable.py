@@ -1,0 +1,67 @@
+"""Variables whose own terms bound what a leftover gradient can gain: a square, an absolute value, or a box."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..core.absolute_values import absolute_values
+from ..core.conic import single_variable_rows
+from ..core.lowered import Lowered
+from ..core.types import Array
+
+
+class Separable:
+    """Those variables are `absorbed`. The conic rows that state their boxes and absolute values are `replaced`.
+
+    `level` is any objective that the optimum does not pass.
+    """
+
+    def __init__(self, lowered: Lowered, level: float) -> None:
+        conic, design = lowered.conic, lowered.statement.data.design
+        self._curvature = np.where(conic.coupled, 0.0, conic.curvature)
+        self.absorbed, self.replaced = self._curvature > 0, np.zeros(len(conic.b), bool)
+        self.absorbed[lowered.own_size :] = False
+        self._kinked, self._budget = np.zeros(0, int), np.inf
+        if not conic.cones.linear:
+            return
+        A = conic.A.copy()
+        A.eliminate_zeros()
+        pairs, (low, high) = absolute_values(conic, A, design, lowered.losses), map(np.copy, lowered.limits)
+        kept = (pairs.epigraphs < lowered.own_size) & ~conic.coupled[pairs.epigraphs]
+        epigraphs = pairs.epigraphs[kept]
+        l1 = np.bincount(pairs.under[kept], conic.c[epigraphs] * pairs.slopes[kept], conic.size)
+        low[epigraphs] = high[epigraphs] = 0.0
+        self.absorbed |= (l1 > 0) | np.isfinite(high - low)
+        self.absorbed[[*(term.column for term in lowered.losses), *range(lowered.own_size, conic.size)]] = False
+        rows, variables, _ = single_variable_rows(conic)
+        self.replaced[np.concatenate([rows[self.absorbed[variables]], pairs.above[kept], pairs.below[kept]])] = True
+        self._kinked = kinked = np.flatnonzero(self.absorbed & ((l1 > 0) | (low > -np.inf) | (high < np.inf)))
+        self._l1, self._low, self._high = l1[kinked], low[kinked], high[kinked]
+        other_costs = np.delete(conic.c, np.append(epigraphs, [term.column for term in lowered.losses]).astype(int))
+        if not other_costs.any() and all(term.loss._dual_form for term in lowered.losses):  # no term is negative
+            self._budget = max(level - conic.constant, 0.0)
+
+    def least(self, y: Array, gradient: Array, error: Array) -> float:
+        """The least that these variables add to the Lagrangian by leaving y, for any gradient within `error`."""
+        only_curved = self.absorbed.copy()
+        only_curved[self._kinked] = False
+        steepest = np.abs(gradient) + error
+        least = -0.5 * steepest @ np.divide(steepest, self._curvature, out=np.zeros(len(y)), where=only_curved)
+        if not len(kinked := self._kinked):
+            return float(least)
+        y, curvature, l1, low, high = y[kinked], self._curvature[kinked], self._l1, self._low, self._high
+        ends = gradient[kinked] + np.multiply.outer([-1.0, 1.0], error[kinked])
+        is_flat = curvature == 0
+        # Where the gradient outweighs an L1 term, that term is raised by a share. No optimum pays more for the
+        # rise than that share of its whole objective.
+        outward = np.maximum(np.where(high == np.inf, -ends[0], 0.0), np.where(low == -np.inf, ends[1], 0.0))
+        is_open = is_flat & (outward > l1)
+        if is_open.any():
+            share = float((outward[is_open] / l1[is_open]).max()) * (1 + 1e-15) - 1
+            l1, least = np.where(is_flat, l1 * (1 + share), l1), least - share * self._budget
+        target = curvature * y - ends
+        target -= np.clip(target, -l1, l1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            x = np.clip(np.where(target == 0, 0.0, target / curvature), low, high)
+            gains = (x - y) * (ends + 0.5 * curvature * (x - y)) + l1 * np.abs(x)
+        return float(least + gains.min(axis=0).sum())
