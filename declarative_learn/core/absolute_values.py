@@ -10,7 +10,7 @@ import numpy as np
 from .compiled import LossTerm, RowProgram
 from .conic import ConicProgram
 from .design import Design
-from .types import Array, Matrix
+from .types import Array
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,9 @@ class AbsoluteValues:
     on_t: tuple[Array, Array]  # minus t's factor in each
 
 
-def absolute_values(conic: ConicProgram, A: Matrix, design: Design, losses: Sequence[LossTerm]) -> AbsoluteValues:
-    """`A` is the program's, with no stored zeros."""
+def absolute_values(conic: ConicProgram, design: Design, losses: Sequence[LossTerm]) -> AbsoluteValues:
+    A = conic.A.copy()
+    A.eliminate_zeros()
     counts, is_helper = np.diff(A.indptr), np.arange(conic.size) >= design.size
     is_helper[[term.column for term in losses]] = False
     rows = np.flatnonzero((counts == 2) & (conic.b == 0))
@@ -50,8 +51,6 @@ def weights_under_l1(program: RowProgram) -> Array:
     """The weights whose absolute value has a cost, if nothing but those and the losses has one."""
     if not len(program.conic.b):
         return np.zeros(0, int)
-    A = program.conic.A.copy()
-    A.eliminate_zeros()
-    found = absolute_values(program.conic, A, program.design, program.losses)
+    found = absolute_values(program.conic, program.design, program.losses)
     others = np.delete(program.conic.c, np.append(found.epigraphs, [t.column for t in program.losses]).astype(int))
     return found.under[: 0 if others.any() else None]

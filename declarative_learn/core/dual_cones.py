@@ -25,13 +25,16 @@ def _pieces(cones: Cones, z: Array) -> tuple[Array, list[Array], Array, Array]:
     return second_order, squares, exponential.reshape(-1, 3), power.reshape(-1, 3)
 
 
-def axes(cones: Cones) -> Array:
-    """A point well inside each curved dual cone."""
+def inside(cones: Cones, sizes: Array) -> Array:
+    """A point well inside each curved dual cone. Only in an exponential cone may its rows' `sizes` differ."""
     second_order = np.zeros(sum(cones.soc))
     second_order[_starts(cones)] = 1.0
     identities = [np.eye(k).ravel() @ triangle_to_square(k) for k in cones.psd]
-    triples = np.tile([-1.0, 0.5, 1.0], cones.exp), np.tile([1.0, 1.0, 0.0], len(cones.power))
-    return np.concatenate([second_order, *identities, *triples])
+    triples = np.tile([-1.0, 1.0, 1.0], cones.exp), np.tile([1.0, 1.0, 0.0], len(cones.power))
+    z = np.concatenate([second_order, *identities, *triples]) * sizes
+    u, v, w = _pieces(cones, z)[2].T
+    v += u * (1 + np.log(w) - np.log(-u))
+    return z
 
 
 def _starts(cones: Cones) -> Array:
@@ -61,6 +64,21 @@ def is_interior(cones: Cones, z: Array) -> bool:
     with np.errstate(all="ignore"):
         depths = [heads - lengths, _depths(exponential), _reaches(cones, power) - np.abs(power[:, 2])]
     return bool((np.concatenate([*depths, *map(np.linalg.eigvalsh, squares)]) > 0).all())
+
+
+def without_spent(cones: Cones, before: Array, after: Array) -> Array:
+    """Over all rows: `after`, with 0 for each multiplier that has lost nearly all of what it had `before`."""
+    is_spent = cones.block_max(np.abs(after)) <= 1e-3 * cones.block_max(np.abs(before))
+    span = slice(start := len(after) - 3 * (len(cones.power) + cones.exp), start + 3 * cones.exp)
+    after = np.where(is_spent, 0.0, after)
+    # An exponential cone has a face on which only its first multiplier is 0.
+    triples, is_small = (
+        after[span].reshape(-1, 3),
+        (np.abs(after) <= 1e-3 * np.abs(before) + _NOTHING)[span].reshape(-1, 3),
+    )
+    on_face = is_small[:, 0] | (triples[:, 2] <= _NOTHING)
+    triples[on_face] = np.maximum(triples[on_face], 0.0) * ~is_small[on_face]
+    return after
 
 
 def ellipsoids(cones: Cones, z: Array) -> Matrix:

@@ -27,7 +27,10 @@ class _Elimination:
         short, long = B[~is_long], B[is_long]
         normal = short.T @ short + 1e-14 * sp.eye_array(B.shape[1])
         system = sp.block_array([[normal, long.T], [long, -sp.eye_array(long.shape[0])]], format="csc")
-        self._factor = splu(system, diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+        try:
+            self._factor = splu(system, diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+        except RuntimeError as error:
+            raise np.linalg.LinAlgError(error) from error
 
     def solve(self, v: Array, r: Array) -> tuple[Array, Array]:
         """x, and u = v - B x with B'u = r. Each argument has a column for each case."""
@@ -44,7 +47,8 @@ class LeastNorm:
 
     `inverse` has a column for each of the rest, and makes them orthonormal once the sparse ones are projected out.
     The factor is Cholesky's, unless that leaves columns dependent and `may_use_qr`. A column's `noise` is the norm
-    of the rounding in its cells: what is left of it below that is no direction of its own.
+    of the rounding in its cells: what is left of it below that is no direction of its own. Cells that have
+    overflowed may raise `LinAlgError`.
     """
 
     def __init__(self, full: Array, sparse: Matrix | None, may_use_qr: bool, noise: Array | float = 0.0) -> None:

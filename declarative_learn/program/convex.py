@@ -30,8 +30,6 @@ from .intercept import centre_intercept
 from .recession import Separation, has_descent_ray
 from .relaxation import smallest_relaxation
 
-_QUICK_CELLS = 20_000  # on more, a general solver would take long to fail where the precise path has converged
-
 
 def solve_convex(statement: Statement, named: Solver | None, settings: Settings, state: Any = None) -> Solution:
     """`named` is None for "auto". `state` is that of a solution to resume from."""
@@ -112,13 +110,13 @@ class _Solve:
                 return self.judged(latest)
             if self._may_have_no_answer(latest) and (solution := self._without_answer(latest.unproven)):
                 return solution
-            if self._settings.expired or self._is_last_worth_trying(method, latest.attempt):
+            # Where the precise path has converged, a general solver would only take long to fail.
+            if self._settings.expired or (isinstance(method, PrecisePath) and latest.attempt.outcome is Outcome.SOLVED):
                 break
         solution = self.judged(min(tried, key=self._shortcoming))
-        is_blameless = solution._stopped_short or solution.status is Status.FEASIBLE or self._statement.data.kernel
-        return (
-            solution if is_blameless else replace(solution, message=solution.message + culprits(self._statement.data))
-        )
+        if self._settings.expired or not self._statement.is_convex or self._statement.data.kernel:
+            return solution
+        return replace(solution, message=solution.message + culprits(self._statement.data))
 
     def first_point(self) -> Solution | None:
         for method, label in self._routes():
@@ -173,11 +171,6 @@ class _Solve:
         return (
             tried.found is not None and certificate is not None and certificate.proves(tried.found, self._settings.tol)
         )
-
-    def _is_last_worth_trying(self, method: Method, attempt: Attempt) -> bool:
-        design = self._statement.data.design
-        has_converged = isinstance(method, PrecisePath) and attempt.outcome is Outcome.SOLVED
-        return has_converged and design.n_rows * design.size > _QUICK_CELLS
 
     def _refine_multipliers(self) -> None:
         """A right point can come with poor multipliers, or none. Find better ones; the point stays the solver's."""

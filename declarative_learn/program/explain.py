@@ -63,6 +63,11 @@ def rate_search_message(statement: Statement) -> str:
 
 def separation_message(statement: Statement, direction: Array) -> str:
     data = statement.data
+    if not direction[: data.design.size].any():
+        return (
+            "The program has no finite optimum: moving its own variables ever further keeps improving the objective. "
+            "Give them a cost or a bound."
+        )
     weights = np.abs(direction[: data.n_features]) * data.design.scale
     used = [data.names[j] for j in np.argsort(-weights, kind="stable") if weights[j] > 1e-12 * weights.max()]
     means = f"column {listing(used, 6)}" if used else "the intercept"

@@ -16,11 +16,13 @@ from .iterative.scipy_methods import LBFGS
 from .least_squares import LeastSquares
 from .precise.solver import PrecisePath
 from .registry import installed, unsupported
+from .scs import SCS
 from .structured.direct import PolishedClarabel
 from .structured.fast_path import FastPath
 from .wide.solver import WidePath
 
 _MANY_COLUMNS = 500  # with fewer, a Hessian is cheap whatever the rows
+_BRIEF = 100_000  # matrix entries; SCS sometimes succeeds at once, but would take minutes to fail
 _FAR = 1e5
 _MANY_L1 = 300  # weights; the fast path pays for each that an L1 penalty leaves at 0
 
@@ -66,8 +68,8 @@ def _convex_routes(task: Task) -> Iterator[tuple[Method, str]]:
         yield from _precisely(task, reason := "the fast path's answer was not certified", precise)
     yield PolishedClarabel(), reason
     yield from _precisely(task, "Clarabel's answer was not certified", precise)
-    if not task.features:  # on a badly scaled QP, its active-set method can bring the process down
-        yield HiGHS(), "Clarabel's answer was not certified"
+    if task.expanded.program.conic.A.nnz + design.size * len(task.compact.program.bounds) <= _BRIEF:
+        yield SCS(max_iter=2_000), "Clarabel's answer was not certified"
 
 
 def _precisely(task: Task, why: str, untried: list[PrecisePath]) -> Iterator[tuple[Method, str]]:

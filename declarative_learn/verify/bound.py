@@ -6,29 +6,22 @@ whose slope has to be cancelled.
 
 from __future__ import annotations
 
-import operator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from ..core.conic import single_variable_rows
-from ..core.dataset import MOST_ROWS_AT_HAND
 from ..core.least_norm import LeastNorm
 from ..core.lowered import Lowered, Multipliers
-from ..core.passes import over_rows, per_row
-from ..core.row_bounds import Entries, listed_owners
+from ..core.passes import per_row
 from ..core.statement import Point
 from ..core.types import Array
-from .collinear import Directions
 from .conic_multipliers import ConicMultipliers, ConicRows
-from .lines import Lines, Movable, Sample, Totals
+from .lines import Lines
 from .repair import Columns, Outcome, Repair, Start
 from .separable import Separable
+from .survey import MOST_FREE_COLUMNS, Survey
 
-MOST_FREE_COLUMNS = 5_001
-_LEAST_SAMPLE = 300
-_SAMPLE_CELLS = 4_000_000
 _FEW_ROWS = 8  # a helper that stands in no more is eliminated as a sparse column
 _FEW_HELPERS = 600
 
@@ -60,10 +53,10 @@ class Lagrangian:
         self._costs[list(prices)] -= list(prices.values())
         arguments = tuple(point.argument(term.signs, term.targets) for term in lowered.losses)
         of_losses = lowered.losses, arguments, prices, given.slopes, given.touching
-        self._lines = per_row(Lines, self._data.design, point.scores, lowered.bounds, given.on_bounds, *of_losses)
-        self._passes: dict[tuple[bool, int, bool, int], tuple[Totals, Movable]] = {}
-        self._unseen: tuple[Directions, ...] = ()
-        self._totals, _ = self._pass(_PLANS[0], self._columns(_PLANS[0]))
+        self._about = self._data.design, point.scores, lowered.bounds, given.on_bounds, *of_losses
+        self._given = Survey(lowered, per_row(Lines, *self._about, 0.0))
+        self._pruned: Survey | None = None
+        self._totals, _ = self._given.taken(len(self._columns(_PLANS[0]).full), takes_edges=False, exactly=False)
         if conic.cones.linear:
             self._price_bounds()
 
@@ -106,22 +99,25 @@ class Lagrangian:
 
     def duals(self) -> dict[int, Array]:
         """By constraint id."""
-        return self._lowered.per_constraint(self.z) | {owner: each.values for owner, each in self._entries.items()}
+        return self._lowered.per_constraint(self.z) | self._given.duals
 
     def pull(self) -> Array | None:
         """y·α for each row, if the rows are in memory."""
         if self._data.is_spread:
             return None
         of_maps = self._lowered.onto_scores(self._conic_gradient()) if self._lowered.row_maps else 0.0
-        return self._lines.pull - of_maps
+        return self._given.lines.pull - of_maps
 
     def bound(self, goal: float) -> Outcome:
         """The best that the plans prove, stopping once it reaches `goal`."""
         best, absorbs_any = Outcome(), self._separable.absorbed.any()
         for plan in _PLANS:
-            if (plan.absorbs and not absorbs_any) or (plan.start is Start.PRUNED and not len(self.z)):
+            if plan.absorbs and not absorbs_any:
                 continue
-            found = self._follow(plan, goal)
+            try:
+                found = self._follow(plan, goal)
+            except np.linalg.LinAlgError:
+                continue
             best = found if found.bound > best.bound else best
             if best.bound >= goal or self._is_hopeless(goal):
                 break
@@ -146,25 +142,6 @@ class Lagrangian:
         is_sparse = (free >= size) & (self._rows.column_lengths[free] <= _FEW_ROWS)
         return Columns(free[~is_sparse], free[is_sparse])
 
-    def _pass(self, plan: _Plan, columns: Columns) -> tuple[Totals, Movable]:
-        data, width = self._data, min(len(columns.full), MOST_FREE_COLUMNS)
-        count = _LEAST_SAMPLE + 4 * width
-        if plan.exactly:
-            count = max(
-                count, min(_SAMPLE_CELLS // data.design.size, MOST_ROWS_AT_HAND if data.is_spread else data.n_rows)
-            )
-        sample = Sample(count, plan.start is Start.INWARD, self._unseen)
-        if (key := (plan.exactly, count, sample.takes_edges, len(self._unseen))) not in self._passes:
-            known = next(
-                (totals for (exactly, *_), (totals, _) in self._passes.items() if exactly == plan.exactly), None
-            )
-            most = 2 * count + sum(4 * each.vectors.shape[1] for each in self._unseen)
-            about = plan.exactly if known is None else None, sample, data.n_rows, listed_owners(self._lowered.bounds)
-            merge = operator.add, partial(Movable.joined, most=most), operator.add
-            totals, rows, self._entries = over_rows(_survey, self._lines, *about, merge=merge)
-            self._passes[key] = known or totals, rows
-        return self._passes[key]
-
     def _follow(self, plan: _Plan, goal: float) -> Outcome:
         lowered, columns, separable = self._lowered, self._columns(plan), self._separable if plan.absorbs else None
         free = np.ones(lowered.conic.size, bool) if separable is None else ~separable.absorbed
@@ -172,21 +149,13 @@ class Lagrangian:
             return Outcome()
         replaced = np.zeros(len(self.z), bool) if separable is None else separable.replaced
         budget = max(0.1 * min(abs(self._level - goal), 1e-4 * self._size), 1e-14 * self._size)
-        for _ in range(4):
+        survey = self._given
+        if plan.start is Start.PRUNED:
+            survey = self._pruned = self._pruned or Survey(lowered, per_row(Lines, *self._about, budget / 100))
+        while True:
             conic = ConicMultipliers(self._rows, self.z, self._costs, replaced, free)
-            about = *self._pass(plan, columns), separable, columns, self._point.rounding, plan.exactly
-            found = Repair(lowered, self._y, conic, *about).run(plan.start, budget, goal, self._worst_moves)
-            if found.unseen is None or self._data.n_rows <= _LEAST_SAMPLE or len(self._unseen) > 4:
-                break
-            self._unseen += (found.unseen,)
-        return replace(found, unseen=None)
-
-    def _worst_moves(self, directions: Directions) -> Array:
-        return over_rows(Lines.worst_moves, self._lines, directions, merge=np.maximum)
-
-
-def _survey(
-    lines: Lines, exactly: bool | None, sample: Sample, n_rows: int, listed: frozenset[int] | None
-) -> tuple[Totals | float, Movable, dict[int, Entries]]:
-    """`exactly` is None where the totals are known already."""
-    return 0.0 if exactly is None else lines.totals(exactly), lines.movable(sample, n_rows), lines.duals(listed)
+            taken = survey.taken(len(columns.full), plan.start is Start.INWARD, plan.exactly)
+            repair = Repair(lowered, self._y, conic, *taken, separable, columns, self._point.rounding, plan.exactly)
+            found = repair.run(plan.start, budget, goal, survey.worst_moves)
+            if found.unseen is None or not survey.look_along(found.unseen):
+                return replace(found, unseen=None)

@@ -62,7 +62,9 @@ class ConicMultipliers:
     def prune(self, budget: float) -> None:
         """Drop multipliers that together are worth less than `budget`. An optimum may need them to be exactly 0."""
         if self._rows.has_rows:
-            worth = self._conic.cones.block_max(np.abs(self.z)) * self._rows.sizes
+            rows, blocks = self._rows, self._conic.cones.block_of_row()
+            sizes = np.maximum(rows.magnitudes @ np.maximum(np.abs(rows.y), rows.lowered.units), np.abs(rows.slack))
+            worth = np.bincount(blocks, np.abs(self.z) * sizes)[blocks]
             self.z = np.where(worth > budget / len(worth), self.z, 0.0)
 
     def move_inward(self, budget: float) -> None:
@@ -70,7 +72,7 @@ class ConicMultipliers:
             cones, steps = self._conic.cones, budget / len(self.z) / self._rows.sizes * ~self._replaced
             linear = slice(cones.zero, cones.linear)
             self.z[linear] = np.maximum(self.z[linear], steps[linear])
-            self.z[cones.linear :] += steps[cones.linear :] * dual_cones.axes(cones)
+            self.z[cones.linear :] += dual_cones.inside(cones, steps[cones.linear :])
 
     def value(self) -> float:
         """Their part of the Lagrangian at y, less what rounding may have added."""
@@ -127,5 +129,4 @@ class ConicMultipliers:
         self._shift = self._shift + self._shift_room * u[count:]
         if self._rows.has_rows:
             moved = cones.into_dual(self.z + self._generators @ u[:count])
-            is_spent = cones.block_max(np.abs(moved)) <= np.maximum(1e-3 * cones.block_max(np.abs(self.z)), 1e-250)
-            self.z = np.where(is_spent, 0.0, moved)
+            self.z = dual_cones.without_spent(cones, self.z, moved)

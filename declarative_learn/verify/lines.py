@@ -122,12 +122,14 @@ class _Bounds(_Kinked):
 
 
 class _Tangents(_Family):
-    def __init__(self, term: LossTerm, price: float, margins: Array, touching: Array | None) -> None:
+    def __init__(self, term: LossTerm, price: float, margins: Array, touching: Array | None, negligible: float) -> None:
         self.signs, self._loss, self._factors = term.signs, term.loss, price * term.weights
         self._margins = margins = margins if term.weights.all() else np.where(term.weights > 0, margins, 0.0)
         self._touching = margins if touching is None else touching
-        self.multipliers = -self._factors * term.loss.derivative(self._touching)
         heights = term.loss.value(self._touching)
+        if negligible and term.loss._dual_form:  # 0 lies under such a loss too
+            self._factors = np.where(self._factors * heights > negligible, self._factors, 0.0)
+        self.multipliers = -self._factors * term.loss.derivative(self._touching)
         self.value, self.magnitude = self._factors @ heights, self._factors @ np.abs(heights)
         if touching is not None:
             self.value += self.multipliers @ (touching - margins)
@@ -163,7 +165,10 @@ class Totals:
 
 
 class Lines:
-    """For the rows of one block. `arguments` holds each loss's margins or residuals."""
+    """For the rows of one block. `arguments` holds each loss's margins or residuals.
+
+    A row whose smooth loss is `negligible` gets no multiplier. Where rows are separated, no other is feasible.
+    """
 
     def __init__(
         self,
@@ -176,6 +181,7 @@ class Lines:
         prices: dict[int, float],
         slopes: dict[int, Array],
         touching: dict[int, Array],
+        negligible: float,
     ) -> None:
         self._design, self._bounds = design, _Bounds(bounds, scores, on_bounds)
         self._families: list[_Family] = [self._bounds] if len(bounds) or not losses else []
@@ -186,7 +192,7 @@ class Lines:
                 caps = price * term.weights
                 self._families.append(_Kinked(term.signs, shares * caps, caps, term.loss.kink - margins))
             else:
-                self._families.append(_Tangents(term, price, margins, touching.get(term.column)))
+                self._families.append(_Tangents(term, price, margins, touching.get(term.column), negligible))
         pulls = (family.pull(design.n_rows) for family in self._families)
         self.pull: Array = sum(pulls, next(pulls))  # minus the derivative by each row's score
 

@@ -71,6 +71,8 @@ class Repair:
 
     def run(self, start: Start, budget: float, goal: float, worst_moves: Callable[[Directions], Array]) -> Outcome:
         """Stop at a bound of `goal`. A change of `start` may cost `budget`."""
+        # Most exact attempts take the last digits of the cells as meant. The others take them as rounding.
+        self._doubts_cells = not self._exactly or start is Start.PRUNED
         if start is Start.PRUNED:
             self._conic.prune(budget)
         elif start is Start.INWARD:
@@ -178,7 +180,7 @@ class Repair:
         room = np.clip(room, 0.0, room.max(initial=0.0) * self._shrink)
         full, sparse = np.zeros((len(rows), len(self._full))), None
         full[:, :count] = self._centred_cells * (-room * rows.signs)[:, None]
-        noise = 8 * ROUNDOFF * np.abs(self._center) * np.linalg.norm(room)
+        noise = 8 * ROUNDOFF * np.abs(self._center) * np.linalg.norm(room) * self._doubts_cells
         if (generators := self._conic.generators()) is not None:
             of_conic = generators[:, self._full].toarray()
             if self._b:

@@ -24,9 +24,7 @@ class Separable:
         self._kinked, self._budget = np.zeros(0, int), np.inf
         if not conic.cones.linear:
             return
-        A = conic.A.copy()
-        A.eliminate_zeros()
-        pairs, (low, high) = absolute_values(conic, A, design, lowered.losses), map(np.copy, lowered.limits)
+        pairs, (low, high) = absolute_values(conic, design, lowered.losses), map(np.copy, lowered.limits)
         kept = (pairs.epigraphs < lowered.own_size) & ~conic.coupled[pairs.epigraphs]
         epigraphs = pairs.epigraphs[kept]
         l1 = np.bincount(pairs.under[kept], conic.c[epigraphs] * pairs.slopes[kept], conic.size)

@@ -42,7 +42,7 @@ class Path:
         alpha = np.where(self._has_high, rows.high / 2 * np.minimum(1 / rows.sizes[:count], 1.0), typical[:count])
         alpha[rows.n_data :] = typical[rows.n_data : count]
         alpha = np.where(rows.low == 0, alpha, 0.0)
-        self.alpha = np.append(alpha, typical[count:] * dual_cones.axes(self._cones))
+        self.alpha = np.append(alpha, dual_cones.inside(self._cones, typical[count:]))
         self._from_low = np.where(self._has_low, alpha - rows.low, 1.0)
         self._from_high = np.where(self._has_high, rows.high - alpha, 1.0)
         # A constraint that starts far from its limit keeps that distance, and so starts off the path's centre.
@@ -73,7 +73,10 @@ class Path:
             settings.report(f"step {self.steps:>3}  objective {objective:<18.12g}  gap {gap / size:.1e}")
             curved = self._curved_room()
             is_central = curved is None or self._is_central(-arguments[rows.n_scalar :], curved)
-            step, target, exactly = self._newton(arguments, curved, is_central, gap, 0.1 * precision * size)
+            try:
+                step, target, exactly = self._newton(arguments, curved, is_central, gap, 0.1 * precision * size)
+            except np.linalg.LinAlgError:
+                return Outcome.FAILED
             if not (np.isfinite(step.x).all() and np.isfinite(step.alpha).all()):
                 return Outcome.FAILED
             length = min(1.0, 0.99 * step.longest)

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.absolute_values import absolute_values
 from ...core.exact import ROUNDOFF, exact_product, two_sum
 from ...core.types import Array
 from .lattice import Lattice
@@ -20,23 +21,25 @@ _MOST_STEPS = 1e7  # from one float to the next, that a weight should take
 _MOST_CELLS = 20_000_000
 
 
-def best_rounding(rows: Rows, x: Array, rest: Array) -> Array:
+def best_rounding(rows: Rows, x: Array, rest: Array, tol: float) -> Array:
     """w, b and the helpers, for the point x + rest."""
-    lowered, rounding = rows.lowered, _Rounding(rows, x)
+    lowered, rounding = rows.lowered, _Rounding(rows, x, tol)
     best = rounding.measured(x, rest)
     snapped = _snapped(rows, x)
     other = rounding.measured(snapped, np.where(snapped == x, rest, 0.0))
     if other[:2] <= (best[0], best[1] + 1e-9 * abs(best[1])):
         best, x, rest = other, snapped, np.where(snapped == x, rest, 0.0)
-    if not lowered.conic.b.any() and not lowered.squared_error:  # a stretch then only clears rows of their margins
-        stretches = [each for each in 2.0 ** np.arange(-44, -6) if rounding.noise / 1e3 < each < 256 * rounding.noise]
+    # With no constants in the conic rows, a stretch only clears rows of their margins.
+    if rounding.noise > 1e-15 and not lowered.conic.b.any() and not lowered.squared_error:
+        stretches = [each for each in 2.0 ** np.arange(-50, -6) if rounding.noise / 1e3 < each < 256 * rounding.noise]
         for stretch in stretches[:: len(stretches) * rows.full.size // _MOST_CELLS + 1]:
             best = min(best, rounding.measured(*two_sum(x, rest + stretch * x)), key=lambda each: each[:2])
     return best[2]
 
 
 class _Rounding:
-    def __init__(self, rows: Rows, x: Array) -> None:
+    def __init__(self, rows: Rows, x: Array, tol: float) -> None:
+        self._allowed = tol / 2
         self._rows, self._x, self._d = rows, x, len(rows.center)
         self._design, (self._low, self._high) = rows.lowered.statement.data.design, rows.lowered.weight_limits()
         self._terms = np.abs(x[: self._d]) * self._design.column_norms / np.sqrt(self._design.n_rows)
@@ -56,8 +59,8 @@ class _Rounding:
             moved[columns] += steps * lattice.near(np.append(-metric @ error, np.zeros(len(columns))))
             moved[:d] = np.clip(moved[:d], self._low, self._high)
         arguments = [rows.stated_arguments(x, each) for each in options]
-        merits = [(max(rows.shortfall(each), 1e-7), rows.objective(x, each)) for each in arguments]
-        best = int(merits[-1] < merits[0]) * (len(options) - 1)
+        merits = [(max(rows.shortfall(each), self._allowed), rows.objective(x, each)) for each in arguments]
+        best = int(merits[-1] <= merits[0]) * (len(options) - 1)
         return *merits[best], options[best]
 
     @cached_property
@@ -70,7 +73,7 @@ class _Rounding:
         steps = np.spacing(np.abs(at[columns]) * (1 + 1e-6))
         moves = np.eye(size)[:, columns] * steps
         moves[d:] += rows.center @ moves[:d]
-        metric = np.linalg.qr(rows.full[: rows.n_data, :size] / rows.sizes[: rows.n_data, None], mode="r")
+        metric = np.linalg.qr(rows.centred / rows.far[:, None], mode="r")
         basis = metric @ moves
         reluctance = np.linalg.norm(basis, axis=0).max(initial=0.0) / _MOST_STEPS**2
         return columns, steps, metric, Lattice(np.vstack([basis, max(reluctance, 1e-150) * np.eye(len(columns))]))
@@ -79,9 +82,10 @@ class _Rounding:
 def _snapped(rows: Rows, x: Array) -> Array:
     """An interior point is never on a bound, nor a weight under an L1 penalty exactly 0. This puts them there."""
     lowered, x, d = rows.lowered, x.copy(), len(rows.center)
-    low, high = lowered.weight_limits()
-    effects = np.abs(rows.full[: rows.n_data, :d]).max(axis=0, initial=0.0) / lowered.score_unit
-    for level in (np.clip(0.0, low, high), low, high) if len(lowered.conic.b) else ():
+    (low, high), design = lowered.weight_limits(), lowered.statement.data.design
+    effects = np.abs(rows.centred[:, :d]).max(axis=0) / lowered.score_unit
+    under_l1 = np.isin(np.arange(d), absolute_values(lowered.conic, design, lowered.losses).under)
+    for level in (np.where(under_l1, np.clip(0.0, low, high), np.inf), low, high):
         is_close = np.abs(x[:d] - level) <= 1e-8 * np.minimum(1 / effects, np.abs(x[:d]).max())
         x[:d] = np.where(is_close, level, x[:d])
     return x

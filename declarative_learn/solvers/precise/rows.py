@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...core.conic import inherited_units, row_max
-from ...core.exact import ROUNDOFF, exact_product
+from ...core.exact import exact_product
 from ...core.least_norm import LeastNorm
 from ...core.lowered import Lowered, Multipliers
 from ...core.types import Array, Matrix
@@ -25,7 +25,7 @@ class Rows:
         self._X = X = data.X.toarray() if sp.issparse(data.X) else data.X
         design, bounds, unit = data.design, lowered.bounds, lowered.score_unit
         self.center = np.median(X, axis=0).astype(np.float64) * design.intercept
-        centred = np.column_stack([X - self.center, np.ones(len(X))])[:, : design.size]
+        self.centred = centred = np.column_stack([X - self.center, np.ones(len(X))])[:, : design.size]
         # With no objective, every linear constraint becomes a hinge. The optimum is then 0, or proves a conflict.
         self.is_elastic = not conic.c.any() and not conic.curvature.any()
 
@@ -61,12 +61,12 @@ class Rows:
         self.bend = np.concatenate([bend, np.ones(count), np.zeros(cones.linear)])
         self.is_entropy = np.append(is_entropy, np.zeros(count + cones.linear, bool))
 
-        self._far = _far_rows(centred[:, : data.n_features])
+        self.far = _far_rows(centred[:, : data.n_features])
         self.first_x = np.zeros(lowered.own_size)
         if design.intercept and (error := lowered.squared_error) and error.targets is not None:
             self.first_x[data.n_features] = np.median(error.targets)
         self.first_mu, sizes = self._sizes(centred, scale, unit)
-        self.sizes = np.concatenate([self._far[self._data_rows] * unit, np.ones(count), sizes])
+        self.sizes = np.concatenate([self.far[self._data_rows] * unit, np.ones(count), sizes])
         if self.is_elastic:
             linear = slice(self.n_data + count, self.n_scalar)
             self.high[linear] = 10.0 * len(X) / self.sizes[linear]
@@ -76,15 +76,24 @@ class Rows:
         """What one row is worth, and a typical value of each conic row, where the scores are about 1."""
         lowered, size, n = self.lowered, centred.shape[1], len(centred)
         worth = float(scale[scale > 0].mean()) * unit**2 if scale.any() else 0.0
-        rows, squares = centred / (self._far[:, None] * unit), self.full[self.n_data :][: self._n_squares, :size]
+        rows, squares = centred / (self.far[:, None] * unit), self.full[self.n_data :][: self._n_squares, :size]
+        if not worth and not lowered.conic.is_polyhedral and squares.any():
+            # Under curved cones the path descends slowly, so it must not start at the cost of the dearest column.
+            costs = (squares**2).sum(axis=0) / (rows**2).sum(axis=0)
+            worth = float(np.nan_to_num(np.median(costs[costs > 0]), posinf=1.0))
         factor = LeastNorm(np.vstack([rows, squares / np.sqrt(worth)]) if worth else rows, None, True)
         spreads = np.linalg.norm(factor.inverse, axis=1)
         units = np.zeros(lowered.conic.size)
         units[:size] = np.where(spreads > 0, spreads, 1 / factor.norms) * np.sqrt(n)
-        units[lowered.own_size :] = np.maximum(np.abs(lowered.row_values(self._far)), 1.0) * unit
-        units = inherited_units(lowered.conic, units)
-        worth = worth or (np.abs(lowered.conic.c) @ units + lowered.conic.curvature @ units**2) / n or 1.0
-        sizes = lowered.conic.cones.block_max(row_max(lowered.conic.A, units))
+        units[lowered.own_size :] = unit
+        units = inherited_units(conic := lowered.conic, units)
+        worth = worth or (np.abs(conic.c) @ units + conic.curvature @ units**2) / n or 1.0
+        # Only the conic rows that a far row enters are large. Its helpers are not, if it ends on the right side.
+        units[lowered.own_size :] *= np.maximum(np.abs(lowered.row_values(self.far)), 1.0)
+        own = np.maximum(row_max(conic.A, units), np.abs(conic.b) * (np.diff(conic.A.indptr) == 0))
+        sizes = conic.cones.block_max(own)
+        last = len(sizes) - 3 * conic.cones.exp
+        sizes[last:] = np.where(own > 0, own, sizes)[last:]
         return float(worth), np.where(sizes > 0, sizes, 1.0)
 
     def arguments(self, x: Array, rest: Array | None = None) -> Array:
@@ -122,18 +131,13 @@ class Rows:
         """Of M, with each scalar row times its `room`, and the curved rows through their ellipsoids."""
         count = self.n_scalar
         full, sparse = self.full[:count] * room[:, None], None
-        noise = np.zeros(full.shape[1])
-        if self.center.any():
-            noise[: len(self.center)] = 8 * ROUNDOFF * np.abs(self.center) * np.linalg.norm(room[: self.n_data])
         if len(self.sparse_columns):
             parts = [
                 sp.diags_array(room) @ self.sparse[:count],
                 *([] if curved is None else [curved.T @ self.sparse[count:]]),
             ]
             sparse = sp.vstack(parts, format="csr")
-        return LeastNorm(
-            full if curved is None else np.vstack([full, curved.T @ self.full[count:]]), sparse, True, noise
-        )
+        return LeastNorm(full if curved is None else np.vstack([full, curved.T @ self.full[count:]]), sparse, True)
 
     def multipliers(self, alpha: Array, conjugate_slopes: Array) -> Multipliers:
         lowered, (on_bounds, *of_losses, rest) = self.lowered, np.split(np.arange(len(alpha)), self._ends)

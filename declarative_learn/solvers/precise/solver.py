@@ -38,6 +38,9 @@ class PrecisePath(Method):
             outcome = path.follow(min(1e-4 * settings.tol, 1e-10), settings)
             if not np.abs(path.x).max() < 1e100:
                 return Attempt(outcome, _WORDS[outcome], iterations=path.steps)
-            own, found = best_rounding(rows, path.x, path.rest), rows.multipliers(path.alpha, path.conjugate_slopes())
+            own, found = (
+                best_rounding(rows, path.x, path.rest, settings.tol),
+                rows.multipliers(path.alpha, path.conjugate_slopes()),
+            )
         extras = {"iterations": path.steps, "touching": found.touching}
         return Attempt(outcome, _WORDS[outcome], own, found.z, found.on_bounds, found.slopes, **extras)

@@ -30,7 +30,7 @@ class Reading:
         self._curvature, counts = conic.curvature, np.diff(A.indptr)
         is_helper = np.arange(conic.size) >= program.design.size
         is_helper[[term.column for term in program.losses]] = False
-        self._l1 = absolute_values(conic, A, program.design, program.losses)
+        self._l1 = absolute_values(conic, program.design, program.losses)
         is_helper[self._l1.epigraphs] = False
         self._helpers = np.flatnonzero(is_helper)
 
