@@ -73,6 +73,13 @@ class Gram:
         with np.errstate(over="ignore", invalid="ignore"):
             return _finite(self.kernel._against(self.points[rows])(self.X[rows]))
 
+    def rounding_in(self, row_coef: Array) -> float:
+        """About what rounding in the kernel's values may add to the squared length of this combination of rows."""
+        parts = np.array_split(rows := np.flatnonzero(row_coef), len(rows) // 64 + 1) if row_coef.any() else []
+        return float(
+            sum(4 * np.finfo(float).eps * row_coef[part] ** 2 @ np.abs(self.block(part).diagonal()) for part in parts)
+        )
+
     def expansion(self, row_coef: Array) -> Expansion:
         rows = np.flatnonzero(row_coef)
         return Expansion(self.kernel, self.points[rows], row_coef[rows])

@@ -17,6 +17,7 @@ from .inputs import as_matrix, require_positive
 from .types import Array, Matrix
 
 Columns = Callable[[Matrix], Array]
+_REMOTE = 1e5  # in an RBF kernel's exponent; rounding then costs its value more than 1e-11
 
 
 class Kernel(ABC):
@@ -124,22 +125,40 @@ class RBF(Kernel):
 
         def exponents(A: Matrix) -> Array:
             others = A @ sp.diags_array(1.0 - is_full) if len(full) else A
-            values = self.gamma * (2 * _products(others, rest) - lengths - row_norms(others, squared=True)[:, None])
+            own = row_norms(others, squared=True)
+            values = self.gamma * (2 * _products(others, rest) - lengths - own[:, None])
+            self._redo_remote_pairs(values, others, own, rest, lengths)
             return values + over_full(A[:, full]) if len(full) else values
 
         return exponents
 
     def _dense_exponents(self, B: Array) -> Columns:
-        center = B.mean(axis=0)  # far from the origin, the expanded square would cancel to noise
-        B = B - center
+        center = B.mean(axis=0)  # far from it, the expanded square cancels to noise
+        lengths = row_norms(centred := B - center, squared=True)
+        if self.gamma * lengths.min() > _REMOTE:  # a far cell has dragged the mean away from every row
+            center = np.median(B, axis=0)
+            lengths = row_norms(centred := B - center, squared=True)
         # With two more columns, one matrix product gives the whole exponent.
-        right = self.gamma * np.vstack([2 * B.T, -row_norms(B, squared=True), -np.ones(len(B))])
+        right = self.gamma * np.vstack([2 * centred.T, -lengths, -np.ones(len(B))])
 
         def exponents(A: Matrix) -> Array:
-            A = (A.toarray() if sp.issparse(A) else A) - center
-            return np.column_stack([A, np.ones(len(A)), row_norms(A, squared=True)]) @ right
+            A = A.toarray() if sp.issparse(A) else A
+            own = row_norms(moved := A - center, squared=True)
+            values = np.column_stack([moved, np.ones(len(A)), own]) @ right
+            self._redo_remote_pairs(values, A, own, B, lengths)
+            return values
 
         return exponents
+
+    def _redo_remote_pairs(self, exponents: Array, A: Matrix, of_A: Array, B: Matrix, of_B: Array) -> None:
+        """Two rows with great squared lengths may still be close, so their distance is taken from differences."""
+        rows, columns = np.flatnonzero(self.gamma * of_A > _REMOTE), np.flatnonzero(self.gamma * of_B > _REMOTE)
+        if rows.size and columns.size:
+            i, j = np.nonzero(exponents[np.ix_(rows, columns)] > -800 - 1e-12 * self.gamma * of_B[columns])
+            for part in np.array_split(np.arange(len(i)), len(i) // 4_096 + 1) if len(i) else ():
+                first, second = rows[i[part]], columns[j[part]]
+                differences = (sp.csr_array(A[first]) if sp.issparse(B) else A[first]) - B[second]
+                exponents[first, second] = -self.gamma * row_norms(differences, squared=True)
 
 
 @dataclass(frozen=True)

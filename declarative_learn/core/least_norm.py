@@ -10,6 +10,7 @@ from scipy.sparse.linalg import splu
 from .conic import rescaled
 from .types import Array, Matrix
 
+FEW_ROWS = 8  # a variable that stands in no more is worth treating as a sparse column
 _CHOLESKY_FLOOR = 1e-5  # a Gram matrix's own rounding hides a smaller share of a column
 _QR_FLOOR = 1e-13
 _LONG_ROW = 50

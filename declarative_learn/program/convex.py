@@ -24,7 +24,7 @@ from ..verify.optimal import Certificate, certify, judged
 from ..verify.point import Examined, examine, read_point
 from . import explain
 from .conflict import find_conflict, is_feasible
-from .culprits import culprits
+from .culprits import with_culprits
 from .early_conflict import crossed_bounds, impossible_caps
 from .intercept import centre_intercept
 from .recession import Separation, has_descent_ray
@@ -116,7 +116,7 @@ class _Solve:
         solution = self.judged(min(tried, key=self._shortcoming))
         if self._settings.expired or not self._statement.is_convex or self._statement.data.kernel:
             return solution
-        return replace(solution, message=solution.message + culprits(self._statement.data))
+        return with_culprits(solution, self._statement.data)
 
     def first_point(self) -> Solution | None:
         for method, label in self._routes():

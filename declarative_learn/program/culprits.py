@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -9,14 +11,19 @@ from ..core.dataset import Dataset
 from ..core.design import Design
 from ..core.errors import listing
 from ..core.passes import over_rows, per_row
+from ..core.solution import Solution
 
 _EXTREME = 1e5  # times a column's usual spread, or that share of it
 _MOST_COLUMNS = 2_000
 
 
-def culprits(data: Dataset) -> str:
-    """Sentences, each with a space before it. None for an ordinary table."""
-    design, names = data.design, data.names
+def with_culprits(solution: Solution, data: Dataset) -> Solution:
+    return replace(solution, message=solution.message + _culprits(data))
+
+
+def _culprits(data: Dataset) -> str:
+    """Sentences, each with a space before it. An ordinary table gets none."""
+    design, names = data.design if data.gram is None else Design(data.X, True, data.names), data.names
     distance, row, column, value = over_rows(_furthest_cell, design, merge=max)[0]
     if distance > _EXTREME:
         index = "" if data.index is None else f" (index {data.index[row : row + 1].tolist()[0]!r})"
@@ -30,12 +37,12 @@ def culprits(data: Dataset) -> str:
         shares = np.linalg.norm(vectors[: data.n_features, values < values[-1] / _EXTREME**2], axis=1)
         if np.count_nonzero(shares > 1e-3) > 1:
             notes += (
-                f" Columns {listing((names[j] for j in np.flatnonzero(shares > 1e-3)), 6)} are nearly collinear. Use "
+                f" Columns {listing((names[j] for j in np.flatnonzero(shares > 1e-3).tolist()), 6)} are nearly collinear. Use "
                 "differences in their place, centre a column before taking its powers, or drop one."
             )
     if (offset := np.flatnonzero(np.abs(design.center) > _EXTREME * design.scale)).size:
         notes += (
-            f" Column {listing((names[j] for j in offset), 6)} lies far from 0 for its spread, so rounding w and b "
+            f" Column {listing((names[j] for j in offset.tolist()), 6)} lies far from 0 for its spread, so rounding w and b "
             "moves the scores. Centre it."
         )
     return notes

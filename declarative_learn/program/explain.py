@@ -63,7 +63,7 @@ def rate_search_message(statement: Statement) -> str:
 
 def separation_message(statement: Statement, direction: Array) -> str:
     data = statement.data
-    if not direction[: data.design.size].any():
+    if direction[data.design.size :].any() and not direction[: data.n_features].any():
         return (
             "The program has no finite optimum: moving its own variables ever further keeps improving the objective. "
             "Give them a cost or a bound."

@@ -28,6 +28,7 @@ class Separation:
     """A free move that worsens no row, and improves some term that never stops falling. No point is then the best."""
 
     def __init__(self, task: Task) -> None:
+        self._gain_row: int | None
         self._compiled, self._gain_row = with_falling_atoms_as_a_gain(task.statement) or (task.compact, None)
         self._falling = [term for term in self._compiled.lowered.losses if always_falls(term)]
         self.is_possible = self._gain_row is not None or (bool(self._falling) and not self._is_penalised())

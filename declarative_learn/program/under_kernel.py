@@ -25,6 +25,7 @@ from ..solvers.kernel.dual import Dual, maximise
 from ..verify.point import examine
 from . import explain
 from .convex import check_attempt
+from .culprits import with_culprits
 
 LinearSolve = Callable[[Statement, Solver | None, Settings], Solution]
 
@@ -57,7 +58,8 @@ def solve_under_kernel(statement: Statement, named: Solver | None, settings: Set
         if solution.status is Status.OPTIMAL or settings.expired or gram.n_rows > MAX_ROWS:
             return solution
         settings.report("The dual's answer was not certified; factoring the Gram matrix.")
-    return _by_the_factor(task, gram, solve(over_features(statement), named, settings), settings)
+    solution = _by_the_factor(task, gram, solve(over_features(statement), named, settings), settings)
+    return with_culprits(solution, statement.data) if solution.status is Status.INACCURATE else solution
 
 
 def _opposed_copies(task: Task, gram: Gram) -> Conflict | None:
@@ -115,7 +117,25 @@ def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
     solution = check_attempt(line, "kernel working set", "the program is a plain SVM", attempt, settings)
     assert solution._point is not None
     point = replace(solution._point, statement=task.statement)
-    return replace(solution, w=None, row_coef=row_coef * stretch, _point=point)
+    # The check may have moved the multipliers, and their gradient off the line. Unmoved, they prove only this much.
+    squared_length = length**2 + gram.rounding_in(row_coef)
+    bound = strength * (np.abs(a) @ levels - abs(a.sum() * b) - squared_length / 2) + program.conic.constant
+    seen = (
+        examine(line.compact.lowered, solution._point, tol=settings.tol) if solution.status is Status.OPTIMAL else None
+    )
+    gap = (
+        solution.gap
+        if seen is None
+        else max(solution.gap or 0.0, min(seen.gap(bound), seen.gap(program.conic.constant)))
+    )
+    return _with_gap(replace(solution, w=None, row_coef=row_coef * stretch, _point=point), gap, settings.tol)
+
+
+def _with_gap(solution: Solution, gap: float | None, tol: float) -> Solution:
+    """The kernel itself may widen the gap that was proved over its features."""
+    if solution.status is Status.OPTIMAL and (gap is None or not gap <= tol):
+        solution = replace(solution, status=Status.INACCURATE, message=_NEAR_SINGULAR)
+    return replace(solution, gap=gap)
 
 
 def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Settings) -> Solution:
@@ -135,13 +155,29 @@ def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Setting
     held = solution.violation is not None and solution.violation <= settings.tol
     seen = examine(task.compact.lowered, point, tol=settings.tol)
     objective = -seen.cost if task.statement.maximize else seen.cost
-    drift = abs(objective - solution.objective) / max(abs(objective), seen.floor)
-    gap = None if solution.gap is None else solution.gap + drift
-    solution = replace(solution, objective=objective + 0.0, violation=seen.violation, gap=gap)
-    holds = seen.violation <= settings.tol
-    if holds and (solution.status is not Status.OPTIMAL or (gap or 0.0) <= settings.tol):
-        return solution
-    return replace(solution, status=Status.INACCURATE, message=_NEAR_SINGULAR) if held else solution
+    gap = solution.gap
+    if gap is not None and task.statement.cost.variables():
+        gap += (abs(objective - solution.objective) + _beyond_the_factor(task, gram, solution, found)) / seen.size
+        gap = min(gap, seen.gap(0.0)) if task.statement.cost.is_nonneg() else gap if np.isfinite(gap) else None
+    solution = replace(solution, objective=objective + 0.0, violation=seen.violation)
+    if held and seen.violation > settings.tol:
+        solution = replace(solution, status=Status.INACCURATE, message=_NEAR_SINGULAR)
+    return _with_gap(solution, gap, settings.tol)
+
+
+def _beyond_the_factor(task: Task, gram: Gram, solution: Solution, found: Point) -> float:
+    """What the objective could still gain along directions that the factor has dropped as rounding."""
+    if solution.row_duals is None:
+        return np.inf
+    data = task.statement.data
+    pull = solution.row_duals * (1.0 if data.classes is None else data.y)
+    within = np.linalg.norm(pull @ gram.factor.features)
+    beyond = max(pull @ gram.expansion(pull)(gram.X) - within**2, 0.0) + gram.rounding_in(pull)
+    # w enters through its length alone, so at an optimum the pull on it is a multiple of it.
+    strength = max(task.compact.lowered.conic.curvature[0], within / (np.linalg.norm(found.w) or np.inf))
+    cost = beyond / (2 * strength) if strength else np.inf
+    is_free = not task.compact.lowered.conic.curvature[0] and within**2 <= beyond + 1e-12 * pull @ pull
+    return 0.0 if is_free and gram.factor.has_clear_rank else float(cost)
 
 
 def _bounds_only(task: Task, conflict: Conflict) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.conic import single_variable_rows
-from ..core.least_norm import LeastNorm
+from ..core.least_norm import FEW_ROWS, LeastNorm
 from ..core.lowered import Lowered, Multipliers
 from ..core.passes import per_row
 from ..core.statement import Point
@@ -22,7 +22,6 @@ from .repair import Columns, Outcome, Repair, Start
 from .separable import Separable
 from .survey import MOST_FREE_COLUMNS, Survey
 
-_FEW_ROWS = 8  # a helper that stands in no more is eliminated as a sparse column
 _FEW_HELPERS = 600
 
 
@@ -139,7 +138,7 @@ class Lagrangian:
         free = free[~np.isin(free, [term.column for term in lowered.losses if term.price is not None])]
         if not self._rows.has_rows or (plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD):
             return Columns(free, free[:0])
-        is_sparse = (free >= size) & (self._rows.column_lengths[free] <= _FEW_ROWS)
+        is_sparse = (free >= size) & (self._rows.column_lengths[free] <= FEW_ROWS)
         return Columns(free[~is_sparse], free[is_sparse])
 
     def _follow(self, plan: _Plan, goal: float) -> Outcome:

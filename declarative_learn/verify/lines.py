@@ -91,7 +91,7 @@ class _Kinked(_Family):
     def __init__(self, signs: Array, multipliers: Array, caps: Array, excess: Array) -> None:
         self.signs, self._caps, self._excess = signs, caps, excess
         self.multipliers = np.clip(multipliers, 0.0, caps)
-        self.value, self.magnitude = self.multipliers @ excess, self.multipliers @ np.abs(excess)
+        self.value, self.magnitude = float(self.multipliers @ excess), float(self.multipliers @ np.abs(excess))
 
     def room(self) -> Array:
         return np.minimum(self.multipliers, self._caps - self.multipliers)
@@ -130,7 +130,7 @@ class _Tangents(_Family):
         if negligible and term.loss._dual_form:  # 0 lies under such a loss too
             self._factors = np.where(self._factors * heights > negligible, self._factors, 0.0)
         self.multipliers = -self._factors * term.loss.derivative(self._touching)
-        self.value, self.magnitude = self._factors @ heights, self._factors @ np.abs(heights)
+        self.value, self.magnitude = float(self._factors @ heights), float(self._factors @ np.abs(heights))
         if touching is not None:
             self.value += self.multipliers @ (touching - margins)
             self.magnitude += np.abs(self.multipliers) @ np.abs(touching - margins)

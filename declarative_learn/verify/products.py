@@ -53,7 +53,7 @@ def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -
         return np.append(factors @ X, factors.sum()), (count + 1) * ROUNDOFF * terms
     parts = in_blocks(lambda span: (np.append(factors[span] @ X[span], factors[span].sum()), span), *X.shape)
     depth = len(parts) + max(span.stop - span.start for _, span in parts)
-    return sum(part for part, _ in parts), min(depth, count + 1) * ROUNDOFF * terms
+    return np.sum([part for part, _ in parts], axis=0), min(depth, count + 1) * ROUNDOFF * terms
 
 
 def with_ones(X: Matrix, columns: Array) -> Array:

@@ -73,7 +73,7 @@ class _Rounding:
         steps = np.spacing(np.abs(at[columns]) * (1 + 1e-6))
         moves = np.eye(size)[:, columns] * steps
         moves[d:] += rows.center @ moves[:d]
-        metric = np.linalg.qr(rows.centred / rows.far[:, None], mode="r")
+        metric = np.asarray(np.linalg.qr(rows.centred / rows.far[:, None], mode="r"))
         basis = metric @ moves
         reluctance = np.linalg.norm(basis, axis=0).max(initial=0.0) / _MOST_STEPS**2
         return columns, steps, metric, Lattice(np.vstack([basis, max(reluctance, 1e-150) * np.eye(len(columns))]))

@@ -6,30 +6,33 @@ x is w, then the intercept of the centred columns, then the helpers. The rows of
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
 from ...core.conic import inherited_units, row_max
 from ...core.exact import exact_product
-from ...core.least_norm import LeastNorm
+from ...core.least_norm import FEW_ROWS, LeastNorm
 from ...core.lowered import Lowered, Multipliers
 from ...core.types import Array, Matrix
 
-_FEW_ROWS = 8  # a helper that stands in no more is eliminated as a sparse column
 _FEW_HELPERS = 100
 
 
 class Rows:
     def __init__(self, lowered: Lowered) -> None:
         self.lowered, conic, data = lowered, lowered.conic, lowered.statement.data
-        self._X = X = data.X.toarray() if sp.issparse(data.X) else data.X
+        self._X = X = sp.csr_array(data.X).toarray() if sp.issparse(data.X) else data.X
         design, bounds, unit = data.design, lowered.bounds, lowered.score_unit
         self.center = np.median(X, axis=0).astype(np.float64) * design.intercept
         self.centred = centred = np.column_stack([X - self.center, np.ones(len(X))])[:, : design.size]
         # With no objective, every linear constraint becomes a hinge. The optimum is then 0, or proves a conflict.
         self.is_elastic = not conic.c.any() and not conic.curvature.any()
 
-        parts = [(bounds.rows, bounds.signs, bounds.lower, 0.0, 1.0 if self.is_elastic else np.inf, 0.0, False, 0.0)]
+        parts: list[tuple[Any, ...]] = [
+            (bounds.rows, bounds.signs, bounds.lower, 0.0, 1.0 if self.is_elastic else np.inf, 0.0, False, 0.0)
+        ]
         for term in lowered.losses:
             form, rows = term.loss._dual_form, np.flatnonzero((term.price or 0.0) * term.weights)
             assert form is not None and term.price is not None
@@ -46,7 +49,7 @@ class Rows:
         self.cost = conic.c @ T
         self.cost[[term.column for term in lowered.losses]] = 0.0
         is_sparse = (np.arange(lowered.own_size) >= design.size) & (lowered.own_size > design.size + _FEW_HELPERS)
-        is_sparse &= np.bincount(others.indices, minlength=lowered.own_size) <= _FEW_ROWS
+        is_sparse &= np.bincount(others.indices, minlength=lowered.own_size) <= FEW_ROWS
         self.full_columns, self.sparse_columns = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
         self.full = np.zeros((self.n_data + others.shape[0], len(self.full_columns)))
         self.full[: self.n_data, : design.size] = centred[self._data_rows] * self._signs[:, None]
@@ -87,7 +90,7 @@ class Rows:
         units[:size] = np.where(spreads > 0, spreads, 1 / factor.norms) * np.sqrt(n)
         units[lowered.own_size :] = unit
         units = inherited_units(conic := lowered.conic, units)
-        worth = worth or (np.abs(conic.c) @ units + conic.curvature @ units**2) / n or 1.0
+        worth = worth or float(np.abs(conic.c) @ units + conic.curvature @ units**2) / n or 1.0
         # Only the conic rows that a far row enters are large. Its helpers are not, if it ends on the right side.
         units[lowered.own_size :] *= np.maximum(np.abs(lowered.row_values(self.far)), 1.0)
         own = np.maximum(row_max(conic.A, units), np.abs(conic.b) * (np.diff(conic.A.indptr) == 0))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from ...core.least_norm import FEW_ROWS
 from ...core.standardised import Compiled
 from ...core.task import Task
 from ..base import Attempt, Method, Outcome, Settings
@@ -28,7 +31,7 @@ class PrecisePath(Method):
         lowered, data = compiled.lowered, compiled.statement.data
         if data.is_spread or lowered.conic.cones.power or lowered.conic.integer.size:
             return False
-        long_columns = np.count_nonzero(np.bincount(lowered.conic.A.indices) > 8)
+        long_columns = int(np.count_nonzero(np.bincount(lowered.conic.A.indices) > FEW_ROWS))
         width, height = data.design.size + long_columns, data.n_rows + data.design.size + len(lowered.conic.b)
         return width * height <= _MOST_CELLS and width**2 * height <= _MOST_WORK
 
@@ -42,5 +45,5 @@ class PrecisePath(Method):
                 best_rounding(rows, path.x, path.rest, settings.tol),
                 rows.multipliers(path.alpha, path.conjugate_slopes()),
             )
-        extras = {"iterations": path.steps, "touching": found.touching}
-        return Attempt(outcome, _WORDS[outcome], own, found.z, found.on_bounds, found.slopes, **extras)
+        ended = Attempt(outcome, _WORDS[outcome], own, found.z, found.on_bounds, found.slopes, path.steps)
+        return replace(ended, touching=found.touching)
