@@ -12,7 +12,7 @@ from .types import Array, Matrix
 
 FEW_ROWS = 8  # a variable that stands in no more is worth treating as a sparse column
 _CHOLESKY_FLOOR = 1e-5  # a Gram matrix's own rounding hides a smaller share of a column
-_QR_FLOOR = 1e-13
+_QR_FLOOR = 1e-14
 _LONG_ROW = 50
 
 
@@ -91,8 +91,8 @@ class LeastNorm:
     @property
     def is_trustworthy(self) -> bool:
         """Whether the factor's own rounding is small beside the least singular value. Pivots only estimate that."""
-        floor = _QR_FLOOR if self.is_by_qr else _CHOLESKY_FLOOR
-        return bool(np.linalg.norm(self.inverse * self.norms[:, None]) * floor < 30)
+        floor = _QR_FLOOR if self.is_by_qr else _CHOLESKY_FLOOR / 10
+        return bool(np.linalg.norm(self.inverse * self.norms[:, None]) * floor < 3)
 
     def _coordinates(self, v: Array) -> Array:
         return self.inverse.T @ (self._full.T @ v) if self._Q is None else self._Q.T @ v

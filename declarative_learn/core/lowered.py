@@ -29,8 +29,8 @@ class Multipliers:
 
     z: Array  # of the conic rows
     on_bounds: Array | None = None
-    slopes: dict[int, Array] = field(default_factory=dict)  # of hinges, by loss column
-    touching: dict[int, Array] = field(default_factory=dict)  # of smooth losses: where to take each row's tangent
+    slopes: dict[int, Array] = field(default_factory=dict)  # of hinges and squares, by loss column
+    touching: dict[int, Array] = field(default_factory=dict)  # of other losses: where to take each row's tangent
 
 
 def loss_term(atom: LossSum | SquaredError, data: Dataset, column: int, price: float | None) -> LossTerm:

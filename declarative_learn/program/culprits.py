@@ -35,14 +35,14 @@ def _culprits(data: Dataset) -> str:
     if 1 < data.n_features <= min(_MOST_COLUMNS, data.n_rows - 2):
         values, vectors = np.linalg.eigh(design.gram(per_row(np.sign, data.weights)))
         shares = np.linalg.norm(vectors[: data.n_features, values < values[-1] / _EXTREME**2], axis=1)
-        if np.count_nonzero(shares > 1e-3) > 1:
+        if len(close := np.flatnonzero(shares > 1e-3).tolist()) > 1:
             notes += (
-                f" Columns {listing((names[j] for j in np.flatnonzero(shares > 1e-3).tolist()), 6)} are nearly collinear. Use "
-                "differences in their place, centre a column before taking its powers, or drop one."
+                f" Columns {listing((names[j] for j in close), 6)} are nearly collinear. Use differences in their "
+                "place, centre a column before taking its powers, or drop one."
             )
-    if (offset := np.flatnonzero(np.abs(design.center) > _EXTREME * design.scale)).size:
+    if offset := np.flatnonzero(np.abs(design.center) > _EXTREME * design.scale).tolist():
         notes += (
-            f" Column {listing((names[j] for j in offset.tolist()), 6)} lies far from 0 for its spread, so rounding w and b "
+            f" Column {listing((names[j] for j in offset), 6)} lies far from 0 for its spread, so rounding w and b "
             "moves the scores. Centre it."
         )
     return notes

@@ -1,7 +1,7 @@
 """The data rows' part of the Lagrangian: for each row, a line that lies under its loss or its bound.
 
 A line falls by the row's multiplier for each unit of margin. Other lines lie under the same loss, so the multiplier
-has a range. For a hinge or a bound the range is known. For any other loss it is that of the tangents nearby.
+has a range. For a bound, a hinge or a square it is known. For any other loss it is that of the tangents nearby.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import numpy as np
 from ..core.compiled import LossTerm
 from ..core.design import Design, stacked
 from ..core.exact import ROUNDOFF
-from ..core.losses import Hinge
+from ..core.losses import DualForm
 from ..core.row_bounds import Entries, RowBounds, per_constraint
 from ..core.types import Array, Matrix
 from .collinear import Directions
@@ -121,21 +121,8 @@ class _Bounds(_Kinked):
         return self.bounds.per_row(self.multipliers, n_rows)
 
 
-class _Tangents(_Family):
-    def __init__(self, term: LossTerm, price: float, margins: Array, touching: Array | None, negligible: float) -> None:
-        self.signs, self._loss, self._factors = term.signs, term.loss, price * term.weights
-        self._margins = margins = margins if term.weights.all() else np.where(term.weights > 0, margins, 0.0)
-        self._touching = margins if touching is None else touching
-        heights = term.loss.value(self._touching)
-        if negligible and term.loss._dual_form:  # 0 lies under such a loss too
-            self._factors = np.where(self._factors * heights > negligible, self._factors, 0.0)
-        self.multipliers = -self._factors * term.loss.derivative(self._touching)
-        self.value, self.magnitude = float(self._factors @ heights), float(self._factors @ np.abs(heights))
-        if touching is not None:
-            self.value += self.multipliers @ (touching - margins)
-            self.magnitude += np.abs(self.multipliers) @ np.abs(touching - margins)
-        typical = 1.0 if term.targets is None else np.sqrt(self.value / self._factors.sum()) if self.value > 0 else 0.0
-        self._blur = _NEARBY * float(typical)
+class _Smooth(_Family):
+    _factors: Array
 
     def room(self) -> Array:
         return np.abs(self.multipliers)
@@ -147,10 +134,58 @@ class _Tangents(_Family):
             entries = np.unique(np.searchsorted(passed, (np.arange(count) + 0.5) / count * passed[-1]))
         return entries, np.full(len(entries), np.inf)
 
+
+class _Quadratic(_Smooth):
+    """The most of share * excess - ½ bend share². A tiny share would be lost in the margin that it is a tangent at."""
+
+    def __init__(self, signs: Array, factors: Array, form: DualForm, margins: Array, shares: Array) -> None:
+        self.signs, self._factors, self._form = signs, factors, form
+        self._shares = shares = np.maximum(shares, form.low)
+        self._excess, self.multipliers = form.level - margins - form.bend * shares, factors * shares
+        squares = form.bend * float(self.multipliers @ shares)
+        self.value = float(self.multipliers @ self._excess) + squares / 2
+        self.magnitude = float(np.abs(self.multipliers) @ np.abs(self._excess)) + squares
+        self._step = _NEARBY * float(np.sqrt(squares / form.bend / (factors @ (shares != 0) or 1.0)))
+
+    def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
+        shares, factors, form = self._shares[entries], self._factors[entries], self._form
+        low, high = factors * np.maximum(shares - self._step, form.low), factors * (shares + self._step)
+        return low, high, self._excess[entries], form.bend * self._step
+
+
+class _Tangents(_Smooth):
+    def __init__(
+        self, term: LossTerm, factors: Array, margins: Array, touching: Array | None, negligible: float
+    ) -> None:
+        self.signs, self._loss, self._margins = term.signs, term.loss, margins
+        self._touching = margins if touching is None else touching
+        heights = term.loss.value(self._touching)
+        if negligible and term.loss._dual_form:  # 0 lies under such a loss too
+            factors = np.where(factors * heights > negligible, factors, 0.0)
+        self._factors, self.multipliers = factors, -factors * term.loss.derivative(self._touching)
+        self.value, self.magnitude = float(factors @ heights), float(factors @ np.abs(heights))
+        if touching is not None:
+            self.value += self.multipliers @ (touching - margins)
+            self.magnitude += np.abs(self.multipliers) @ np.abs(touching - margins)
+
     def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
         at, factors = self._touching[entries], self._factors[entries]
-        low, high = (-factors * self._loss.derivative(at + step) for step in (self._blur, -self._blur))
-        return low, high, at - self._margins[entries], self._blur
+        low, high = (-factors * self._loss.derivative(at + step) for step in (_NEARBY, -_NEARBY))
+        return low, high, at - self._margins[entries], _NEARBY
+
+
+def _family(
+    term: LossTerm, price: float, margins: Array, slopes: Array | None, touching: Array | None, negligible: float
+) -> _Family:
+    factors, form = price * term.weights, term.loss._dual_form
+    margins = margins if factors.all() else np.where(factors > 0, margins, 0.0)
+    if form is None or form.is_entropy:
+        return _Tangents(term, factors, margins, touching, negligible)
+    shares = -(term.loss.derivative(margins) if slopes is None else slopes)
+    if form.bend:
+        kept = np.where(factors * shares**2 > negligible, shares, 0.0) if negligible else shares
+        return _Quadratic(term.signs, factors, form, margins, kept)
+    return _Kinked(term.signs, shares * factors, factors, form.level - margins)
 
 
 @dataclass(frozen=True)
@@ -186,13 +221,8 @@ class Lines:
         self._design, self._bounds = design, _Bounds(bounds, scores, on_bounds)
         self._families: list[_Family] = [self._bounds] if len(bounds) or not losses else []
         for term, margins in zip(losses, arguments, strict=True):
-            price = prices[term.column]
-            if isinstance(term.loss, Hinge):
-                shares = -slopes[term.column] if term.column in slopes else -term.loss.derivative(margins)
-                caps = price * term.weights
-                self._families.append(_Kinked(term.signs, shares * caps, caps, term.loss.kink - margins))
-            else:
-                self._families.append(_Tangents(term, price, margins, touching.get(term.column), negligible))
+            given = slopes.get(term.column), touching.get(term.column)
+            self._families.append(_family(term, prices[term.column], margins, *given, negligible))
         pulls = (family.pull(design.n_rows) for family in self._families)
         self.pull: Array = sum(pulls, next(pulls))  # minus the derivative by each row's score
 

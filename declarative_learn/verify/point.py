@@ -37,7 +37,7 @@ class Examined:
         return max(abs(self.cost), self.floor)
 
     def gap(self, bound: float) -> float:
-        return (self.cost - bound) / self.size
+        return (self.cost - bound) / self.size * (1 + 1e-15)  # never rounded down
 
 
 def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:

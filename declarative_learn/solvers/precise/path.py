@@ -68,7 +68,8 @@ class Path:
             objective = rows.objective(self.x, arguments)
             if rows.is_elastic and self._holds(arguments):
                 return Outcome.SOLVED
-            size = max(abs(objective), rows.lowered.negligible)
+            # One far row on the wrong side of its kink makes the objective no measure of the optimum.
+            size = max(min(abs(objective), abs(self._lagrangian(arguments))), rows.lowered.negligible)
             gap = self._below @ self._from_low + self._above @ self._from_high + self._degree * self._cone_mu
             settings.report(f"step {self.steps:>3}  objective {objective:<18.12g}  gap {gap / size:.1e}")
             curved = self._curved_room()
@@ -89,6 +90,12 @@ class Path:
             if settings.expired:
                 return Outcome.LIMIT
         return Outcome.FAILED
+
+    def _lagrangian(self, arguments: Array) -> float:
+        rows, alpha = self.rows, self.alpha[: self.rows.n_scalar]
+        low, high, caps = (each[rows.is_entropy] for each in (self._from_low, self._from_high, rows.high))
+        conjugates = 0.5 * rows.bend @ alpha**2 + low @ np.log(low / caps) + high @ np.log(high / caps)
+        return float(self.alpha @ arguments - conjugates + rows.cost @ self.x + rows.lowered.conic.constant)
 
     def _holds(self, arguments: Array) -> bool:
         count = self.rows.n_scalar

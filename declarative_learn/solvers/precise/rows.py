@@ -146,15 +146,15 @@ class Rows:
         lowered, (on_bounds, *of_losses, rest) = self.lowered, np.split(np.arange(len(alpha)), self._ends)
         n, found = len(self._X), Multipliers(alpha[rest[self._n_squares :]], alpha[on_bounds])
         for term, entries in zip(lowered.losses, of_losses, strict=True):
-            assert (form := term.loss._dual_form) is not None
-            if form.bend or form.is_entropy:
+            form = term.loss._dual_form
+            assert form is not None and term.price is not None
+            if form.is_entropy:
                 found.touching[term.column] = np.bincount(
                     self._data_rows[entries], form.level - conjugate_slopes[entries], n
                 )
             else:
-                found.slopes[term.column] = -np.bincount(
-                    self._data_rows[entries], alpha[entries] / self.high[entries], n
-                )
+                rows = self._data_rows[entries]
+                found.slopes[term.column] = -np.bincount(rows, alpha[entries] / (term.price * term.weights[rows]), n)
         return found
 
 
