@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from awkward import LONG, TIMES, TWINS, WAVE, X, powers_of_year, with_far_cell, y
 
 from fuzz import dual, evaluate, exact, library, tables
 from fuzz.__main__ import main
@@ -16,20 +17,6 @@ from fuzz.rows import interior_point, rows_of
 from fuzz.truth import truth
 
 SEEDS = [*range(20), 27, 28, 29, 30, 32, 33, 35, 41, 46, 53, 59, 61, 84, 116, 126, 128, 145, 225, 230, 238, 593]
-
-rng = np.random.default_rng(0)
-X = rng.standard_normal((200, 3))
-y = np.where(X @ [3, -2, 1] + rng.logistic(size=200) > 0, 1.0, -1.0)
-START = np.round(1.4e12 + np.linspace(0, 3e11, 200))
-TIMES = np.column_stack([START, START + np.round(50 + 10 * X[:, 0])])
-LONG = np.where(TIMES[:, 1] - START > 50, 1.0, -1.0)
-YEAR = np.arange(1991.0, 2021)
-
-
-def with_far_cell(value):
-    table = X.copy()
-    table[0, 0] = value
-    return table
 
 
 def honest(made):
@@ -83,8 +70,8 @@ def test_a_seed_fixes_its_case():
         (Case(with_far_cell(1e12), y, "logistic"), 60.559606),
         (Case(TIMES, y, "logistic", C=1), 98.479868),
         (Case(TIMES, y, "hinge", C=1, l1_ratio=1), 113.62313),
-        (Case(YEAR[:, None] ** np.arange(1, 6), np.sin((YEAR - 1991) / 4), "squares"), 0.01608483),
-        (Case(np.column_stack([X[:, 1], X[:, 1] + 1e-8 * X[:, 0]]), y, "logistic"), 72.732153),
+        (Case(powers_of_year(5), WAVE, "squares"), 0.01608483),
+        (Case(TWINS, y, "logistic"), 72.732153),
     ],
 )
 def test_the_judge_brackets_known_optima(made, optimum):

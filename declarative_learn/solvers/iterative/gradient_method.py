@@ -64,7 +64,7 @@ class Run(Descent):
         mistakes = np.count_nonzero((term.signs * self._last[3] <= 0) & (term.weights > 0))
         self._trace.record(self.iterations, value, int(mistakes))
         self.iterations += 1
-        # The most that the gradient could still gain nearby: a short step proves nothing, but this does.
+        # Stop on the most that the gradient could still gain nearby, since a short step may only be a slow one.
         reach = max(np.abs(u * self.units).max(), 1.0)
         gain = np.abs(gradient / self.units).sum() * reach
         self.converged = gain <= self.settings.tol / 2 * max(abs(value), self.program.negligible)

@@ -172,7 +172,7 @@ class _Path:
         return (x, y, z) if in_place and self._holds(x, 1e-13) and self._is_stationary(x, y, z, 1e-12) else None
 
     def _residual_cost(self, z: Array) -> float:
-        """About what the check will charge for the gradient that is left."""
+        """An estimate of what the gradient that is left could still gain."""
         residual = np.abs(self._gradient(self.x, self.y, z))
         return float(residual @ np.fmin(max(np.abs(self.x).max(), 1.0), residual / self.qp.H.diagonal()))
 

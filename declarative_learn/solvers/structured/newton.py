@@ -101,7 +101,7 @@ class Newton:
             self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
             if gain <= precision * size and is_trusted and self._caps_hold(goal):
-                # The check charges a leftover gradient in full where nothing curves, so look at that once.
+                # A leftover gradient weakens the bound where nothing curves, so look at that once.
                 if is_settled or self._capped or gain <= 1e-16 * size:
                     return goal, attempt
                 is_settled, gain = True, 0.0
@@ -135,7 +135,7 @@ class Newton:
         return self._program.conic.objective(x)
 
     def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
-        """Whether the check will charge less than this for what the last model missed of the gradient."""
+        """Whether what the last model missed of the gradient seems worth less than this."""
         bend = self._program.conic.curvature[: len(theta)]
         move = np.minimum(max(np.abs(theta).max(), 1.0), np.abs(residual) / np.maximum(bend, 1e-200))
         return bool(move @ np.abs(residual) <= allowance)

@@ -138,7 +138,7 @@ class Problem:
         return np.einsum("ij,ij,j->i", X, X, factors) if isinstance(X, np.ndarray) else self._squared @ factors
 
     def measure(self, v: Array, alpha: Array, margins: Array | None = None) -> Measured:
-        """The duality gap that the check will find, or a little more. v must be within its bounds."""
+        """An estimate of the duality gap, to decide when to stop. v must be within its bounds."""
         terms, penalty, alpha = self.terms, self.penalty, alpha.copy()
         margins = self.margins(v) if margins is None else margins
         short, is_hard = terms.levels - margins, np.isinf(terms.caps)
