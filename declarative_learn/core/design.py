@@ -23,16 +23,16 @@ from .types import Array, Matrix
 T = TypeVar("T")
 
 
-def _times(block: Array, vector: Array) -> Array:
+def block_times(block: Array, vector: Array) -> Array:
     """`dot` always lets other threads run, which `@` does not; but it would copy a strided block."""
     return block.dot(vector) if block.flags.forc else block @ vector
 
 
 def times(X: Matrix, w: Array) -> Array:
-    """X @ w, without the double-precision copy that NumPy would make of single-precision X."""
-    if sp.issparse(X) or X.dtype == np.float64:
+    """X @ w, in threads, and without the double-precision copy that NumPy would make of single-precision X."""
+    if sp.issparse(X) or (X.dtype == np.float64 and X.size < 8 * BLOCK_CELLS):
         return X @ w
-    return np.concatenate(map_spans(lambda span: X[span] @ w, len(X), BLOCK_CELLS // len(w) + 1))
+    return np.concatenate(in_blocks(lambda span: block_times(X[span], w), *X.shape))
 
 
 def stacked(first: Matrix, second: Matrix) -> Matrix:
@@ -118,7 +118,9 @@ class Design(MaySpread):
         if self._is_ready:
             out = self.X @ w
         else:
-            out = np.concatenate(self._in_blocks(lambda span: _times(self._prepared(self.X[span]), w), self.n_rows))
+            out = np.concatenate(
+                self._in_blocks(lambda span: block_times(self._prepared(self.X[span]), w), self.n_rows)
+            )
         if self.intercept:
             out += theta[self.n_features] - self._late_center @ w
         return out
@@ -129,7 +131,9 @@ class Design(MaySpread):
         if self._is_ready:
             combined = self._transposed @ weights
         else:
-            parts = self._in_blocks(lambda span: _times(self._prepared(self.X[span]).T, weights[span]), self.n_rows)
+            parts = self._in_blocks(
+                lambda span: block_times(self._prepared(self.X[span]).T, weights[span]), self.n_rows
+            )
             combined = sum(parts)
         return self._standardised(combined, total)
 

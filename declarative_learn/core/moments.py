@@ -64,3 +64,13 @@ class Moments:
         share, step = other.count / (self.count + other.count), other.mean - self.mean
         variance = (1 - share) * self.variance + share * other.variance + share * (1 - share) * step**2
         return Moments(self.count + other.count, self.mean + share * step, variance, self.is_sparse)
+
+
+def typical_sizes(cells: Array, quantile: float = 0.5) -> Array:
+    """For each column, this quantile of the sizes that are not 0, in a sample of rows. Far cells do not sway it."""
+    if not len(cells):
+        return np.zeros(cells.shape[1])
+    sizes = np.sort(np.abs(cells[:: len(cells) // 2_000 + 1]), axis=0)
+    filled = np.count_nonzero(sizes, axis=0)
+    places = len(sizes) - filled + np.floor((filled - 1) * quantile).astype(int)
+    return sizes[places, np.arange(sizes.shape[1])]

@@ -35,17 +35,20 @@ class Squares:
         self._targets = targets - self.mean
         sizes, vectors = self._from_gram() or self._from_rows()
         self.root, self._inverse = (vectors[:, : len(sizes)] * sizes).T, vectors[:, : len(sizes)] / sizes
-        theta = self._step(np.zeros(design.size))[0]
-        theta = self._smallest(self._step(theta)[0], vectors[:, len(sizes) :])
-        for _ in range(2):  # each pass over the rows wins back digits that the factor lost
-            self.best = theta
-            theta, self.least = self._step(theta)
+        theta = self._inverse @ (design.combine(weights * self._targets) @ self._inverse)
+        if (idle := vectors[:, len(sizes) :]).size:
+            theta = self._smallest(self._step(theta)[0], idle)
+        for _ in range(3):  # each pass over the rows wins back digits that the factor lost
+            theta, error, gain = self._step(theta)
+            if gain <= 1e-18 * error:
+                break
+        self.best, self.least = theta, max(error - gain, 0.0)
 
-    def _step(self, theta: Array) -> tuple[Array, float]:
-        """Newton's step from theta, and the error at theta, both from the rows."""
+    def _step(self, theta: Array) -> tuple[Array, float, float]:
+        """Newton's step from theta, the error at theta, and what the step gains, all from the rows."""
         errors = self._design.scores(theta) - self._targets
         slope = self._design.combine(self._weights * errors) @ self._inverse
-        return theta - self._inverse @ slope, float(self._weights @ errors**2)
+        return theta - self._inverse @ slope, float(self._weights @ errors**2), float(slope @ slope)
 
     def _from_gram(self) -> tuple[Array, Array] | None:
         """Singular values that are not 0, and all right singular vectors. None if squaring has lost some."""
@@ -72,8 +75,6 @@ class Squares:
 
     def _smallest(self, theta: Array, idle: Array) -> Array:
         """`idle` spans the moves that change no score."""
-        if not idle.size:
-            return theta
         d, scale = self._design.n_features, self._design.scale
         idle = idle * (np.linalg.norm(idle, axis=1, keepdims=True) > 1e-9)  # units would magnify mere rounding
         return theta - idle @ np.linalg.lstsq(idle[:d] / scale[:, None], theta[:d] / scale)[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -32,7 +33,7 @@ class Statement:
     def constraints(self) -> list[Constraint]:
         return [constraint for block in self.blocks.values() for constraint in block]
 
-    @property
+    @cached_property
     def cost(self) -> Expression:
         """What is minimised."""
         if self.objective is None:
@@ -44,7 +45,11 @@ class Statement:
             yield from find(node, kind)
 
     def losses(self) -> Iterator[LossSum]:
-        return self.parts(LossSum)
+        return iter(self._losses)
+
+    @cached_property
+    def _losses(self) -> list[LossSum]:
+        return list(self.parts(LossSum))
 
     def rewritten(self, new_part: Callable[[Any], Expression | None]) -> Statement:
         """With `new_part(part)` wherever that is not None. A term that stands in two places stays one term."""
@@ -58,7 +63,7 @@ class Statement:
         found = {v.id: v for node in [self.cost, *self.constraints] for v in node.variables()}
         return [v for v in found.values() if v is not self.w and v is not self.b]
 
-    @property
+    @cached_property
     def is_convex(self) -> bool:
         return all(atom.loss.convex for atom in self.losses())
 

@@ -22,7 +22,7 @@ from .separator import require_margins
 
 
 def _support_vectors(p: Program, solution: Solution) -> dict[str, Any]:
-    length = np.sqrt(2 * solution.value(p.penalty()))
+    length = np.sqrt(2 * solution.value(p.penalty())) if solution.w is None else np.linalg.norm(solution.w)
     found: dict[str, Any] = {"margin_": float(1 / length) if length else np.inf}
     if p._data.is_spread:  # the rest have a value for each row
         return found

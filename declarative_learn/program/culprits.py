@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from ..core.dataset import Dataset
 from ..core.design import Design
 from ..core.errors import listing
+from ..core.moments import typical_sizes
 from ..core.passes import over_rows, per_row
 from ..core.solution import Solution
 
@@ -62,8 +63,7 @@ def _furthest_cell(design: Design) -> list[tuple[float, int, int, float]]:
         return [(distances[at], int(cells.row[at]) + design.first_row, int(cells.col[at]), cells.data[at])]
     some = X[:: len(X) // 2_000 + 1]
     middle = np.median(some, axis=0)
-    ordered = np.sort(np.abs(some - middle), axis=0)
-    usual = ordered[len(ordered) - 1 - np.count_nonzero(ordered, axis=0) // 2, np.arange(X.shape[1])]
+    usual = typical_sizes(some - middle)
     reaches = np.maximum(X.max(axis=0) - middle, middle - X.min(axis=0)) / np.where(usual > 0, usual, np.inf)
     column = int(reaches.argmax())
     row = int(np.abs(X[:, column] - middle[column]).argmax())

@@ -17,12 +17,12 @@ from ..core.passes import per_row
 from ..core.statement import Point
 from ..core.types import Array
 from .conic_multipliers import ConicMultipliers, ConicRows
-from .lines import Lines
+from .lines import Lines, Movable, Totals
 from .repair import Columns, Outcome, Repair, Start
 from .separable import Separable
 from .survey import MOST_FREE_COLUMNS, Survey
 
-_FEW_HELPERS = 600
+_FEW_HELPERS, _HANDFUL = 600, 20
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,11 @@ class _Plan:
     absorbs: bool
     start: Start
     exactly: bool = False
+    is_quick: bool = False  # takes a handful of helpers as full columns, which spares a sparse factor
 
 
 _PLANS = (
+    _Plan(True, Start.AS_GIVEN, is_quick=True),
     *(_Plan(absorbs, start) for start in (Start.AS_GIVEN, Start.INWARD, Start.PRUNED) for absorbs in (True, False)),
     *(_Plan(False, start, exactly=True) for start in Start),
     *(_Plan(True, start, exactly=True) for start in (Start.AS_GIVEN, Start.INWARD)),
@@ -55,7 +57,7 @@ class Lagrangian:
         self._about = self._data.design, point.scores, lowered.bounds, given.on_bounds, *of_losses
         self._given = Survey(lowered, per_row(Lines, *self._about, 0.0))
         self._pruned: Survey | None = None
-        self._totals, _ = self._given.taken(len(self._columns(_PLANS[0]).full), takes_edges=False, exactly=False)
+        self._totals, _ = self._given.taken(len(self._columns(_PLANS[1]).full), takes_edges=False, exactly=False)
         if conic.cones.linear:
             self._price_bounds()
 
@@ -111,7 +113,7 @@ class Lagrangian:
         """The best that the plans prove, stopping once it reaches `goal`."""
         best, absorbs_any = Outcome(), self._separable.absorbed.any()
         for plan in _PLANS:
-            if plan.absorbs and not absorbs_any:
+            if (plan.absorbs and not absorbs_any) or (plan.is_quick and not self._has_handful_of_helpers):
                 continue
             try:
                 found = self._follow(plan, goal)
@@ -122,11 +124,19 @@ class Lagrangian:
                 break
         return best
 
+    @property
+    def _has_handful_of_helpers(self) -> bool:
+        return self._rows.has_rows and 0 < len(self._columns(_PLANS[1]).sparse) <= _HANDFUL
+
     def _is_hopeless(self, goal: float) -> bool:
         """A repair only moves multipliers a little, so it cannot help those that are far from complementary."""
         rows = self._rows
         value = self._totals.value + self._y @ (self._costs + 0.5 * rows.bend) + rows.conic.constant
         return not value - self.z @ rows.slack > goal - 1e-3 * self._size
+
+    def _cannot_balance(self, totals: Totals, rows: Movable) -> bool:
+        """Rows pull on the intercept, and every multiplier is at an end of its range."""
+        return self._data.design.intercept and totals.squared_pull > 0 and not (len(rows) or self._rows.has_rows)
 
     def _columns(self, plan: _Plan) -> Columns:
         lowered, size = self._lowered, self._data.design.size
@@ -136,7 +146,8 @@ class Lagrangian:
             else np.arange(lowered.own_size)
         )
         free = free[~np.isin(free, [term.column for term in lowered.losses if term.price is not None])]
-        if not self._rows.has_rows or (plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD):
+        is_thorough = plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD
+        if not self._rows.has_rows or plan.is_quick or is_thorough:
             return Columns(free, free[:0])
         is_sparse = (free >= size) & (self._rows.column_lengths[free] <= FEW_ROWS)
         return Columns(free[~is_sparse], free[is_sparse])
@@ -154,6 +165,8 @@ class Lagrangian:
         while True:
             conic = ConicMultipliers(self._rows, self.z, self._costs, replaced, free)
             taken = survey.taken(len(columns.full), plan.start is Start.INWARD, plan.exactly)
+            if plan.start is Start.AS_GIVEN and not plan.exactly and self._cannot_balance(*taken):
+                return Outcome()
             repair = Repair(lowered, self._y, conic, *taken, separable, columns, self._point.rounding, plan.exactly)
             found = repair.run(plan.start, budget, goal, survey.worst_moves)
             if found.unseen is None or not survey.look_along(found.unseen):

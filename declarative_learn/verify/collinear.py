@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..core.exact import ROUNDOFF
+from ..core.moments import typical_sizes
 from ..core.threads import in_blocks
 from ..core.types import Array, Matrix
 
@@ -18,12 +19,7 @@ _DENSE_CELLS = 4_000_000
 
 
 def small_cells(cells: Array) -> Array:
-    """For each column, the lower quartile of the sizes that are not 0. Far cells do not sway it."""
-    if not len(cells):
-        return np.zeros(cells.shape[1])
-    sizes = np.sort(np.abs(cells[:: len(cells) // 2_000 + 1]), axis=0)
-    filled = np.count_nonzero(sizes, axis=0)
-    return sizes[np.minimum(len(sizes) - filled + filled // 4, len(sizes) - 1), np.arange(sizes.shape[1])]
+    return typical_sizes(cells, 0.25)
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class ConicMultipliers:
 
     def __init__(self, rows: ConicRows, z: Array, costs: Array, replaced: Array, free: Array) -> None:
         self._rows, self._conic, self._costs, self._replaced = rows, rows.conic, costs, replaced
-        self.z = np.where(replaced, 0.0, z)
+        self.z, self._has_rows = np.where(replaced, 0.0, z), not replaced.all()
         self._squares = self._conic.square_roots(free) if self._conic.curvature[free].any() else None
         self._shift = np.zeros(0 if self._squares is None else self._squares.shape[0])
         self._shift_room = 1e-3 * np.sqrt(rows.size)
@@ -61,14 +61,14 @@ class ConicMultipliers:
 
     def prune(self, budget: float) -> None:
         """Drop multipliers that together are worth less than `budget`. An optimum may need them to be exactly 0."""
-        if self._rows.has_rows:
+        if self._has_rows:
             rows, blocks = self._rows, self._conic.cones.block_of_row()
             sizes = np.maximum(rows.magnitudes @ np.maximum(np.abs(rows.y), rows.lowered.units), np.abs(rows.slack))
             worth = np.bincount(blocks, np.abs(self.z) * sizes)[blocks]
             self.z = np.where(worth > budget / len(worth), self.z, 0.0)
 
     def move_inward(self, budget: float) -> None:
-        if self._rows.has_rows:
+        if self._has_rows:
             cones, steps = self._conic.cones, budget / len(self.z) / self._rows.sizes * ~self._replaced
             linear = slice(cones.zero, cones.linear)
             self.z[linear] = np.maximum(self.z[linear], steps[linear])
@@ -80,7 +80,7 @@ class ConicMultipliers:
         linear, bent = self._costs * rows.y, 0.5 * rows.y @ rows.bend
         value = linear.sum() + bent + self._conic.constant - 0.5 * self._shift @ self._shift
         value -= 64 * ROUNDOFF * (np.abs(linear).sum() + abs(bent))
-        return float(value - self.z @ rows.slack - np.abs(self.z) @ rows.slack_error if rows.has_rows else value)
+        return float(value - self.z @ rows.slack - np.abs(self.z) @ rows.slack_error if self._has_rows else value)
 
     def gradient(self, exactly: bool) -> tuple[Array, Array, Array]:
         """By each variable: the gradient, the size of its terms, and a bound on its rounding."""
@@ -89,7 +89,7 @@ class ConicMultipliers:
         if self._squares is not None:
             gradient += self._shift @ self._squares
             terms += np.abs(self._shift) @ abs(self._squares)
-        if not rows.has_rows:
+        if not self._has_rows:
             return gradient, terms, 4 * ROUNDOFF * terms
         of_rows = np.abs(self.z) @ rows.magnitudes
         if exactly:
@@ -101,7 +101,7 @@ class ConicMultipliers:
     def generators(self) -> Matrix | None:
         """E such that, for any ‖u‖ <= 1, valid multipliers nearby have a gradient that is greater by u @ E."""
         parts, cones, rows = [], self._conic.cones, self._rows
-        if rows.has_rows:
+        if self._has_rows:
             room = np.abs(self.z[: cones.linear])
             room[: cones.zero] = np.maximum(room[: cones.zero], rows.size / len(self.z) / rows.sizes[: cones.zero])
             self._generators = sp.diags_array(room * ~self._replaced[: cones.linear], format="csr")
@@ -115,7 +115,7 @@ class ConicMultipliers:
 
     def squared_cost(self) -> float:
         """A move by u lowers the value by at most ‖u‖ times the root of this."""
-        of_rows = self._rows.slack @ self._generators if self._rows.has_rows else np.zeros(0)
+        of_rows = self._rows.slack @ self._generators if self._has_rows else np.zeros(0)
         of_squares = self._shift_room * (np.linalg.norm(self._shift) + self._shift_room) * bool(len(self._shift))
         return float(of_rows @ of_rows + of_squares**2)
 
@@ -127,6 +127,6 @@ class ConicMultipliers:
         """Along the last `generators`. A multiplier that comes close to 0 is put on it."""
         count, cones = len(u) - len(self._shift), self._conic.cones
         self._shift = self._shift + self._shift_room * u[count:]
-        if self._rows.has_rows:
+        if self._has_rows:
             moved = cones.into_dual(self.z + self._generators @ u[:count])
             self.z = dual_cones.without_spent(cones, self.z, moved)

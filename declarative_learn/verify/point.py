@@ -53,10 +53,13 @@ def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:
     if len(conic.b):
         low, high = lowered.weight_limits()
         w = np.clip(w, low, high)
-        reach = max(np.abs(design.from_stated(w, b)).max(), lowered.score_unit)
-        size = np.minimum(max(np.abs(w).max(), 1.0), reach / design.scale)
-        for level in (np.clip(0.0, low, high), low, high) if snap else ():
-            w = np.where(np.abs(w - level) <= (1e-12 if conic.is_polyhedral else 1e-9) * size, level, w)
+        if snap:
+            reach = max(np.abs(design.from_stated(w, b)).max(), lowered.score_unit)
+            near = np.minimum(max(np.abs(w).max(), 1.0), reach / design.scale) * (
+                1e-12 if conic.is_polyhedral else 1e-9
+            )
+            for level in (np.clip(0.0, low, high), low, high):
+                np.copyto(w, level, where=np.abs(w - level) <= near)
         b -= float(design.center @ (w - free))
     others = {}
     if variables := statement.own_variables():

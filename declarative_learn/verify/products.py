@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..core.atoms import SquaredError
-from ..core.design import Design, times
+from ..core.design import Design, block_times, times
 from ..core.exact import ROUNDOFF, exact_product
 from ..core.passes import per_row
 from ..core.statement import Point, Statement
@@ -51,9 +51,10 @@ def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -
         return sums, 2 * ROUNDOFF * np.abs(sums) + (count * ROUNDOFF) ** 2 * terms
     if is_small or sp.issparse(X):
         return np.append(factors @ X, factors.sum()), (count + 1) * ROUNDOFF * terms
-    parts = in_blocks(lambda span: (np.append(factors[span] @ X[span], factors[span].sum()), span), *X.shape)
-    depth = len(parts) + max(span.stop - span.start for _, span in parts)
-    return np.sum([part for part, _ in parts], axis=0), min(depth, count + 1) * ROUNDOFF * terms
+    parts, spans = zip(*in_blocks(lambda span: (block_times(X[span].T, factors[span]), span), *X.shape), strict=True)
+    depth = len(parts) + max(span.stop - span.start for span in spans)
+    sums = np.append(np.sum(parts, axis=0), np.sum([factors[span].sum() for span in spans]))
+    return sums, min(depth, count + 1) * ROUNDOFF * terms
 
 
 def with_ones(X: Matrix, columns: Array) -> Array:

@@ -208,11 +208,13 @@ class Repair:
     def _column_norms(self, room: Array, generators: Matrix | None) -> Array:
         """At least how much a move of length 1 can change each variable's slope."""
         X, design, lowered = self._rows.X, self._data.design, self._lowered
-        squares, norms = (
-            rescaled(X, room).power(2).sum(axis=0) if sp.issparse(X) else room**2 @ X**2,
-            np.zeros(len(self._y)),
-        )
-        norms[: design.size] = np.sqrt(np.append(squares, room @ room)[: design.size])
+        norms = np.zeros(len(self._y))
+        if sp.issparse(X):
+            norms[: design.n_features] = np.bincount(X.indices, rescaled(X, room).data ** 2, design.n_features)
+        else:
+            norms[: design.n_features] = room**2 @ X**2
+        norms[design.n_features : design.size] = room @ room
+        np.sqrt(norms, out=norms)
         if generators is not None:
             norms += np.sqrt(np.bincount(generators.indices, generators.data**2, len(norms)))
             if lowered.row_maps:

@@ -41,10 +41,10 @@ class Separable:
 
     def least(self, y: Array, gradient: Array, error: Array) -> float:
         """The least that these variables add to the Lagrangian by leaving y, for any gradient within `error`."""
-        only_curved = self.absorbed.copy()
-        only_curved[self._kinked] = False
-        steepest = np.abs(gradient) + error
-        least = -0.5 * steepest @ np.divide(steepest, self._curvature, out=np.zeros(len(y)), where=only_curved)
+        steepest, curvature = np.abs(gradient), np.where(self.absorbed, self._curvature, np.inf)
+        steepest += error
+        curvature[self._kinked] = np.inf
+        least = -0.5 * (steepest @ np.divide(steepest, curvature, out=curvature))
         if not len(kinked := self._kinked):
             return float(least)
         y, curvature, l1, low, high = y[kinked], self._curvature[kinked], self._l1, self._low, self._high

@@ -15,6 +15,7 @@ from ...core.conic import inherited_units, row_max
 from ...core.exact import exact_product
 from ...core.least_norm import FEW_ROWS, LeastNorm
 from ...core.lowered import Lowered, Multipliers
+from ...core.moments import typical_sizes
 from ...core.types import Array, Matrix
 
 _FEW_HELPERS = 100
@@ -160,8 +161,5 @@ class Rows:
 
 def _far_rows(centred: Array) -> Array:
     """For each row, how many times further out it lies than an ordinary one may; at least 1."""
-    sizes = np.abs(centred)
-    ordered = np.sort(sizes[:: len(sizes) // 2_000 + 1], axis=0)
-    filled = np.count_nonzero(ordered, axis=0)
-    typical = ordered[len(ordered) - 1 - filled // 2, np.arange(sizes.shape[1])]
+    sizes, typical = np.abs(centred), typical_sizes(centred)
     return np.maximum((sizes / np.where(typical > 0, typical, np.inf)).max(axis=1) / 10, 1.0)

@@ -51,7 +51,7 @@ def ascend(problem: Problem, start: Estimate, tol: float, settings: Settings) ->
         found, seen = state.measure()
         settings.report(f"sweep {sweeps:>5}  objective {seen.objective:<18.12g}  error {seen.error:.1e}")
         if seen.error <= tol or settings.expired:
-            return Estimate(found, seen.alpha, sweeps, Outcome.SOLVED if seen.error <= tol else Outcome.LIMIT)
+            return Estimate(found, seen.alpha, sweeps, Outcome.SOLVED if seen.error <= tol else Outcome.LIMIT, seen)
         # The gap itself, since the relative gap stays near 1 for long where C is large.
         best = min(best, seen.error * max(abs(seen.objective), problem.negligible))
         if passes >= review_at:

@@ -44,7 +44,7 @@ def by_working_set(method: Method, problem: Problem, tol: float, settings: Setti
         quiet = replace(settings, verbose=False)
         found = method(problem.over(variables), replace(here, v=here.v[variables]), precision, quiet)
         v[variables] = found.v
-        here, seen = replace(found, v=v), problem.measure(v, found.alpha)
+        here = replace(found, v=v, measured=(seen := problem.measure(v, found.alpha)))
         settings.report(f"columns {len(variables):>6}  objective {seen.objective:<18.12g}  error {seen.error:.1e}")
         if seen.error <= tol or settings.expired:
             return replace(here, outcome=Outcome.SOLVED if seen.error <= tol else Outcome.LIMIT)

@@ -75,6 +75,7 @@ class Estimate:
     alpha: Array
     steps: int = 0
     outcome: Outcome = Outcome.FAILED
+    measured: Measured | None = None  # at this very v and alpha
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,8 @@ class Reading:
         if found.outcome is Outcome.FAILED and not np.abs(found.v).max() < 1e100:
             return Attempt(found.outcome, _WORDS[found.outcome], iterations=found.steps)
         v, alpha, d, terms = found.v, found.alpha, design.n_features, problem.terms
-        x, z, margins = np.zeros(conic.size), np.zeros(len(conic.b)), problem.margins(v)
+        x, z = np.zeros(conic.size), np.zeros(len(conic.b))
+        margins = found.measured.margins if found.measured else problem.margins(v)
         x[:d], x[self._helpers] = v[:d] * design.scale, v[d + 1 :]
         x[d : design.size] = v[d] + self._data[1] @ v[:d]
         x[self._l1.epigraphs] = self._l1.slopes * np.abs(x[self._l1.under])
@@ -174,19 +175,23 @@ class Reading:
                 slopes[term.column] = -np.bincount(terms.rows[span], shares, design.n_rows)
         z[self._general] = alpha[: len(self._general)]
         if len(self._singles) or len(self._l1.epigraphs):
-            self._price_kinks(v, problem.measure(v, alpha, margins).force, z)
+            self._price_kinks(v, (found.measured or problem.measure(v, alpha, margins)).force, z)
         on_bounds = alpha[len(self._general) :][: len(program.bounds)]
         return Attempt(found.outcome, _WORDS[found.outcome], x, z, on_bounds, slopes, found.steps)
 
     def _price_kinks(self, v: Array, force: Array, z: Array) -> None:
         """Share the force on each variable between its L1 term and its bounds."""
         penalty, under = self.problem.penalty, self._l1.under
-        by_l1 = np.where(v == 0, np.clip(force, -penalty.l1, penalty.l1), np.sign(v) * penalty.l1)
-        tilt, cost = by_l1[under] / penalty.l1[under], self.program.conic.c[self._l1.epigraphs]
+
+        def by_l1(variables: Array) -> Array:
+            l1 = penalty.l1[variables]
+            return np.where(v[variables] == 0, np.clip(force[variables], -l1, l1), np.sign(v[variables]) * l1)
+
+        tilt, cost = by_l1(under) / penalty.l1[under], self.program.conic.c[self._l1.epigraphs]
         z[self._l1.above], z[self._l1.below] = (
             cost * (1 + tilt) / 2 / self._l1.on_t[0],
             cost * (1 - tilt) / 2 / self._l1.on_t[1],
         )
-        by_bounds = penalty.resistance(v, force) - by_l1
         for side, rows, variables, factors in self._holders:
-            z[rows] += side * np.maximum(side * by_bounds[variables], 0.0) / factors
+            by_bounds = penalty[variables].resistance(v[variables], force[variables]) - by_l1(variables)
+            z[rows] += side * np.maximum(side * by_bounds, 0.0) / factors
