@@ -6,7 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from awkward import LONG, TIMES, TWINS, WAVE, X, exact_objective, exact_scores, powers_of_year, with_far_cell, y
+from awkward import (
+    LONG,
+    START,
+    TIMES,
+    TWINS,
+    WAVE,
+    YEAR,
+    X,
+    exact_objective,
+    exact_scores,
+    powers_of_year,
+    with_far_cell,
+    y,
+)
 from pytest import approx
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
@@ -135,3 +148,67 @@ def test_a_kernel_that_rounding_has_spoiled_is_not_called_optimal(model):
     table = X[:60] + 1e8
     s = model(kernel="poly", degree=1, gamma=1.0).program(table, y[:60]).solve(time_limit=2)
     assert s.status != "optimal" or s.objective == approx(model().fit(table, y[:60]).solution_.objective)
+
+
+def test_cancelling_weights_buy_no_slack_in_a_constraint_written_with_X():
+    p = dl.Program(np.column_stack([X[:, 1], X[:, 1] + 1e-7 * X[:, 0]]), y)
+    p.subject_to(cp.multiply(p.y, p.X @ p.w + p.b) >= 1)
+    assert p.solve().status in ("infeasible", "inaccurate")
+    written, stated = (
+        dl.SoftMarginSVM(constraints=lambda p, scores=scores: scores(p) >= 3).program(TIMES, y).solve()
+        for scores in (lambda p: p.X[:5] @ p.w + p.b, lambda p: p.scores(range(5)))
+    )
+    assert min(exact_scores(TIMES[:5], written.w, written.b)) > 3 - 1e-3
+    assert stated.status == "optimal" and written.objective == approx(stated.objective, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("table", "labels", "kernel"),
+    [
+        (TIMES, LONG, dl.kernels.Polynomial(1)),
+        (TIMES, LONG, dl.kernels.Linear() + 1),
+        (YEAR[:, None], (YEAR - 1991) // 6 % 2, dl.kernels.Polynomial(4, coef0=1)),
+        (X[:20], y[:20], dl.kernels.RBF(1e-20)),
+    ],
+)
+def test_directions_that_a_kernel_loses_to_rounding_prove_nothing(table, labels, kernel):
+    assert dl.HardMarginSVM(kernel=kernel).program(table, labels).solve(time_limit=1).status != "infeasible"
+    for C in (1, np.inf):
+        s = dl.LogisticRegression(C, kernel=kernel).program(table, labels).solve()
+        assert s.status != "optimal" or isinstance(kernel, dl.kernels.RBF) and C == 1
+
+
+def test_a_linear_kernel_on_timestamps_is_not_called_optimal_at_the_wrong_value():
+    s = dl.SoftMarginSVM(kernel=dl.kernels.Polynomial(1)).program(TIMES, y).solve()
+    assert s.status != "optimal" or s.objective == approx(dl.SoftMarginSVM().fit(TIMES, y).solution_.objective)
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sp.csr_array])
+def test_a_polynomial_kernel_of_true_low_rank_still_proves_a_conflict(stored):
+    kernel = dl.kernels.Polynomial(2, gamma=0.3, coef0=1) + 0.7 * dl.kernels.Linear()
+    assert dl.HardMarginSVM(kernel=kernel).program(stored(X), y).solve().status == "infeasible"
+
+
+@pytest.mark.parametrize("model", [dl.LinearSeparator(), dl.HardMarginSVM()])
+def test_whole_numbers_hold_no_rounding(model):
+    start, lasting = np.round(1.7e15 + np.linspace(0, 3e11, 200)), np.round(10 * X[:, 0])
+    microseconds = np.column_stack([start, start + lasting])
+    assert model.program(microseconds, lasting > 0).solve().status != "infeasible"
+    assert model.program(microseconds, y).solve().status == "infeasible"
+
+
+@pytest.mark.parametrize("solver", ["auto", "lbfgs"])
+def test_one_huge_weight_does_not_make_the_objective_negligible(solver):
+    weights = np.ones(200)
+    weights[np.argmax(X @ [3, -2, 1])] = 1e14
+    s = dl.SoftMarginSVM(C=np.inf).program(X, y, weights).solve(solver)
+    assert s.status != "optimal" or s.objective == approx(optimum(X, y, "hinge", C=1e8) / 1e8)
+
+
+@pytest.mark.parametrize("solver", ["auto", "highs", "clarabel"])
+def test_small_errors_in_a_huge_target_are_not_negligible(solver):
+    table, noise = np.column_stack([START, X[:, 0]]), np.round(10 * X[:, 0] + X[:, 1])
+    s = dl.LinearRegression().program(table, START + noise).solve(solver)
+    best = np.linalg.lstsq(np.column_stack([(START - START[0]) / 1e11, X[:, 0], np.ones(200)]), noise)[1][0]
+    assert s.objective == approx(exact_objective(table, START + noise, s.w, s.b, "squares", np.inf), rel=1e-7)
+    assert s.objective == approx(best) if s.status == "optimal" else solver != "auto"

@@ -44,6 +44,13 @@ class LossTerm(MaySpread):
         return float((class_masses(self.weights, self.signs) if self.source else self.weights).sum())
 
     @cached_property
+    def usual_mass(self) -> float:
+        """Without what a few huge weights add."""
+        if self.source or not len(some := self.weights[self.weights > 0]):
+            return self.mass
+        return min(self.mass, 1e2 * len(some) * float(sorted(few := some[:: len(some) // 31 + 1])[len(few) // 2]))
+
+    @cached_property
     def signed_weights(self) -> Array:
         return self.weights * self.signs
 
@@ -74,6 +81,7 @@ class RowProgram(MaySpread):
     losses: tuple[LossTerm, ...]
     bounds: RowBounds
     sample_weight: Array
+    telling: float = np.inf  # an objective that is known to be more than rounding
 
     def __post_init__(self) -> None:
         vars(self)["source"] = self.design.source
@@ -94,13 +102,13 @@ class RowProgram(MaySpread):
     @cached_property
     def negligible(self) -> float:
         """An objective below this is zero but for rounding."""
-        return negligible_cost(self.conic.c, self.conic.curvature, self.losses)
+        return min(negligible_cost(self.conic.c, self.conic.curvature, self.losses), self.telling)
 
 
 def negligible_cost(costs: Array, curvatures: Array, losses: Sequence[LossTerm]) -> float:
     """A millionth of the cheapest term's natural size. The arguments are per natural unit of each variable."""
     costs = np.abs(costs)
     for term in losses:
-        costs[term.column] *= term.mass * term.unit**2
+        costs[term.column] *= term.usual_mass * term.unit**2
     least = min(sizes[sizes > 0].min(initial=np.inf) for sizes in (costs, curvatures))
     return 1e-6 * float(least) if least < np.inf else 1.0

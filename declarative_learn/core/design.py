@@ -61,6 +61,11 @@ class Design(MaySpread):
         # Far columns are shifted before any product; the rest of the centre is taken off afterwards.
         self._far_center, self._late_center = mean * far if far.any() else None, mean * ~far
 
+    @cached_property
+    def column_norms(self) -> Array:
+        """Only a `Program` from an old pickle lacks them."""
+        return Design(self.raw, self.intercept, range(self.n_features)).column_norms
+
     def _hold(self, X: Matrix) -> None:
         self.raw = self.X = X
         self.n_rows, self._shift = X.shape[0], self._far_center

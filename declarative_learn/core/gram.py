@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigvalsh, lapack, solve_triangular
 
+from .exact_rank import spans_exactly
 from .kernels import Kernel, Precomputed
 from .threads import map_spans
 from .types import Array, Matrix
@@ -51,7 +52,7 @@ class Factor:
 
     features: Array
     pivots: Array
-    has_clear_rank: bool  # if not, directions fade into rounding, and some that are real may have been dropped
+    fades: bool = True  # the last direction that was kept is little more than rounding
 
     def row_coef(self, w: Array) -> Array:
         """A combination of rows that equals w."""
@@ -146,5 +147,12 @@ class Gram:
         # Rounding would tell equal rows apart, and huge weights could then give them different scores.
         copies = np.flatnonzero(source[self.first_copies] != np.arange(self.n_rows))
         features[copies] = features[source[self.first_copies[copies]]]
-        is_full = rank == len(np.unique(self.first_copies))
-        return Factor(features, pivots, is_full or not rank or packed[rank - 1, rank - 1] ** 2 > 1e3 * noise)
+        return Factor(features, pivots, bool(rank) and packed[rank - 1, rank - 1] ** 2 <= 1e3 * noise)
+
+    @cached_property
+    def has_clear_rank(self) -> bool:
+        """If not, the factor may have dropped real directions. A user's own kernel is known only by its values."""
+        factor = self.factor
+        if len(factor.pivots) == len(np.unique(self.first_copies)):
+            return True
+        return not factor.fades and (not self.kernel._is_mercer or spans_exactly(self.kernel, self.X, factor.pivots))

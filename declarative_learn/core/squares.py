@@ -20,6 +20,7 @@ from .types import Array
 
 MAX_COLUMNS = 5_000
 _CLEAR = 1e-8  # the Gram matrix gives an eigenvalue of this share of its largest to enough digits
+_ROUNDING = 3e-13  # of a target; rounding w and b would cost a smaller error more than a millionth
 _COLLINEAR = 1e-11  # a singular value below this share of the largest is rounding
 
 
@@ -102,6 +103,10 @@ class CompiledSquares(Compiled):
         self._origin[design.n_features : design.size] = self.squares.mean
         self._origin[lowered.own_size :] = lowered.row_values(np.full(design.n_rows, self.squares.mean))
         self._origin[error.column] = self.squares.least
+        # Errors can be tiny beside the targets and still be real, as when an end time is fitted to a start time.
+        is_real = self.squares.least > _ROUNDING**2 * (error.weights @ error.targets**2)
+        self._telling = self._price * self.squares.least if is_real else np.inf
+        lowered.negligible = min(lowered.negligible, self._telling)
 
     @cached_property
     def program(self) -> RowProgram:
@@ -121,7 +126,9 @@ class CompiledSquares(Compiled):
             cones=replace(conic.cones, zero=conic.cones.zero + count),
         )
         lower = (bounds.lower - bounds.signs * self.squares.mean) / unit
-        return RowProgram(conic, self.statement.data.design, (), replace(bounds, lower=lower), error.weights)
+        return RowProgram(
+            conic, self.statement.data.design, (), replace(bounds, lower=lower), error.weights, self._telling
+        )
 
     def unconstrained_optimum(self) -> Array:
         x = np.zeros(self.lowered.own_size + len(self.squares.root))

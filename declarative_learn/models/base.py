@@ -63,7 +63,11 @@ class SolvedEstimator(FittedEstimator):
             raise SolverError(solution.message)
         cure = 'Raise its limit, standardise the columns, or use solver="auto".'
         if self.solver == "auto":
-            cure = "Raise time_limit or tol, or rescale the columns and constraints."
+            cure = (
+                "Raise time_limit or tol."
+                if solution._stopped_short
+                else "Rescale the columns and constraints, or raise tol."
+            )
         if solution.violation is not None and solution.violation <= self.tol:
             warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=4)
         elif solution.trace is not None and self.constraints is None:

@@ -141,7 +141,7 @@ def _with_gap(solution: Solution, gap: float | None, tol: float) -> Solution:
 def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Settings) -> Solution:
     """Write w as a combination of rows, and check the model that will predict, from the kernel itself."""
     if (found := solution._point) is None:
-        if solution.conflict and not gram.factor.has_clear_rank and _bounds_only(task, solution.conflict):
+        if solution.conflict and _bounds_only(task, solution.conflict) and not gram.has_clear_rank:
             return replace(solution, status=Status.INACCURATE, conflict=None, message=_UNDECIDED)
         return solution
     pulls = solution.row_duals if solution._corrections is None else solution._corrections
@@ -174,10 +174,12 @@ def _beyond_the_factor(task: Task, gram: Gram, solution: Solution, found: Point)
     within = np.linalg.norm(pull @ gram.factor.features)
     beyond = max(pull @ gram.expansion(pull)(gram.X) - within**2, 0.0) + gram.rounding_in(pull)
     # w enters through its length alone, so at an optimum the pull on it is a multiple of it.
-    strength = max(task.compact.lowered.conic.curvature[0], within / (np.linalg.norm(found.w) or np.inf))
-    cost = beyond / (2 * strength) if strength else np.inf
-    is_free = not task.compact.lowered.conic.curvature[0] and within**2 <= beyond + 1e-12 * pull @ pull
-    return 0.0 if is_free and gram.factor.has_clear_rank else float(cost)
+    conic = task.compact.lowered.conic
+    strength = conic.curvature[0]
+    if conic.A.data[conic.A.indices == 0].any():
+        strength = max(strength, np.sqrt(max(within**2 - beyond, 0.0)) / (np.linalg.norm(found.w) or np.inf))
+    is_free = not conic.curvature[0] and within**2 <= beyond + 1e-12 * pull @ pull
+    return 0.0 if is_free and gram.has_clear_rank else float(beyond / (2 * strength)) if strength else np.inf
 
 
 def _bounds_only(task: Task, conflict: Conflict) -> bool:

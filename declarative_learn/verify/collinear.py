@@ -32,6 +32,7 @@ class Directions:
     columns: Array
     vectors: Matrix
     small: Array
+    shift: Array | None = None  # taken off X's own columns first, where that is exact
 
     def moves(self, X: Matrix) -> tuple[Array, Array]:
         """For each row and direction, the change in the score, and how much of it may be rounding."""
@@ -39,6 +40,8 @@ class Directions:
         if sp.issparse(vectors) and (sp.issparse(X) or np.prod(vectors.shape) <= _DENSE_CELLS):
             vectors = vectors.toarray()
         cells, sizes, count = X if len(own) == X.shape[1] else X[:, own], abs(vectors), len(own)
+        if self.shift is not None:
+            cells = (cells.toarray() if sp.issparse(cells) else cells) - self.shift[:count]
         terms = abs(cells) @ sizes[:count] + (sizes[count:].sum(axis=0) + self.small @ sizes)
         roundings = 4 + np.sqrt((sizes > 0).sum(axis=0))
         return cells @ vectors[:count] + vectors[count:].sum(axis=0), ROUNDOFF * roundings * terms

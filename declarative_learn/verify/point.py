@@ -16,6 +16,8 @@ from ..core.statement import Point
 from ..core.types import Array, Constraint
 from .products import point_at, summed_exactly
 
+_CANCELLING = 30
+
 
 @dataclass(frozen=True)
 class Examined:
@@ -101,7 +103,7 @@ def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> E
         of_rows = _levels(bounds, lowered.score_unit) * bounds.stretch
         sizes = {owner: of_rows[entries] for owner, entries in bounds.by_owner()}
     if len(lowered.conic.b):
-        sizes |= {key: np.abs(part) for key, part in lowered.per_constraint(lowered.row_sizes(y)).items()}
+        sizes |= {key: np.abs(part) for key, part in lowered.per_constraint(_row_sizes(lowered, y)).items()}
     for constraint in (each for each in statement.constraints if each.id not in room):
         with np.errstate(all="ignore"):
             room[constraint.id] = room_in(point.fix(constraint))
@@ -120,6 +122,25 @@ def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> E
         {name: any(share[c.id] <= tol for c in block) for name, block in statement.blocks.items()},
         lowered.negligible + 1e-6 * _cancelling_terms(lowered, y, cost),
     )
+
+
+def _row_sizes(lowered: Lowered, y: Array) -> Array:
+    """Huge weights that cancel must buy no slack, so what cancels in a row counts as a few standardised units."""
+    conic, design, sizes = lowered.conic, lowered.statement.data.design, lowered.row_sizes(y)
+    A, d = conic.A, design.n_features
+    rows, is_theta = np.repeat(np.arange(len(conic.b)), np.diff(A.indptr)), A.indices < design.size
+    if np.bincount(rows[is_theta]).max(initial=0) < 2:
+        return sizes
+    of_b = np.bincount(rows, A.data * (A.indices == d) * design.intercept, len(conic.b))
+    centred = A.data - of_b[rows] * np.append(design.center, 0.0)[np.minimum(A.indices, d)]
+    units = np.zeros(len(conic.b))
+    np.maximum.at(units, rows, np.minimum(np.abs(centred), np.abs(A.data)) * lowered.units[A.indices])
+    terms = A.data * y[A.indices]
+    net = np.abs(np.bincount(rows, terms * is_theta, len(conic.b))) + np.bincount(
+        rows, np.abs(terms) * ~is_theta, len(conic.b)
+    )
+    most = np.maximum(net + np.abs(conic.b), _CANCELLING * units)
+    return conic.cones.block_max(np.minimum(sizes, most))
 
 
 def _cancelling_terms(lowered: Lowered, y: Array, cost: float) -> float:

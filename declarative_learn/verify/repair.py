@@ -26,6 +26,7 @@ from .products import combination, with_ones
 from .separable import Separable
 
 _MOST_CELLS = 60_000_000
+_LARGE = 1e9
 _QUICK_QR = 500  # columns
 _HELPERS_HOLD = 1e-13  # of their terms
 
@@ -156,6 +157,10 @@ class Repair:
         if self._b and len(self._seen):
             self._center[: self._b] = np.median(self._seen[:: len(self._seen) // 200 + 1, : self._b], axis=0)
         center = self._center[: len(self._of_data)]
+        # Whole numbers, such as timestamps, hold no rounding however large they are.
+        self._shift = np.zeros(len(full))
+        for j in np.flatnonzero((np.abs(center) > _LARGE) & (np.abs(center) < 2.0**52)):
+            self._shift[j] = center[j] * (self._seen[:, j] % 1 == 0).all()
         self._centred_cells, self._mapped = self._cells - center, lowered.row_values(mapped - center)
         self._shrink = np.ones(len(self._cells))
         if self._exactly and self._cells.size:  # a far row must not make its columns look equal
@@ -180,7 +185,7 @@ class Repair:
         room = np.clip(room, 0.0, room.max(initial=0.0) * self._shrink)
         full, sparse = np.zeros((len(rows), len(self._full))), None
         full[:, :count] = self._centred_cells * (-room * rows.signs)[:, None]
-        noise = 8 * ROUNDOFF * np.abs(self._center) * np.linalg.norm(room) * self._doubts_cells
+        noise = 8 * ROUNDOFF * np.abs(self._center - self._shift) * np.linalg.norm(room) * self._doubts_cells
         if (generators := self._conic.generators()) is not None:
             of_conic = generators[:, self._full].toarray()
             if self._b:
@@ -224,6 +229,12 @@ class Repair:
                 )
         return norms
 
+    def _uncentred(self, vectors: Matrix, center: Array) -> Matrix:
+        if not self._b:
+            return vectors
+        size = len(self._full)
+        return vectors - sp.csr_array((center, (np.full(size, self._b), np.arange(size))), (size, size)) @ vectors
+
     def _given_collinear_columns(
         self,
         bound: float,
@@ -237,19 +248,22 @@ class Repair:
         """The factor left some columns out. The bound holds if the Lagrangian is flat along each, but for rounding."""
         lowered, count, vectors = self._lowered, len(self._of_data), factor.null_vectors()
         # An entry that rounding alone could have made would look real in a row with a far cell.
-        noise = 64 * ROUNDOFF * ((factor.norms + np.abs(self._center) * factor.norms[self._b or 0]) @ abs(vectors))
+        noise = (
+            64
+            * ROUNDOFF
+            * ((factor.norms + np.abs(self._center - self._shift) * factor.norms[self._b or 0]) @ abs(vectors))
+        )
         spreads = np.linalg.norm(factor.inverse, axis=1)
         cleaned = sp.csr_array(vectors * (rescaled(abs(vectors), 1 / np.maximum(spreads, 1e-200), 1 / noise) > 1))
         cleaned.eliminate_zeros()
         vectors = sp.hstack([cleaned, vectors], format="csr")
-        if self._b:
-            to_b = sp.csr_array((self._center, (np.full(len(self._full), self._b), np.arange(len(self._full)))))
-            to_b.resize((len(self._full), len(self._full)))
-            vectors = vectors - to_b @ vectors
-        directions = Directions(self._of_data, vectors[:count], small_cells(self._seen))
+        shift = self._shift[:count]
+        shifted = self._uncentred(vectors, self._center - self._shift)[:count]
+        directions = Directions(self._of_data, shifted, small_cells(self._seen - shift), shift if shift.any() else None)
+        vectors = self._uncentred(vectors, self._center)
         moved = np.maximum(worst_moves(directions), directions.worst_moves(self._rows.X, np.flatnonzero(self._moves)))
         left, allowed = slope[self._full] @ vectors, _HELPERS_HOLD * (terms[self._full] @ abs(vectors))
-        allowed += ROUNDOFF * (np.abs(self._rows.multipliers) @ np.abs(self._cells) @ abs(directions.vectors))
+        allowed += ROUNDOFF * (np.abs(self._rows.multipliers) @ np.abs(self._cells) @ abs(vectors[:count]))
         if lowered.row_maps:
             of_rows = lowered.row_values(directions.real_moves(self._data.X))
             left += slope[lowered.own_size :] @ of_rows
