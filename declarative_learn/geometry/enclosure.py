@@ -19,7 +19,8 @@ from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
 from ..core.solution import Solution, Status
 from ..core.types import Array
 from ..models.base import ProgramEstimator
-from ..models.parameters import Constraints, add_constraints, combined_weights
+from ..models.class_weights import combined_weights
+from ..models.parameters import Constraints, add_constraints
 from ..models.separator import require_margins
 from ..program.builder import Program
 from ..solvers.base import Solver

@@ -20,9 +20,11 @@ from ..core.types import Array
 from ..program.builder import Program
 from ..program.rate_search import RATE_SEARCH
 from ..solvers.base import Solver
+from .class_weights import class_factors
 from .fitted import FittedEstimator
 from .lazy import accuracy_on_dask, lazy_on_dask
-from .parameters import Constraints, add_constraints, class_factors
+from .parameters import Constraints, add_constraints
+from .surprises import warn_of_surprises
 
 
 def _model_attributes(p: Program, solution: Solution) -> dict[str, Any]:
@@ -137,6 +139,7 @@ class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
 
     def _adopt(self, X: Any, p: Program, solution: Solution) -> Self:
         self._require_usable(solution)
+        warn_of_surprises(self, p, solution)
         fitted = {
             **_model_attributes(p, solution),
             "intercept_": np.array([solution.b]),

@@ -13,9 +13,10 @@ from ..core import inputs
 from ..core.encoding import TableEncoding
 from ..core.errors import listing
 from ..core.types import Matrix
+from .tuning import TunableConstraints
 
 
-class FittedEstimator(BaseEstimator):
+class FittedEstimator(TunableConstraints, BaseEstimator):
     _columns: list[Hashable] | None
 
     def _require_target(self, y: Any) -> None:

@@ -1,0 +1,5 @@
+"""The parameters of ready-made constraints, as parameters of their estimator."""
+
+
+class TunableConstraints:
+    pass
