@@ -10,7 +10,6 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 
 from ..core.atoms import LossSum, RowValues, SquaredError, substitute
 from ..core.canonical import Canonical
@@ -20,11 +19,13 @@ from ..core.losses import Hinge
 from ..core.statement import Statement
 from ..core.task import Task
 from ..core.types import Array, Constraint, Expression
+from .file_formats import NamedProgram, lp_lines, mps_lines
 from .integer.formulation import Formulation
 from .integer.scope import is_integer_program
 from .under_kernel import over_features
 
-_SMALLEST_ENTRY = 1e-12  # HiGHS drops anything smaller, and allows no lower setting
+_SMALLEST_ENTRY = 1e-9  # HiGHS drops anything smaller as it reads a file
+_INFINITE = 1e20  # to most readers
 
 
 def written_out(statement: Statement) -> Statement:
@@ -80,8 +81,6 @@ def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
 
 
 def write(statement: Statement, path: str | os.PathLike[str]) -> None:
-    import highspy
-
     target, task = Path(path), Task(statement)
     if target.suffix.lower() not in (".lp", ".mps"):
         raise ValueError(f"Cannot tell the format of {target.name!r}. End the name with .lp or .mps.")
@@ -92,33 +91,24 @@ def write(statement: Statement, path: str | os.PathLike[str]) -> None:
             raise UnsupportedError(
                 f"{task.term_needing(feature)} needs {feature.value}, which LP and MPS files lack. Use to_cvxpy()."
             )
-    highs = highspy.Highs()
-    for option, value in {
-        "output_flag": False,
-        "small_matrix_value": _SMALLEST_ENTRY,
-        "large_matrix_value": np.inf,
-    }.items():
-        highs.setOptionValue(option, value)
+    lines = (lp_lines if target.suffix.lower() == ".lp" else mps_lines)(_named_program(statement))
     # Written beside the target and then moved, so that a failure never leaves half a file in place of a whole one.
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, "program" + target.suffix.lower())
-        if highspy.HighsStatus.kError in (
-            highs.passModel(_highs_model(statement)),
-            highs.writeModel(str(draft)),
-        ):
-            raise OSError(f"HiGHS could not write {str(target)!r}. Check for factors of 1e20 or more.")
+        draft = Path(folder, "program")
+        with draft.open("w", encoding="ascii") as file:
+            file.writelines(line + "\n" for line in lines)
         os.replace(draft, target)
 
 
-def _highs_model(statement: Statement) -> Any:
-    import highspy
-
+def _named_program(statement: Statement) -> NamedProgram:
     problem, block_names = to_cvxpy(statement)
     sense = -1.0 if statement.maximize else 1.0
     canonical = Canonical(sense * problem.objective.expr + 0 * cp.sum(statement.w), problem.constraints)
     conic, A = canonical.conic, canonical.conic.A.tocsc()
-    if ((largest := row_max(A.T)) > 0).any() and largest[largest > 0].min() < 1e3 * _SMALLEST_ENTRY:
-        raise ValueError("A column's values are all below 1e-9, and the file would lose them. Rescale it first.")
+    if ((largest := row_max(A.T)) > 0).any() and largest[largest > 0].min() < _SMALLEST_ENTRY:
+        raise ValueError("A column's values are all below 1e-9, and a reader would lose them. Rescale it first.")
+    if any((np.abs(part) >= _INFINITE).any() for part in (A.data, conic.c, conic.P.data, conic.b[: conic.cones.zero])):
+        raise ValueError("The program has factors of 1e20 or more, which a reader takes as infinite. Rescale it first.")
 
     # Both formats limit a name's characters. The leading position keeps names distinct once they are cleaned.
     columns = [f"t{j}" for j in range(conic.size)]
@@ -132,30 +122,7 @@ def _highs_model(statement: Statement) -> Any:
     for key, positions in canonical.per_constraint(np.arange(len(rows), dtype=float)).items():
         for i in np.abs(positions).astype(int) if key in block_names else ():
             rows[i] = f"r{i}_{_plain(block_names[key])}"
-
-    model = highspy.HighsModel()
-    lp = model.lp_
-    lp.num_col_, lp.num_row_, lp.col_names_, lp.row_names_ = conic.size, len(rows), columns, rows
-    lp.sense_ = highspy.ObjSense.kMaximize if statement.maximize else highspy.ObjSense.kMinimize
-    lp.col_cost_, lp.offset_ = sense * conic.c, sense * conic.constant
-    lp.col_lower_, lp.col_upper_ = np.full(conic.size, -np.inf), np.full(conic.size, np.inf)
-    lp.row_lower_, lp.row_upper_ = (
-        np.where(np.arange(len(rows)) < conic.cones.zero, conic.b, -np.inf),
-        conic.b,
-    )
-    lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = A.indptr, A.indices, A.data
-    if conic.integer.size:
-        kinds = (highspy.HighsVarType.kContinuous, highspy.HighsVarType.kInteger)
-        lp.integrality_ = [kinds[whole] for whole in np.isin(np.arange(conic.size), conic.integer).tolist()]
-    if conic.P.count_nonzero():
-        lower, hessian = sp.tril(sense * conic.P, format="csc"), model.hessian_
-        hessian.dim_, hessian.start_, hessian.index_, hessian.value_ = (
-            conic.size,
-            lower.indptr,
-            lower.indices,
-            lower.data,
-        )
-    return model
+    return NamedProgram(conic, statement.maximize, columns, rows)
 
 
 def _plain(name: object) -> str:
