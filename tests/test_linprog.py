@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import declarative_learn as dl
 from declarative_learn.cli import app
-from declarative_learn.cli.lp import arguments, read_model
+from declarative_learn.cli.lp import read_model
 from declarative_learn.geometry.lp import certificates
 from declarative_learn.geometry.lp.problem import read_program
 from declarative_learn.solvers.scaling import ConicSolver
@@ -54,7 +54,7 @@ def assert_feasible(x, A_ub, b_ub, A_eq, b_eq, bounds, c):
 @pytest.mark.parametrize("solver", ["auto", "perceptron"])
 @pytest.mark.parametrize("name", NETLIB)
 def test_netlib(data_folder, name, solver):
-    lp = arguments(read_model(data_folder / "lp" / "netlib" / f"{name}.mps"))
+    lp = read_model(data_folder / "lp" / "netlib" / f"{name}.mps").arguments()
     result = dl.linprog(**lp, solver=solver)
     assert result.success and result.fun == pytest.approx(NETLIB[name], rel=1e-7)
     assert_feasible(result.x, **lp)
@@ -63,7 +63,7 @@ def test_netlib(data_folder, name, solver):
 @pytest.mark.parametrize("solver", ["auto", "perceptron"])
 @pytest.mark.parametrize("name", INFEASIBLE)
 def test_infeasible_collection(data_folder, name, solver):
-    result = dl.linprog(**arguments(read_model(data_folder / "lp" / "infeasible" / f"{name}.mps")), solver=solver)
+    result = dl.linprog(**read_model(data_folder / "lp" / "infeasible" / f"{name}.mps").arguments(), solver=solver)
     assert (result.status, result.success, result.x, result.fun) == ("infeasible", False, None, None)
 
 
@@ -161,7 +161,7 @@ def test_any_separating_plane_maps_back(model):
 
 
 def test_limits_are_reported(data_folder):
-    lp = arguments(read_model(data_folder / "lp" / "netlib" / "israel.mps"))
+    lp = read_model(data_folder / "lp" / "netlib" / "israel.mps").arguments()
     for options in ({"maxiter": 1}, {"time_limit": 1e-3}):
         assert dl.linprog(**lp, options=options, solver="perceptron").status in ("limit", "feasible")
 

@@ -12,8 +12,8 @@ import scipy.sparse as sp
 from ...core.types import Array, Matrix
 from . import scaling
 
-_NO_BOUND = 1e20  # SciPy, HiGHS and MPS files all mean "none" by a bound this large
-_EXTREME = 1e100
+NO_BOUND = 1e20  # SciPy, HiGHS and MPS files all mean "none" by a bound this large
+EXTREME = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +73,8 @@ def _numbers(name: str, values: Any) -> Array:
 def _in_range(name: str, values: Array) -> Array:
     if not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN, None or infinity. Give finite numbers, and leave out unlimited rows.")
-    if (np.abs(np.log10(np.abs(values[values != 0]))) > np.log10(_EXTREME)).any():
-        raise ValueError(f"{name} has values of a size outside {1 / _EXTREME:g} to {_EXTREME:g}. Rescale it.")
+    if (np.abs(np.log10(np.abs(values[values != 0]))) > np.log10(EXTREME)).any():
+        raise ValueError(f"{name} has values of a size outside {1 / EXTREME:g} to {EXTREME:g}. Rescale it.")
     return values
 
 
@@ -98,7 +98,7 @@ def _rows(kind: str, A: Any, b: Any, n: int) -> tuple[Matrix, Array]:
     matrix.data = _in_range(name, _numbers(name, matrix.data))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    is_limited = (limits < _NO_BOUND) | (kind == "eq")
+    is_limited = (limits < NO_BOUND) | (kind == "eq")
     return matrix[is_limited], limits[is_limited]
 
 
@@ -111,6 +111,6 @@ def _bounds(bounds: Any, n: int) -> tuple[Array, Array]:
     lower, upper = np.broadcast_to(pairs.reshape(-1, 2), (n, 2)).T
     if (lower == np.inf).any() or (upper == -np.inf).any():
         raise ValueError("bounds has a lower bound of +inf or an upper bound of -inf. Use None for no bound.")
-    lower, upper = np.where(lower > -_NO_BOUND, lower, -np.inf), np.where(upper < _NO_BOUND, upper, np.inf)
+    lower, upper = np.where(lower > -NO_BOUND, lower, -np.inf), np.where(upper < NO_BOUND, upper, np.inf)
     _in_range("bounds", np.append(lower[np.isfinite(lower)], upper[np.isfinite(upper)]))
     return lower, upper
