@@ -197,3 +197,30 @@ def test_a_reformatted_file_loads(path):
     text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True, ensure_ascii=False)
     path.write_text(text, "utf-8-sig", newline="\r\n")
     assert dl.load(path).score(X, Y) == 1
+
+
+@pytest.mark.parametrize("case", ["soft-svm", "rbf", "precomputed", "circle", "tree", "structural-risk", "neighbors"])
+def test_a_file_without_rows_predicts_the_same(case, path):
+    estimator, X, y = CASES[case]
+    model = clone(estimator).fit(X, y)
+    dl.save(model, path)
+    whole = path.read_bytes()
+    dl.save(model, path, rows=False)
+    loaded = dl.load(path)
+    assert json.loads(path.read_bytes())["version"] == 1
+    np.testing.assert_array_equal(loaded.decision_function(X), model.decision_function(X))
+    assert loaded.solution_.constraint_table().equals(model.solution_.constraint_table())
+    assert loaded.solution_.row_duals is None
+    dl.save(model, path)
+    assert path.read_bytes() == whole  # the model itself has lost nothing
+
+
+@pytest.mark.parametrize(
+    "model", [dl.SoftMarginSVM(), dl.HardMarginSVM(), dl.StructuralRiskMinimizer([dl.LogisticRegression()])], ids=str
+)
+def test_a_file_without_rows_does_not_grow_with_them(model, path):
+    sizes = []
+    for copies in (1, 20):
+        dl.save(model.fit(np.tile(POINTS, (copies, 1)), np.tile(SIGNS, copies)), path, rows=False)
+        sizes.append(path.stat().st_size)
+    assert sizes[1] < sizes[0] + 200

@@ -13,10 +13,11 @@ import pandas as pd
 import scipy.sparse as sp
 
 from . import inputs
+from .alignment import warn_if_misaligned
 from .design import Design
 from .errors import unknown_name
 from .gram import Gram
-from .kernels import as_kernel
+from .kernels import Kernel, as_kernel
 from .passes import Deferred, over_rows, per_row
 from .types import Array, Matrix
 
@@ -70,22 +71,25 @@ class Dataset:
     def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> None:
         matrix = inputs.as_matrix(X)
         self._name_columns(X, matrix.shape[1])
-        self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
-        self.n_rows: int = matrix.shape[0]
         self.index = X.index if isinstance(X, pd.DataFrame) else None
-        self.design = Design(self.X, bool(fit_intercept), self.names)
-        self.kernel = as_kernel(kernel, self.X)
-        self.gram = None if self.kernel is None else Gram(self.kernel, self.X)
-        if self.gram is not None:  # until the kernel's features are written out, one weight stands for them all
-            self.design = Design(np.zeros((self.n_rows, 1)), bool(fit_intercept), [0])
+        self._hold(matrix, bool(fit_intercept), as_kernel(kernel, matrix, sample_weight))
         self.weights = _read_only(inputs.as_weights(sample_weight, self.n_rows))
         self.is_weighted = sample_weight is not None and bool((self.weights != 1).any())
         self.row_data = inputs.as_row_data(row_data, self.n_rows)
         self.classes: Array | None = None
         self._signs: Array | None = None
         if y is not None:
-            self.classes, signs = inputs.as_labels(y, self.n_rows)
+            self.classes, signs = inputs.as_labels(y, self.n_rows, self.weights)
             self._signs = _read_only(signs)
+        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight, row_data=row_data)
+
+    def _hold(self, matrix: Matrix, intercept: bool, kernel: Kernel | None) -> None:
+        self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
+        self.n_rows: int = matrix.shape[0]
+        self.design = Design(self.X, intercept, self.names)
+        self.kernel, self.gram = kernel, None if kernel is None else Gram(kernel, self.X)
+        if self.gram is not None:  # until the kernel's features are written out, one weight stands for them all
+            self.design = Design(np.zeros((self.n_rows, 1)), intercept, [0])
 
     def _name_columns(self, X: Any, count: int) -> None:
         labels = inputs.column_labels(X)
@@ -106,6 +110,8 @@ class Dataset:
         if rows is None:
             return None
         positions = inputs.as_positions(rows, self.n_rows)
+        if self.index is not None and isinstance(rows, pd.Series) and rows.dtype.kind == "b":
+            warn_if_misaligned(X=pd.DataFrame(index=self.index), rows=rows)
         is_all = len(positions) == self.n_rows and np.array_equal(positions, np.arange(self.n_rows))
         return None if is_all else positions
 
@@ -120,6 +126,16 @@ class Dataset:
         data = Dataset(self.rows_at(rows), None, None, self.design.intercept, None, None)
         data.names, data.has_labels, data.classes = self.names, self.has_labels, self.classes
         data._signs = None if self._signs is None else self.at(self._signs, rows)
+        return data
+
+    def only(self, rows: Array) -> Dataset:
+        """As if no other rows had been given."""
+        data = copy.copy(self)
+        data._hold(self.X[rows], self.design.intercept, self.kernel)
+        data.weights, data._signs = _read_only(self.weights[rows]), _read_only(self.y[rows])
+        data.is_weighted = bool((data.weights != 1).any())
+        data.index = None if self.index is None else self.index[rows]
+        data.row_data = None if self.row_data is None else self.row_data.take(rows, axis=0)
         return data
 
     def row_fact(self, name: Hashable) -> pd.Series:

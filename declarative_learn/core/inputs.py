@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,14 +15,14 @@ from sklearn.utils import check_array, column_or_1d
 from .errors import listing, pulls_all_rows
 from .types import Array, Matrix
 
-_NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
-
 
 def is_dask(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__")
 
 
 def column_labels(X: Any) -> list[Hashable] | None:
+    if hasattr(type(X), "column_names"):  # Arrow, whose `columns` are the data
+        return list(X.column_names)
     return list(X.columns) if hasattr(X, "columns") else None
 
 
@@ -36,13 +37,15 @@ def as_matrix(X: Any) -> Matrix:
     if is_dask(X):
         raise pulls_all_rows("This model or kernel", "The linear estimators, without a kernel, take Dask data.")
     require_distinct_columns(X)
+    if hasattr(type(X), "column_names"):
+        X = X.to_pandas(ignore_metadata=True)
     if text := _non_numeric_columns(X):
         raise ValueError(
             f"X has text or other non-numeric values in column {listing(text)}. Drop such columns, or "
             "encode them as numbers first (pandas.get_dummies, sklearn.preprocessing.OneHotEncoder)."
         )
-    if isinstance(X, pd.DataFrame) and (X.dtypes == np.dtype(object)).any():
-        X = X.apply(pd.to_numeric)
+    if isinstance(X, pd.DataFrame) and not all(map(_converts_as_it_is, set(X.dtypes))):
+        X = np.column_stack([_as_floats(column) for _, column in X.items()])
     if hasattr(X, "shape") and X.shape[:1] == (0,):
         raise ValueError(f"X has no rows (0 sample(s), shape={X.shape}). At least one is required.")
     matrix = check_array(
@@ -56,13 +59,33 @@ def as_matrix(X: Any) -> Matrix:
     return matrix
 
 
+def _converts_as_it_is(dtype: Any) -> bool:
+    if isinstance(dtype, pd.SparseDtype):
+        return bool(pd.notna(dtype.fill_value) and dtype.fill_value == 0)  # SciPy knows no other fill
+    return dtype.kind in "biufc"
+
+
+def _as_floats(column: pd.Series) -> Array:
+    """Every kind of missing value becomes NaN."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return column.to_numpy(np.float64)
+    cells = np.asarray(column)
+    return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    cells = np.asarray(column.dropna())  # the values, whatever holds them: categories, Arrow or objects
+    if cells.dtype.kind != "O":
+        return cells.dtype.kind in "biuf"
+    return all(issubclass(kind, Real | Decimal | np.bool_) for kind in set(map(type, cells)))
+
+
 def _non_numeric_columns(X: Any) -> list[Hashable]:
     if isinstance(X, pd.DataFrame):
         return [
             name
             for position, (name, dtype) in enumerate(X.dtypes.items())
-            if not pd.api.types.is_numeric_dtype(dtype)
-            and pd.api.types.infer_dtype(X.iloc[:, position]) not in _NUMERIC_CONTENTS
+            if not pd.api.types.is_numeric_dtype(dtype) and not _holds_numbers(X.iloc[:, position])
         ]
     if hasattr(X, "schema") and hasattr(X.schema, "items"):  # Polars
         return [name for name, dtype in X.schema.items() if not dtype.is_numeric() and str(dtype) != "Boolean"]
@@ -85,8 +108,13 @@ def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
         )
 
 
+def as_column(y: Any) -> Array:
+    # scikit-learn would turn pandas' nullable integers and Booleans into floats.
+    return column_or_1d(np.asarray(y) if hasattr(y, "to_numpy") else y, warn=True)
+
+
 def label_array(y: Any, n_rows: int) -> Array:
-    labels = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
+    labels = as_column(y)
     require_length("y", len(labels), n_rows)
     missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
     if missing.any():
@@ -97,30 +125,53 @@ def label_array(y: Any, n_rows: int) -> Array:
     return labels
 
 
-def as_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
-    """The two classes in order, and y as -1 for the first and +1 for the second."""
-    classes = _distinct(labels := label_array(y, n_rows))
+def classes_of(labels: Array, weights: Array | None = None) -> Array:
+    """Two or more, in order. A label that only rows of weight 0 carry is no class, unless it is needed to make two."""
+    classes = _distinct(labels)
+    if len(classes) > 2 and weights is not None and len(counted := pd.unique(labels[weights > 0])) > 1:
+        classes = np.asarray(counted, dtype=labels.dtype)
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two.")
+    if len(classes) > 2 and labels.dtype.kind == "f" and (classes % 1).any():
+        raise ValueError("Unknown label type: continuous. y must hold classes, not measurements.")
+    try:
+        return np.sort(classes)
+    except TypeError:  # labels of two types, such as 0 and "yes"
+        return classes[np.argsort([str(label) for label in classes])]
+
+
+def is_class(labels: Array, classes: Array, position: int) -> Array:
+    return np.asarray(labels == classes[[position]])  # a bare label that is a tuple would be taken for an array
+
+
+def class_positions(labels: Array, classes: Array) -> Array:
+    """Where each label stands among the classes, or -1."""
+    codes, distinct = pd.factorize(labels)
+    positions = {label: position for position, label in enumerate(plain_labels(classes))}
+    return np.array([positions.get(label, -1) for label in plain_labels(distinct)], np.intp)[codes]
+
+
+def plain_labels(labels: Array) -> list[Any]:
+    """As Python objects. NumPy's own `tolist` turns some dates into integers."""
+    return pd.Series(labels).tolist() if labels.dtype.kind in "mM" else labels.tolist()
+
+
+def as_labels(y: Any, n_rows: int, weights: Array | None = None) -> tuple[Array, Array]:
+    """The two classes in order, and y as +1 for the second and otherwise -1."""
+    classes = classes_of(labels := label_array(y, n_rows), weights)
     if len(classes) > 2:
-        if labels.dtype.kind == "f" and (classes % 1).any():
-            raise ValueError("Unknown label type: continuous. y must hold two classes, not measurements.")
         raise ValueError(
             f"Only binary classification is supported. y has {len(classes)} classes "
             f"({listing(classes.tolist(), 6)}): wrap the model in sklearn.multiclass.OneVsRestClassifier."
         )
-    try:
-        classes = np.sort(classes)
-    except TypeError:  # labels of two types, such as 0 and "yes"
-        classes = classes[np.argsort(classes.astype(str))]
-    return classes, 2.0 * (labels == classes[1]) - 1
+    return classes, 2.0 * is_class(labels, classes, 1) - 1
 
 
 def _distinct(labels: Array) -> Array:
     """Two comparisons settle the usual case, for far less than hashing."""
-    differs = labels != labels[0]
-    second = differs.argmax()
-    if second and np.array_equal(differs, labels == labels[second]):
+    differs = ~is_class(labels, labels, 0)
+    second = int(differs.argmax())
+    if second and np.array_equal(differs, is_class(labels, labels, second)):
         return labels[[0, second]]
     return np.asarray(pd.unique(labels), dtype=labels.dtype)
 
@@ -128,7 +179,8 @@ def _distinct(labels: Array) -> Array:
 def as_weights(sample_weight: Any, n_rows: int, may_be_zero: bool = False) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.array(sample_weight, dtype=np.float64)
+    is_series = isinstance(sample_weight, pd.Series)
+    weights = np.array(_as_floats(sample_weight) if is_series else sample_weight, dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.ndim != 1:

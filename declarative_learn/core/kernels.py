@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from .errors import unknown_name
-from .inputs import as_matrix, require_positive
+from .inputs import as_matrix, as_weights, require_positive
 from .types import Array, Matrix
 
 Columns = Callable[[Matrix], Array]
@@ -67,6 +67,10 @@ def _require_finite_number(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a finite number, not {value!r}.")
 
 
+def _require_gamma(gamma: Any) -> float:
+    return 0.0 if gamma == 0 else require_positive("gamma", gamma)  # SVC takes 0 too
+
+
 @dataclass(frozen=True)
 class Linear(Kernel):
     """a·b."""
@@ -86,7 +90,7 @@ class Polynomial(Kernel):
     def __post_init__(self) -> None:
         if not isinstance(self.degree, Integral) or self.degree < 0:
             raise ValueError(f"degree must be a whole number, 0 or more, not {self.degree!r}.")
-        require_positive("gamma", self.gamma)
+        _require_gamma(self.gamma)
         _require_finite_number("coef0", self.coef0)
 
     @property
@@ -111,7 +115,7 @@ class RBF(Kernel):
     gamma: float = 1.0
 
     def __post_init__(self) -> None:
-        require_positive("gamma", self.gamma)
+        _require_gamma(self.gamma)
 
     def _against(self, B: Matrix) -> Columns:
         exponents = self._sparse_exponents(B) if sp.issparse(B) else self._dense_exponents(B)
@@ -250,7 +254,9 @@ class Precomputed(Kernel):
         return lambda A: A[:, B].toarray() if sp.issparse(A) else A[:, B]
 
 
-def as_kernel(kernel: Any, X: Any, gamma: Any = "scale", degree: Any = 3, coef0: Any = 0.0) -> Kernel | None:
+def as_kernel(
+    kernel: Any, X: Any, sample_weight: Any = None, gamma: Any = "scale", degree: Any = 3, coef0: Any = 0.0
+) -> Kernel | None:
     """None for the linear kernel, whose weights are the user's own. The options are those of `SVC`."""
     if kernel is None or isinstance(kernel, Linear):
         return None
@@ -262,9 +268,9 @@ def as_kernel(kernel: Any, X: Any, gamma: Any = "scale", degree: Any = 3, coef0:
         return Function(kernel)
     makers: dict[str, Callable[[], Kernel | None]] = {
         "linear": lambda: None,
-        "poly": lambda: Polynomial(degree, _gamma(gamma, X), coef0),
-        "rbf": lambda: RBF(_gamma(gamma, X)),
-        "sigmoid": lambda: Sigmoid(_gamma(gamma, X), coef0),
+        "poly": lambda: Polynomial(degree, _gamma(gamma, X, sample_weight), coef0),
+        "rbf": lambda: RBF(_gamma(gamma, X, sample_weight)),
+        "sigmoid": lambda: Sigmoid(_gamma(gamma, X, sample_weight), coef0),
         "precomputed": Precomputed,
     }
     if kernel not in makers:
@@ -273,12 +279,13 @@ def as_kernel(kernel: Any, X: Any, gamma: Any = "scale", degree: Any = 3, coef0:
     return makers[kernel]()
 
 
-def _gamma(gamma: Any, X: Any) -> float:
+def _gamma(gamma: Any, X: Any, sample_weight: Any) -> float:
     if not isinstance(gamma, str):
-        return require_positive("gamma", gamma)
+        return _require_gamma(gamma)
     if gamma not in ("scale", "auto"):
         raise ValueError(f'gamma must be a positive number, "scale" or "auto", not {gamma!r}.')
-    X = as_matrix(X)
+    counted = as_weights(sample_weight, (X := as_matrix(X)).shape[0]) > 0
+    X = X if counted.all() else X[np.flatnonzero(counted)]
     with np.errstate(all="ignore"):  # NaN is reported later, with its column
         variance = _sparse_variance(X) if sp.issparse(X) else X.var(dtype=np.float64)
     if gamma == "auto":

@@ -15,13 +15,16 @@ import numpy as np
 import pandas as pd
 
 from ..core import inputs
+from ..core.dataset import Dataset, dataset
 from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
 from ..core.solution import Solution, Status
 from ..core.types import Array
 from ..models.base import ProgramEstimator
-from ..models.class_weights import combined_weights
+from ..models.class_weights import weighted_by_class
 from ..models.parameters import Constraints, add_constraints
 from ..models.separator import require_margins
+from ..models.surprises import warn_of_surprises
+from ..models.unused import warn_of_weights_on_hard_margins
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .lifts import CircleLift, EllipseLift, dense, finite_matrix
@@ -37,6 +40,7 @@ class _Placed(NamedTuple):
     origin: Array
     axes: Array
     local: Array
+    given: Dataset
 
 
 def _reach(lengths: Array, inside: Array) -> float:
@@ -108,39 +112,39 @@ class Enclosure(ProgramEstimator):
             p.minimize(p.penalty() + self._price * p.loss("hinge"))
         self._curve(p)
 
-    def _placed(self, X: Any, y: Any, sample_weight: Any) -> _Placed:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+    def _placed(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> _Placed:
+        self._require_target(y)
         matrix = finite_matrix(X)
         rows = dense(matrix, self._lift._width(matrix.shape[1]))
-        given = Program(X, y, sample_weight=combined_weights(X, y, sample_weight, self.class_weight))
-        counts = given.sample_weight > 0
-        kept, inside, weights = rows[counts], given.y[counts] > 0, given.sample_weight[counts]
-        if inside.all() or not inside.any():
-            raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
+        given = weighted_by_class(dataset(X, y, sample_weight, True, row_data, None), self.class_weight)
+        counts = given.weights > 0
+        kept, inside, weights = rows[counts], given.y[counts] > 0, given.weights[counts]
         if self._is_hard:  # where every row must be right, neither a weight nor a repeat adds anything
             weights = 1.0 - pd.DataFrame(np.column_stack([kept, inside])).duplicated().to_numpy()
         first = kept[inside][0]  # averaging from a row leaves a constant column exactly constant
         origin = first + np.average(kept[inside] - first, axis=0, weights=weights[inside])
         axes = self._local(kept - origin, inside, weights / weights.sum())
-        return _Placed(rows, given.y > 0, given.sample_weight, origin, axes, np.dot(rows - origin, axes))
+        return _Placed(rows, given.y > 0, given.weights, origin, axes, np.dot(rows - origin, axes), given)
 
-    def _program(self, local: Array, y: Any, weights: Array, row_data: Any) -> Program:
+    def _program(self, placed: _Placed, weights: Array) -> Program:
+        local, given = placed.local, placed.given
+        assert given.classes is not None
         if self.constraints is None:  # nothing reads a row of weight 0, so it must not sway the solver's scaling
             local = np.where(weights[:, None] > 0, local, 0.0)
         names = self._lift._names([f"u{j}" for j in range(local.shape[1])])
         lifted = pd.DataFrame(self._lift._lifted(local), columns=names, copy=False)
-        p = Program(lifted, y, sample_weight=weights, row_data=row_data)
+        p = Program(lifted, given.classes[placed.inside.astype(int)], sample_weight=weights)
+        p._data.row_data = given.row_data  # its index goes with X's, not with the lift's
         self._state(p)
         add_constraints(p, self.constraints)
         return p
 
     def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
         """The program that `fit` would solve. Its columns are the lift of centred and scaled coordinates."""
-        placed = self._placed(X, y, sample_weight)
-        return self._program(placed.local, y, placed.weights, row_data)
+        placed = self._placed(X, y, sample_weight, row_data)
+        return self._program(placed, placed.weights)
 
-    def _solved(self, placed: _Placed, y: Any, row_data: Any) -> tuple[Program, Solution]:
+    def _solved(self, placed: _Placed) -> tuple[Program, Solution]:
         """The squares of far rows would drown the others', so those rows join only if the answer needs them."""
         deadline = time.monotonic() + inputs.require_positive(
             "time_limit", np.inf if self.time_limit is None else self.time_limit, infinite=True
@@ -149,7 +153,7 @@ class Enclosure(ProgramEstimator):
         reach = _reach(lengths[counts], placed.inside[counts]) if self.constraints is None else np.inf
         while True:
             far = counts & (lengths > _FAR * reach)
-            p = self._program(placed.local, y, placed.weights * ~far, row_data)
+            p = self._program(placed, placed.weights * ~far)
             seconds = max(deadline - time.monotonic(), 1e-9)
             solution = p.solve(self.solver, tol=self.tol, time_limit=seconds, verbose=self.verbose)
             if solution.w is None:
@@ -161,8 +165,10 @@ class Enclosure(ProgramEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
         """Put `classes_[1]` inside. If that fails, the estimator stays as it was."""
-        rows, inside, weights, origin, axes, _ = placed = self._placed(X, y, sample_weight)
-        p, solution = self._solved(placed, y, row_data)
+        rows, inside, weights, origin, axes, *_ = placed = self._placed(X, y, sample_weight, row_data)
+        if self._is_hard:
+            warn_of_weights_on_hard_margins(weights, "Set C to weigh mistakes.")
+        p, solution = self._solved(placed)
         self._require_enclosable(p, solution)
         self._require_usable(solution)
         assert solution.w is not None and solution.b is not None
@@ -177,13 +183,9 @@ class Enclosure(ProgramEstimator):
                 f"The {self._shape} that was found misplaces a row once rounded to floating point, because the "
                 "classes all but touch. Set C to allow mistakes."
             )
-        columns = inputs.column_labels(X)
-        self.__dict__.pop("feature_names_in_", None)
-        if columns and all(isinstance(name, str) for name in columns):
-            self.feature_names_in_ = np.array(columns, dtype=object)
-        self.__dict__.update(region, classes_=p.classes, n_features_in_=rows.shape[1], _columns=columns)
-        self.solution_ = replace(solution, _point=None)
-        return self
+        warn_of_surprises(self, p, solution)
+        kept = replace(solution, _point=None)
+        return self._replace_fit(inputs.column_labels(X), rows.shape[1], **region, classes_=p.classes, solution_=kept)
 
     def _require_enclosable(self, p: Program, solution: Solution) -> None:
         conflict = solution.conflict

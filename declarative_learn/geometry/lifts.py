@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ..core import inputs
+from ..core.columns import column_attributes, matrix_for
 from ..core.types import Array, Matrix
 
 _MAX_CELLS = 250_000_000
@@ -50,14 +51,15 @@ class _Lift(TransformerMixin, BaseEstimator):
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}.")
         matrix = finite_matrix(X)
-        validate_data(self, X, skip_check_array=True)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(column_attributes(inputs.column_labels(X), matrix.shape[1]))
         self.center_ = matrix.mean(axis=0, dtype=float) if self.center else np.zeros(matrix.shape[1])
         return self
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        matrix = finite_matrix(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        matrix = matrix_for(self, X)
+        inputs.require_finite(matrix, inputs.column_labels(X) or range(matrix.shape[1]))
         with np.errstate(over="ignore"):
             lifted = self._lifted(dense(matrix, self._width(matrix.shape[1])) - self.center_)
         if not np.isfinite(lifted).all():

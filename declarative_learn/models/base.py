@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from ..core import inputs
-from ..core.dataset import class_masses, dataset
+from ..core.dataset import Dataset, dataset
 from ..core.design import times
 from ..core.errors import InfeasibleError, SolverError, UnboundedError
 from ..core.kernels import Kernel
 from ..core.solution import Solution, Status
-from ..core.types import Array
+from ..core.types import Array, Matrix
 from ..program.builder import Program
 from ..program.rate_search import RATE_SEARCH
+from ..program.solve import solve
 from ..solvers.base import Solver
-from .class_weights import class_factors
+from ..solvers.iterative.perceptron import Perceptron
+from ..solvers.registry import resolve
+from .absent_rows import counted_part, may_name_rows, renumber
+from .accuracy import Classifier
+from .class_weights import weighted_by_class
 from .fitted import FittedEstimator
 from .lazy import accuracy_on_dask, lazy_on_dask
 from .parameters import Constraints, add_constraints
 from .surprises import warn_of_surprises
+from .unused import warn_of_idle_parameters, warn_of_weights_on_hard_margins
 
 
 def _model_attributes(p: Program, solution: Solution) -> dict[str, Any]:
@@ -83,7 +89,9 @@ class SolvedEstimator(FittedEstimator):
             raise SolverError(f"{solution.message} {cure}")
 
 
-class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
+class ProgramEstimator(Classifier, SolvedEstimator, ABC):
+    _program_type = Program
+
     def __init__(
         self,
         *,
@@ -107,8 +115,19 @@ class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
     def _state(self, p: Program) -> None:
         """State the formulation."""
 
-    def _kernel(self, X: Any) -> Kernel | None:
+    def _kernel(self, X: Any, sample_weight: Any = None) -> Kernel | None:
         return None
+
+    def _warn_of_unused(self, p: Program) -> None:
+        """Of whatever the user passed that this program does not act on."""
+        if vars(self).get("C") == np.inf and vars(self).get("l1_ratio"):
+            warn_of_idle_parameters(self, ("l1_ratio",), "with C=inf, which leaves out the penalty. Lower C.")
+        if p._data.is_weighted and not list(p._statement().losses()) and not self._steps_by_weight():
+            warn_of_weights_on_hard_margins(p._data.weights, "SoftMarginSVM weighs its mistakes.")
+
+    def _steps_by_weight(self) -> bool:
+        solver = resolve(self.solver)
+        return isinstance(solver, Perceptron) and not solver.dilation
 
     def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
         return {}
@@ -119,13 +138,8 @@ class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
 
     def _blank_program(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> Program:
         self._require_target(y)
-        data = dataset(X, y, sample_weight, self.fit_intercept, row_data, self._kernel(X))
-        if self.class_weight is not None:
-            assert data.classes is not None
-            data = data.reweighted(class_factors(data.classes, class_masses(data.weights, data.y), self.class_weight))
-        if not class_masses(data.weights, data.y).all():
-            raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
-        return Program._over(data)
+        data = dataset(X, y, sample_weight, self.fit_intercept, row_data, self._kernel(X, sample_weight))
+        return self._program_type._over(weighted_by_class(data, self.class_weight))
 
     def _stated(self, p: Program) -> Program:
         self._state(p)
@@ -135,9 +149,27 @@ class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
         """Solve the program. If that fails, the estimator stays as it was."""
         p = self.program(X, y, sample_weight, row_data)
-        return self._adopt(X, p, p.solve(self.solver, tol=self.tol, time_limit=self.time_limit, verbose=self.verbose))
+        self._warn_of_unused(p)
+        solved, solution = self._solve(p, self._counted_part(p._data))
+        return self._adopt(X, solved, solution, p._data)
 
-    def _adopt(self, X: Any, p: Program, solution: Solution) -> Self:
+    def _counted_part(self, data: Dataset) -> Dataset:
+        is_own = type(self).program is ProgramEstimator.program  # a subclass may have added anything
+        return counted_part(data, self.constraints) if is_own else data
+
+    def _solve(self, p: Program, part: Dataset, earlier: Solution | None = None) -> tuple[Program, Solution]:
+        """Over `part` of the program's rows, unless the answer may name rows, which the user numbers among all."""
+        if part is not p._data:
+            smaller = self._stated(Program._over(part))
+            solution = solve(smaller._statement(), self.solver, self.tol, self.time_limit, self.verbose, earlier)
+            if not may_name_rows(solution):
+                return smaller, solution
+            left = None if self.time_limit is None else max(self.time_limit - solution.time, 1e-3)
+            return p, p.solve(self.solver, tol=self.tol, time_limit=left, verbose=self.verbose)
+        return p, solve(p._statement(), self.solver, self.tol, self.time_limit, self.verbose, earlier)
+
+    def _adopt(self, X: Any, p: Program, solution: Solution, whole: Dataset | None = None) -> Self:
+        """`whole` is the data as given, if the program may hold only its counted part."""
         self._require_usable(solution)
         warn_of_surprises(self, p, solution)
         fitted = {
@@ -146,13 +178,20 @@ class ProgramEstimator(ClassifierMixin, SolvedEstimator, ABC):
             "classes_": p.classes,
             **self._more_attributes(p, solution),
         }
-        return self._keep(X, p, solution, fitted)
+        if whole is None or p._data is whole:
+            return self._keep(X, p, solution, fitted)
+        model = copy.copy(self)._keep(X, p, solution, fitted)
+        renumber(model, whole)  # on a copy, since scoring the other rows may fail
+        self.__dict__ = model.__dict__
+        return self
+
+    def _scores(self, X: Matrix) -> Array:
+        return (times(X, self.coef_[0]) if self._expansion is None else self._expansion(X)) + self.intercept_[0]
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The score of each row. A positive score predicts `classes_[1]`."""
-        X = self._features(X)
-        return (times(X, self.coef_[0]) if self._expansion is None else self._expansion(X)) + self.intercept_[0]
+        return self._scores(self._features(X))
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:

@@ -3,35 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ..core import inputs
-from ..core.dataset import class_masses
-from ..core.errors import unknown_name
+from ..core.caller import warn_caller
+from ..core.dataset import Dataset, class_masses
+from ..core.errors import listing, unknown_name
 from ..core.types import Array
 
 
-def combined_weights(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Any:
-    """Each row's weight times its class's. "balanced" gives both classes the same total."""
-    if class_weight is None:
-        return sample_weight
-    n_rows = inputs.as_matrix(X).shape[0]
-    classes, signs = inputs.as_labels(y, n_rows)
-    weights = inputs.as_weights(sample_weight, n_rows)
-    return weights * class_factors(classes, class_masses(weights, signs), class_weight)[(signs > 0).astype(int)]
+def weighted_by_class(data: Dataset, class_weight: Any) -> Dataset:
+    """With each row's weight times its class's. "balanced" gives both classes the same total."""
+    if class_weight is not None:
+        assert data.classes is not None
+        data = data.reweighted(_factors(data.classes, class_masses(data.weights, data.y), class_weight))
+    if not class_masses(data.weights, data.y).all():
+        raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
+    return data
 
 
-def class_factors(classes: Array, masses: Array, class_weight: Any) -> Array:
+def _factors(classes: Array, masses: Array, class_weight: Any) -> Array:
     if isinstance(class_weight, str) and class_weight == "balanced":
         return masses.sum() / 2 / np.where(masses > 0, masses, 1.0)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f'class_weight must be "balanced" or a dict of class to weight, not {class_weight!r}.')
+    labels, factors = inputs.plain_labels(classes), np.ones(len(classes))
+    strangers = [label for label in class_weight if label not in labels]
+    # As in scikit-learn: beside a class that has no weight, a stranger is likely a misspelling of it.
+    if strangers and len(class_weight) - len(strangers) < len(labels):
+        raise unknown_name("class in class_weight,", strangers[0], labels)
     for label, factor in class_weight.items():
-        if label not in classes.tolist():
-            raise unknown_name("class in class_weight,", label, classes.tolist())
-        if not isinstance(factor, Real) or not 0 <= float(factor) < np.inf:
+        if not isinstance(factor, Real | Decimal | np.bool_) or not 0 <= float(factor) < np.inf:
             raise ValueError(f"class_weight must be finite and not negative, but is {factor!r} for {label!r}.")
-    return np.array([class_weight.get(label, 1.0) for label in classes.tolist()], float)
+        if label in labels:
+            factors[labels.index(label)] = float(factor)
+    if strangers:
+        warn_caller(f"class_weight names {listing(strangers)}, which is no class of these rows, so that has no effect.")
+    return factors

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
-from sklearn.base import ClassifierMixin
 
 from ..core import inputs
+from ..core.alignment import warn_if_misaligned
 from ..core.errors import listing
 from ..core.types import Array, Matrix
+from .accuracy import Classifier
 from .fitted import FittedEstimator
 
 MAX_SPARSE_CELLS = 100_000_000
@@ -56,7 +56,7 @@ class Examples:
     columns: list[Hashable] | None
 
 
-class DenseClassifier(ClassifierMixin, FittedEstimator):
+class DenseClassifier(Classifier, FittedEstimator):
     def _examples(self, X: Any, y: Any) -> Examples:
         self._require_target(y)
         columns = inputs.column_labels(X)
@@ -67,14 +67,9 @@ class DenseClassifier(ClassifierMixin, FittedEstimator):
                 f"Column {listing([columns[j] for j in faint] if columns else faint)} varies by less than "
                 f"{_LEAST_RANGE:g}, which is the limit. Rescale it or drop it."
             )
-        given = inputs.label_array(y, len(rows))
-        labels, classes = pd.factorize(given, sort=True)
-        classes = np.asarray(classes, dtype=given.dtype)
-        if len(classes) == 1:
-            raise ValueError(f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two.")
-        if len(classes) > 2 and given.dtype.kind == "f" and (classes % 1).any():
-            raise ValueError("Unknown label type: continuous. y must hold classes, not measurements.")
-        return Examples(rows, labels, classes, columns)
+        classes = inputs.classes_of(labels := inputs.label_array(y, len(rows)))
+        warn_if_misaligned(X=X, y=y)
+        return Examples(rows, inputs.class_positions(labels, classes), classes, columns)
 
     def _adopt(self, data: Examples, fitted: dict[str, Any]) -> Self:
         return self._replace_fit(data.columns, data.X.shape[1], classes_=data.classes, **fitted)

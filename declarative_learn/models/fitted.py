@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ..core import inputs
+from ..core.columns import are_same, column_attributes, matrix_for
 from ..core.encoding import TableEncoding
-from ..core.errors import listing
 from ..core.types import Matrix
 from .tuning import TunableConstraints
 
@@ -25,29 +24,19 @@ class FittedEstimator(TunableConstraints, BaseEstimator):
 
     def _replace_fit(self, columns: list[Hashable] | None, n_features: int, **fitted: Any) -> Self:
         """Called last, so that a fit that fails changes nothing."""
-        if columns and all(isinstance(name, str) for name in columns):
-            fitted["feature_names_in_"] = np.array(columns, dtype=object)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
-        self.__dict__.update(fitted, n_features_in_=n_features, _columns=columns)
+        self.__dict__.update(fitted, **column_attributes(columns, n_features))
         return self
 
     def _features(self, X: Any) -> Any:
         """X as a matrix, if its columns are those of the fit."""
         check_is_fitted(self)
         columns, encoding = inputs.column_labels(X), vars(self).get("_encoding")
-        if columns and columns != self._columns and isinstance(encoding, TableEncoding):
-            X, columns = encoding.features_of_frame(X), self._columns
-        # scikit-learn compares labels only if all are strings.
-        if columns and self._columns and columns != self._columns and not hasattr(self, "feature_names_in_"):
-            raise ValueError(
-                f"X has the columns {listing(columns)}, but the model was fitted on {listing(self._columns)}. "
-                "Pass the same columns in the same order."
-            )
-        matrix = None if columns else inputs.as_matrix(X)
-        validate_data(self, X if columns else matrix, reset=False, skip_check_array=True)
-        return self._usable(inputs.as_matrix(X) if matrix is None else matrix, columns)
+        if columns and isinstance(encoding, TableEncoding) and not are_same(columns, self._columns):
+            return self._usable(inputs.as_matrix(encoding.features_of_frame(X)), self._columns)
+        return self._usable(matrix_for(self, X), columns)
 
     def _usable(self, matrix: Matrix, columns: list[Hashable] | None) -> Any:
         """The matrix in the form that this model computes on, if its values allow that."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..core.kernels import Kernel, as_kernel
+from ..program.builder import Program
 from ..solvers.base import Solver
 from .base import ProgramEstimator
 from .parameters import Constraints
+from .unused import warn_of_idle_parameters
 
 
 class KernelEstimator(ProgramEstimator):
@@ -40,8 +42,14 @@ class KernelEstimator(ProgramEstimator):
         self.degree = degree
         self.coef0 = coef0
 
-    def _kernel(self, X: Any) -> Kernel | None:
-        return as_kernel(self.kernel, X, self.gamma, self.degree, self.coef0)
+    def _kernel(self, X: Any, sample_weight: Any = None) -> Kernel | None:
+        return as_kernel(self.kernel, X, sample_weight, self.gamma, self.degree, self.coef0)
+
+    def _warn_of_unused(self, p: Program) -> None:
+        super()._warn_of_unused(p)
+        if p._data.kernel is not None and not isinstance(self.kernel, str):
+            reason = "on a kernel that is an object or a function. Set it there, as in dl.kernels.RBF(gamma=2)."
+            warn_of_idle_parameters(self, ("gamma", "degree", "coef0"), reason)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

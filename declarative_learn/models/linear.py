@@ -20,9 +20,10 @@ from .lazy import lazy_on_dask
 from .parameters import Constraints
 
 
-def minimize_penalised_loss(p: Program, loss: str | Loss, C: float, l1_ratio: float) -> None:
-    penalty, total = p.penalty(l1_ratio), p.loss(loss)
-    p.minimize(total if require_positive("C", C, infinite=True) == np.inf else penalty + C * total)
+def minimize_penalised_loss(p: Program, loss: str | Loss, C: float, l1_ratio: float | None) -> None:
+    penalty, total = p.penalty(0 if l1_ratio is None else l1_ratio), p.loss(loss)
+    price = require_positive("C", C, infinite=True)
+    p.minimize(total if price == np.inf else penalty + price * total)
 
 
 def _is_logistic(estimator: Any) -> bool:

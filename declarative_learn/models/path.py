@@ -10,7 +10,6 @@ from sklearn.base import clone
 
 from ..core.inputs import require_positive
 from ..program.builder import Program
-from ..program.solve import solve
 from .base import ProgramEstimator
 
 
@@ -36,12 +35,16 @@ def regularization_path(
     values = [require_positive("Each of Cs", C, infinite=True) for C in values]
     models = [clone(estimator).set_params(C=C) for C in values]
     data, earlier = estimator._blank_program(X, y, sample_weight, row_data)._data, None
-    for position in np.argsort(values, kind="stable"):
+    part = estimator._counted_part(data)
+    for rank, position in enumerate(np.argsort(values, kind="stable")):
         model = models[position]
         p = model._stated(Program._over(data))
+        if not rank:
+            model._warn_of_unused(p)
         try:
-            earlier = solve(p._statement(), model.solver, model.tol, model.time_limit, model.verbose, earlier)
-            model._adopt(X, p, earlier)
+            solved, solution = model._solve(p, part, earlier)
+            model._adopt(X, solved, solution, data)
+            earlier = solution if solved._data is part else None
         except Exception as error:
             error.add_note(f"Raised at C={model.C:g}.")
             raise

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
-from sklearn.utils import column_or_1d
+from sklearn.metrics import r2_score
 
 from ..core import inputs
+from ..core.alignment import warn_if_misaligned
 from ..core.atoms import SquaredError
 from ..core.design import times
 from ..core.errors import pulls_all_rows
@@ -21,7 +23,7 @@ from .parameters import Constraints, add_constraints
 
 
 def _as_targets(y: Any, n_rows: int) -> Array:
-    column = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
+    column = inputs.as_column(y)
     try:
         targets = np.array(column, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -65,6 +67,10 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
             raise pulls_all_rows("LinearRegression", "")
         p = Program(X, sample_weight=sample_weight, fit_intercept=self.fit_intercept, row_data=row_data)
         p.minimize(SquaredError(p.w, p.b, _as_targets(y, p.X.shape[0])))
+        if isinstance(X, pd.DataFrame):  # the program has compared the others with it
+            warn_if_misaligned(X=X, y=y)
+        else:
+            warn_if_misaligned(y=y, sample_weight=sample_weight, row_data=row_data)
         add_constraints(p, self.constraints)
         return p
 
@@ -78,3 +84,10 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
         return times(self._features(X), self.coef_) + self.intercept_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of the weighted variance of y that the predictions explain."""
+        predicted = np.asarray(self.predict(X))
+        targets, weights = _as_targets(y, len(predicted)), inputs.as_weights(sample_weight, len(predicted))
+        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        return float(r2_score(targets, predicted, sample_weight=weights))

@@ -62,7 +62,7 @@ class _SVM(KernelEstimator):
         gram, signs, weights = primal._data.gram or Gram(Linear(), primal.X), primal.y, primal.sample_weight
         _ = gram.noise  # Mercer's condition
         Q = cp.psd_wrap(cp.Constant(gram.whole() * signs * signs[:, None], name="Q"))
-        p, alpha = Program(X, y), cp.Variable(len(signs), name="alpha")
+        p, alpha = Program._over(primal._data.excerpt(np.arange(len(signs)))), cp.Variable(len(signs), name="alpha")
         p.maximize(cp.sum(alpha) - 0.5 * cp.quad_form(alpha, Q))
         p.subject_to(alpha >= 0, name="signs")
         if isinstance(self, SoftMarginSVM):

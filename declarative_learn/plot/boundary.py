@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from ..core.encoding import libsvm_indices
 from ..core.errors import listing
-from ..core.inputs import column_labels
+from ..core.inputs import column_labels, is_class
 from ..core.types import Array
 from ..models.separator import LinearSeparator
 from .canvas import BLUE, GREY, INK, ORANGE, axes, legend_above
@@ -34,10 +34,10 @@ def decision_boundary(model: Any, X: Any, y: Any, *, margins: bool | None = None
     points, drawn, columns = rows.in_plane("decision_boundary"), rows.sample(), column_labels(X)
     if getattr(last, "kernel", None) == "precomputed":
         raise ValueError("A precomputed kernel cannot score new points. Give the kernel by name, or as a callable.")
-    if (known := list(getattr(model, "classes_", rows.classes))) != list(rows.classes):
+    if list(getattr(model, "classes_", rows.classes)) != list(rows.classes):
         raise ValueError(
             f"y has the classes {listing(rows.classes.tolist())}, but the model has "
-            f"{listing(np.array(known).tolist())}. Pass the two labels that it was fitted on."
+            f"{listing(model.classes_.tolist())}. Pass the two labels that it was fitted on."
         )
     has_scores = hasattr(model, "decision_function")
     if margins and not has_scores:
@@ -47,7 +47,7 @@ def decision_boundary(model: Any, X: Any, y: Any, *, margins: bool | None = None
         given = at if columns is None else pd.DataFrame(at, columns=columns)
         if has_scores:
             return np.ravel(model.decision_function(given))
-        return np.where(np.ravel(model.predict(given)) == rows.classes[1], 1.0, -1.0)
+        return np.where(is_class(np.ravel(model.predict(given)), rows.classes, 1), 1.0, -1.0)
 
     low, high = extent(points)
     steps = 80 if len(getattr(last, "support_", ())) > 2_000 else 240  # a kernel's cost is per support vector

@@ -85,10 +85,10 @@ def regularization_path(models: Iterable[Any], *, top: int = 10, ax: Axes | None
 
 def _named_weights(model: Any) -> tuple[Sequence[Any], Array]:
     check_is_fitted(model)
-    if len(getattr(model, "coef_", ())) != 1:
+    if not hasattr(model, "coef_") or len(np.atleast_2d(model.coef_)) != 1:
         raise ValueError(
-            f"This {type(model).__name__} has no single weight per column. Pass a linear model of two classes, "
-            "with no kernel."
+            f"This {type(model).__name__} has no single weight per column. Pass a regression, or a linear "
+            "model of two classes with no kernel."
         )
     w = np.ravel(model.coef_)
     names = getattr(model, "_columns", None) or list(getattr(model, "feature_names_in_", ()))

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..core import inputs
+from ..core.alignment import warn_if_misaligned
 from ..core.types import Array, Matrix
 from .canvas import AS_TEXT, BLUE, ORANGE, label
 
@@ -31,6 +32,7 @@ class Rows(NamedTuple):
         names = inputs.column_labels(X) or [f"x{j}" for j in range(matrix.shape[1])]
         inputs.require_finite(matrix, names)
         classes, signs = inputs.as_labels(y, matrix.shape[0])
+        warn_if_misaligned(X=X, y=y)
         return cls(matrix, signs, classes, names)
 
     def in_plane(self, plot: str) -> Array:

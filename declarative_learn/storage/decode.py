@@ -6,6 +6,7 @@ import datetime
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,12 @@ def _table(node: Node) -> pd.DataFrame:
     return pd.DataFrame(decoded(node["columns"]), index=None if index is None else pd.Index(index[1], name=index[0]))
 
 
+def _random_state(node: Node) -> np.random.RandomState:
+    random = np.random.RandomState()
+    random.set_state(decoded(node["state"]))
+    return random
+
+
 _VALUES: dict[str, Callable[[Node], Any]] = {
     "array": _array,
     "csr": _csr,
@@ -72,6 +79,11 @@ _VALUES: dict[str, Callable[[Node], Any]] = {
     "decimal": lambda node: Decimal(node["value"]),
     "timestamp": lambda node: pd.Timestamp(node["value"]),
     "date": lambda node: datetime.date.fromisoformat(node["value"]),
+    "time": lambda node: datetime.time.fromisoformat(node["value"]),
+    "timedelta": lambda node: pd.Timedelta(node["value"]),
+    "period": lambda node: pd.Period(ordinal=node["ordinal"], freq=node["frequency"]),
+    "fraction": lambda node: Fraction(node["value"]),
+    "random state": _random_state,
     "bytes": lambda node: bytes.fromhex(node["value"]),
     "pattern": lambda node: re.compile(node["value"], node["flags"]),
 }

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -37,11 +38,13 @@ def encoded(value: Any, parameter: str | None = None) -> Any:
         return {"type": "status", "value": str(value)}
     if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
         value = value.item()
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = pd.Timestamp(value) if isinstance(value, np.datetime64) else pd.Timedelta(value)
     if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
         return value
     if isinstance(value, list):
         return [encoded(each, parameter) for each in value]
-    if isinstance(value, tuple | range):
+    if isinstance(value, tuple | range | pd.Index | pd.Series):
         return {"type": "tuple", "items": encoded(list(value), parameter)}
     if isinstance(value, Mapping):
         return {"type": "dict", "items": encoded([list(pair) for pair in value.items()], parameter)}
@@ -100,6 +103,16 @@ def _array(value: Any) -> dict[str, Any] | None:
 def _scalar(value: Any) -> dict[str, Any] | None:
     if isinstance(value, float | Decimal):
         return {"type": "float" if isinstance(value, float) else "decimal", "value": str(value)}
+    if isinstance(value, Fraction):
+        return {"type": "fraction", "value": str(value)}
+    if isinstance(value, datetime.timedelta):
+        return {"type": "timedelta", "value": str(pd.Timedelta(value))}
+    if isinstance(value, datetime.time):
+        return {"type": "time", "value": value.isoformat()}
+    if isinstance(value, pd.Period):
+        return {"type": "period", "ordinal": value.ordinal, "frequency": value.freqstr}
+    if isinstance(value, np.random.RandomState):
+        return {"type": "random state", "state": encoded(value.get_state())}
     if isinstance(value, datetime.date):
         return {"type": "timestamp" if isinstance(value, datetime.datetime) else "date", "value": value.isoformat()}
     if isinstance(value, bytes):

@@ -9,12 +9,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.files import write_atomically
 from .decode import UnknownKind, decoded
 from .encode import encoded
 from .kinds import ESTIMATORS
+from .without_rows import without_rows
 
 _FORMAT, _VERSION = "declarative_learn model", 1
 
@@ -24,8 +26,13 @@ def _checksum(model: Any) -> str:
     return hashlib.sha256(json.dumps(model, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def save(estimator: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator as JSON. Of hand-written constraints, only the names are kept."""
+def save(estimator: Any, path: str | os.PathLike[str], *, rows: bool = True) -> None:
+    """Write a fitted estimator as JSON. Of hand-written constraints, only the names are kept.
+
+    With `rows=False` the results for each training row are left out. The model predicts the same.
+    """
+    if not isinstance(rows, bool | np.bool_):
+        raise ValueError(f"rows must be True or False, not {rows!r}.")
     if isinstance(estimator, str | os.PathLike):
         raise ValueError("The estimator comes first: save(estimator, path).")
     if type(estimator) not in ESTIMATORS.values():
@@ -34,7 +41,7 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
             "For a Pipeline, a wrapper or a subclass, save the fitted estimator inside it, or use pickle."
         )
     check_is_fitted(estimator)
-    model = encoded(estimator)
+    model = encoded(estimator if rows else without_rows(estimator))
     head = {"format": _FORMAT, "version": _VERSION, "written_by": version("declarative-learn")}
     write_atomically(path, json.dumps({**head, "sha256": _checksum(model), "model": model}, allow_nan=False) + "\n")
 

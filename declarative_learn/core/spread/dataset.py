@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from .. import inputs
-from ..dataset import MOST_ROWS_AT_HAND, Dataset, column_of, remember_masses
+from ..alignment import warn_if_misaligned
+from ..dataset import MOST_ROWS_AT_HAND, Dataset, class_masses, column_of, remember_masses
 from ..design import Design, stacked
 from ..errors import pulls_all_rows
 from ..passes import Deferred, over_rows
@@ -33,8 +34,8 @@ class Selection(Deferred):
         return self.count
 
 
-def _signs(positive: Any, block: Block) -> Array:
-    return 2.0 * np.asarray(block.given["y"] == positive, bool).ravel() - 1
+def _signs(classes: Array, block: Block) -> Array:
+    return 2.0 * inputs.is_class(np.asarray(block.given["y"]).ravel(), classes, 1) - 1
 
 
 def _weights(constant: Any, block: Block) -> Array:
@@ -67,6 +68,7 @@ class SpreadDataset(Dataset):
         self._name_columns(X, X.shape[1])
         self._given, self.index, self.kernel, self.gram = X, None, None, None
         self._partitions = partitions = Partitions(X)
+        warn_if_misaligned(y=y, sample_weight=sample_weight, row_data=row_data)
         constant = sample_weight if isinstance(sample_weight, Real) else None
         if row_data is not None and not inputs.is_dask(row_data):
             row_data = inputs.as_row_data(
@@ -84,10 +86,10 @@ class SpreadDataset(Dataset):
         self.weights, self.is_weighted = self._deferred(_weights, constant), found.is_weighted or factor != 1
         self.classes = self._signs = None
         if found.labels is not None and found.masses is not None:
-            self.classes, signs = inputs.as_labels(found.labels, len(found.labels))
-            self._signs = self._deferred(_signs, self.classes[1])
-            inputs.as_weights(found.masses, 2)
-            remember_masses(self.weights, self.y, factor * found.masses[np.argsort(signs)])
+            self.classes, signs = inputs.as_labels(found.labels, len(found.labels), found.masses)
+            self._signs = self._deferred(_signs, self.classes)
+            inputs.as_weights(found.masses, len(signs))
+            remember_masses(self.weights, self.y, factor * class_masses(found.masses, signs))
 
     @cached_property
     def X(self) -> Any:  # type: ignore[override]

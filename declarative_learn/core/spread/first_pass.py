@@ -41,7 +41,9 @@ class Findings:
 
 def _by_label(labels: Array, weights: Array) -> tuple[Array, Array]:
     numbers, distinct = pd.factorize(labels)
-    return np.asarray(distinct, labels.dtype)[:_MOST_LABELS], np.bincount(numbers, weights)[:_MOST_LABELS]
+    masses = np.bincount(numbers, weights)
+    kept = np.argsort(masses == 0, kind="stable")[:_MOST_LABELS]  # labels of no weight must not crowd out a class
+    return np.asarray(distinct, labels.dtype)[kept], masses[kept]
 
 
 def _examined(names: Sequence[Hashable], block: Block) -> Findings:

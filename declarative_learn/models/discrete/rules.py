@@ -10,13 +10,14 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.base import ClassifierMixin
 
 from ...core import inputs
+from ...core.alignment import warn_if_misaligned
 from ...core.solution import Solution, Status
 from ...core.types import Array, Expression
 from ...program.builder import Program
 from ...solvers.base import Solver
+from ..accuracy import Classifier
 from ..fitted import FittedEstimator
 from .base import TOL, Clock, proven_bound, verdict
 from .examples import Examples, dense, errors, merged, names_of, require_boolean
@@ -111,7 +112,7 @@ class _Problem:
         return best
 
 
-class RuleClassifier(ClassifierMixin, FittedEstimator):
+class RuleClassifier(Classifier, FittedEstimator):
     """The conjunction, disjunction or "at least m of these n" rule with the fewest errors, then the fewest features.
 
     >>> print(RuleClassifier().fit([[1, 1, 0], [1, 0, 0], [0, 1, 1]], [1, 0, 0]).rule_)
@@ -143,9 +144,12 @@ class RuleClassifier(ClassifierMixin, FittedEstimator):
         self._require_target(y)
         names = names_of(X, matrix := inputs.as_matrix(X))
         most = self._most_features(len(names))
-        require_boolean(cells := dense(matrix, names), names)
-        classes, signs = inputs.as_labels(y, len(cells))
-        examples = merged(cells == 1, signs > 0, inputs.as_weights(sample_weight, len(cells)), 2)
+        cells = dense(matrix, names)
+        weights = inputs.as_weights(sample_weight, len(cells))
+        classes, signs = inputs.as_labels(y, len(cells), weights)
+        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        require_boolean(cells[weights > 0], names)
+        examples = merged(cells == 1, signs > 0, weights, 2)
         if not examples.masses.any(axis=0).all():
             raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
         if examples.rows.size > MOST_PROGRAM_CELLS:

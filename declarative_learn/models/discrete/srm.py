@@ -8,16 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from ...core import inputs
+from ...core.alignment import warn_if_misaligned
 from ...core.errors import InfeasibleError
 from ...core.types import Array, Matrix
 from ...program.builder import Program
 from ...solvers.base import Solver
+from ..accuracy import Classifier
 from ..fitted import FittedEstimator
+from ..unused import warn_of_idle_parameters
 from .capacity import capacity_term, vc_dimension
 
 
@@ -38,7 +42,7 @@ def _sample_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights) if (weights % 1).any() else weights.sum())
 
 
-class StructuralRiskMinimizer(ClassifierMixin, FittedEstimator):
+class StructuralRiskMinimizer(Classifier, FittedEstimator):
     """Fit each of `estimators`, and keep the one with the least bound on its true error.
 
     The bound is Vapnik's: training error + sqrt((h (ln(2n/h) + 1) + ln(4K/δ)) / n), for VC dimension h, n rows,
@@ -80,8 +84,19 @@ class StructuralRiskMinimizer(ClassifierMixin, FittedEstimator):
         settings = {"solver": self.solver, "time_limit": self.time_limit}
         if hasattr(last, "program"):  # "solver" means something else to scikit-learn's estimators
             last.set_params(**{name: value for name, value in settings.items() if value is not None})
+        if weights is None:
+            return model.fit(X, y)
+        # Our estimators leave out rows of weight 0 themselves. A scaler or a stranger may learn from them.
+        counted = np.flatnonzero(weights)
+        if not isinstance(last, FittedEstimator) and not get_tags(model).input_tags.pairwise:
+            X, y, weights = _safe_indexing(X, counted), y[counted], weights[counted]
+        elif isinstance(model, Pipeline) and len(model) > 1 and len(counted) < len(y):
+            head = model[:-1].fit(_safe_indexing(X, counted), y[counted])
+            model.steps = [*head.steps, model.steps[-1]]
+            last.fit(head.transform(X), y, sample_weight=weights)
+            return model
         prefix = f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
-        return model.fit(X, y, **({} if weights is None else {f"{prefix}sample_weight": weights}))
+        return model.fit(X, y, **{f"{prefix}sample_weight": weights})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit every class. One whose program is infeasible has no error in `table_`, and is not chosen."""
@@ -91,7 +106,10 @@ class StructuralRiskMinimizer(ClassifierMixin, FittedEstimator):
         matrix = inputs.as_matrix(X)
         inputs.require_finite(matrix, inputs.column_labels(X) or range(matrix.shape[1]))
         labels, weights = inputs.label_array(y, matrix.shape[0]), inputs.as_weights(sample_weight, matrix.shape[0])
-        classes, dimensions = inputs.as_labels(labels, len(labels))[0], self._dimensions(matrix)
+        classes, dimensions = inputs.as_labels(labels, len(labels), weights)[0], self._dimensions(matrix)
+        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        if not any(hasattr(_last_step(each), "program") for each in self.estimators):
+            warn_of_idle_parameters(self, ("solver", "time_limit"), "on estimators that are not stated as programs.")
         risk, models, rows = (1 - self.confidence) / len(dimensions), {}, []
         for k, (estimator, dimension) in enumerate(zip(self.estimators, dimensions, strict=True)):
             try:

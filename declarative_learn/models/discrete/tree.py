@@ -8,16 +8,16 @@ from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.multiclass import check_classification_targets
 
 from ...core import inputs
+from ...core.alignment import warn_if_misaligned
 from ...core.solution import Status
 from ...core.types import Array, Expression
 from ...program.builder import Program
 from ...solvers import registry
 from ...solvers.base import Solver
+from ..accuracy import Classifier
 from ..fitted import FittedEstimator
 from .base import Clock, verdict
 from .examples import dense, errors, in_words, merged, names_of
@@ -40,17 +40,12 @@ def require_depth(max_depth: Any) -> int:
     return depth
 
 
-def _classes(y: Any, n_rows: int) -> tuple[Array, Array]:
-    """The classes in order, and each row's position among them."""
-    labels = inputs.label_array(y, n_rows)
-    if len(set(labels.tolist())) <= 2:
-        classes, signs = inputs.as_labels(labels, n_rows)
-        return classes, (signs > 0).astype(int)
-    check_classification_targets(labels)
-    classes, positions = np.unique(labels, return_inverse=True)
+def _classes(y: Any, weights: Array) -> tuple[Array, Array]:
+    """The classes in order, and the position among them of each row that counts."""
+    classes = inputs.classes_of(labels := inputs.label_array(y, len(weights)), weights)
     if len(classes) > MOST_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES}. Merge the rare ones.")
-    return classes, positions
+    return classes, inputs.class_positions(labels[weights > 0], classes)
 
 
 class _Search:
@@ -59,8 +54,11 @@ class _Search:
     def __init__(self, X: Any, y: Any, sample_weight: Any, depth: int, clock: Clock) -> None:
         self.names = names_of(X, matrix := inputs.as_matrix(X))
         cells = dense(matrix, self.names).astype(float, copy=False)
-        self.classes, labels = _classes(y, len(cells))
         weights = inputs.as_weights(sample_weight, len(cells))
+        self.classes, labels = _classes(y, weights)
+        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        if not weights.all():
+            cells, weights = cells[weights > 0], weights[weights > 0]
         self.examples, self._depth = merged(cells, labels, weights, len(self.classes)), depth
         most = most_splits(self.examples, depth)
         greedy = greedy_plan(cells, labels, weights, self.examples, depth)
@@ -113,7 +111,7 @@ class _Search:
         )
 
 
-class OptimalTree(ClassifierMixin, FittedEstimator):
+class OptimalTree(Classifier, FittedEstimator):
     """The tree of depth at most `max_depth` with the fewest training errors over its candidate splits.
 
     >>> print(OptimalTree(max_depth=1).fit([[1], [2], [4]], ["no", "no", "yes"]))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core import inputs
+from ...core.alignment import warn_if_misaligned
 from ...core.types import Array
 from .examples import Examples, dense, merged, names_of, require_boolean
 from .rule import Rule, levels, require_kind
@@ -27,6 +28,7 @@ def version_space(X: Any, y: Any, kind: str = "conjunction", *, max_errors: int 
     names = names_of(X, matrix := inputs.as_matrix(X))
     require_boolean(cells := dense(matrix, names), names)
     examples = merged(cells == 1, _is_positive(y, len(cells)), np.ones(len(cells)), 2)
+    warn_if_misaligned(X=X, y=y)
     if examples.unavoidable_errors > allowed:
         return []
     columns = _usable_columns(examples, kind, allowed)

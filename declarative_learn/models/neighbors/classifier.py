@@ -15,6 +15,7 @@ from ...program.builder import Program
 from ...solvers.base import Solver
 from ..dense_classifier import DenseClassifier, Examples
 from ..parameters import Constraints
+from ..unused import warn_of_idle_parameters
 from .index import Index
 from .learned import ScaleLearner
 from .metrics import METRICS, embedded
@@ -102,8 +103,13 @@ class NeighborsClassifier(NeighborSearch):
         voting = Voting(self.weights, self.beta, len(data.classes))
         if self.constraints is not None and self.metric != "learned":
             raise ValueError(f'constraints apply to the scales of metric="learned", not to metric={self.metric!r}.')
+        if self.metric != "learned":
+            warn_of_idle_parameters(self, ("C", "solver", "time_limit"), 'unless metric="learned".')
+        if self.weights == "uniform":
+            warn_of_idle_parameters(self, ("beta",), 'unless weights is "distance" or "exponential".')
         if not (isinstance(self.n_neighbors, str) and self.n_neighbors == "loo"):
             k = neighbor_count(self.n_neighbors, len(data.X), '"loo" or ')
+            warn_of_idle_parameters(self, ("max_neighbors",), 'unless n_neighbors="loo".')
             return self._keep(data, k, self._metric_attributes(data))
         most = min(require_count("max_neighbors", self.max_neighbors), len(data.X) - 1)
         if most > (limit := max(_MOST_LOO_PAIRS // len(data.X), _ALWAYS_TRIED)):

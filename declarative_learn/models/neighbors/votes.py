@@ -34,8 +34,8 @@ class Voting:
             return np.ones_like(distances)
         with np.errstate(under="ignore", over="ignore"):
             if self.weights == "exponential":
-                return np.exp(-self.beta * (distances - nearest))
-            return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0) ** self.beta
+                return np.exp(-float(self.beta) * (distances - nearest))
+            return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0) ** float(self.beta)
 
     def running_totals(self, distances: Array, labels: Array) -> Iterator[Array]:
         """Each class's votes after 1, 2, ... neighbours: one array, updated in place."""

@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -108,7 +109,7 @@ class NeuralNetwork(TransformerMixin, DenseClassifier):
 
     def _layers(self, data: Examples) -> Layers:
         hidden = [self.hidden] if isinstance(self.hidden, Integral) else self.hidden
-        if not isinstance(hidden, list | tuple | np.ndarray) or not 1 <= len(hidden) <= MAX_LAYERS:
+        if not isinstance(hidden, list | tuple | range | np.ndarray | pd.Series) or not 1 <= len(hidden) <= MAX_LAYERS:
             raise ValueError(
                 f"hidden must list the units of 1 to {MAX_LAYERS} layers, as in hidden=(8,), not {self.hidden!r:.60}."
             )
