@@ -54,7 +54,7 @@ def test_leave_one_out_is_refitting(weights, beta, d):
     X, y = grid(36, d)
     model = dl.NeighborsClassifier(weights=weights, beta=beta, max_neighbors=6).fit(X, y)
     for k in (1, 2, 6):
-        fixed = clone(model).set_params(n_neighbors=k)
+        fixed = dl.NeighborsClassifier(k, weights=weights, beta=beta)
         guesses = [fixed.fit(np.delete(X, i, 0), np.delete(y, i)).predict(X[[i]])[0] for i in range(len(X))]
         assert model.loo_errors_[k - 1] == np.count_nonzero(guesses != y)
     assert model.n_neighbors_ == model.loo_errors_.argmin() + 1
