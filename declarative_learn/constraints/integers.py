@@ -8,6 +8,7 @@ from numbers import Integral
 from ..core.atoms import Nonzeros, WholeWeights
 from ..core.types import Constraint
 from ..program.builder import Program
+from .ready_made import ReadyMade
 
 _LARGEST = 1_000_000
 
@@ -18,7 +19,7 @@ def _require_whole(name: str, value: object, low: int) -> None:
 
 
 @dataclass(frozen=True)
-class MaxFeatures:
+class MaxFeatures(ReadyMade):
     """At most `k` weights differ from 0."""
 
     k: int
@@ -31,7 +32,7 @@ class MaxFeatures:
 
 
 @dataclass(frozen=True)
-class IntegerWeights:
+class IntegerWeights(ReadyMade):
     """Every weight is an integer from `low` to `high`. The intercept, a scorecard's threshold, stays free."""
 
     low: int

@@ -12,10 +12,11 @@ from ..core.passes import per_row
 from ..core.rates import MAX_GROUPS, RateLimit
 from ..program.builder import Program
 from .lookup import counted_rows, distinct_values, group_numbers, require_within, row_column
+from .ready_made import ReadyMade
 
 
 @dataclass(frozen=True)
-class MinRecall:
+class MinRecall(ReadyMade):
     """At least this share of the positive rows is predicted positive."""
 
     rate: float
@@ -28,7 +29,7 @@ class MinRecall:
 
 
 @dataclass(frozen=True)
-class MaxFalsePositiveRate:
+class MaxFalsePositiveRate(ReadyMade):
     """At most this share of the negative rows is predicted positive."""
 
     rate: float
@@ -41,7 +42,7 @@ class MaxFalsePositiveRate:
 
 
 @dataclass(frozen=True)
-class DemographicParity:
+class DemographicParity(ReadyMade):
     """No two groups' shares of positive predictions differ by more than `max_gap`."""
 
     group: Hashable
@@ -56,7 +57,7 @@ class DemographicParity:
 
 
 @dataclass(frozen=True)
-class EqualOpportunity:
+class EqualOpportunity(ReadyMade):
     """No two groups' recalls differ by more than `max_gap`."""
 
     group: Hashable

@@ -15,10 +15,11 @@ from ..core.passes import over_rows, per_row
 from ..core.types import Constraint
 from ..program.builder import Program
 from .lookup import counted_rows, distinct_values, group_numbers, require_within, row_column
+from .ready_made import ReadyMade
 
 
 @dataclass(frozen=True)
-class MustClassify:
+class MustClassify(ReadyMade):
     """The rows marked in the column `flag` of `row_data` have at least this margin."""
 
     flag: Hashable
@@ -38,7 +39,7 @@ class MustClassify:
 
 
 @dataclass(frozen=True)
-class CovarianceBound:
+class CovarianceBound(ReadyMade):
     """|mean((z - mean z) · score)| <= bound: the convex fairness constraint of Zafar et al. (2017).
 
     z is the column `group` if that is numeric. If it is text or categorical, the bound holds for each group's

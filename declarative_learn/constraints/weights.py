@@ -9,10 +9,15 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
+from ..core.caller import warn_caller
 from ..core.errors import listing
 from ..core.types import Constraint
 from ..program.builder import Program
+from .bin_names import doubt_about
 from .lookup import require_within
+from .ready_made import ReadyMade
+
+_SHOWN = 30  # columns of a chain
 
 
 def _names(columns: object) -> tuple[Hashable, ...]:
@@ -23,7 +28,7 @@ def _names(columns: object) -> tuple[Hashable, ...]:
 
 
 @dataclass(frozen=True)
-class Sign:
+class Sign(ReadyMade):
     """The weights of `positive` are >= 0, and those of `negative` <= 0."""
 
     positive: Sequence[Hashable] = ()
@@ -45,7 +50,7 @@ class Sign:
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Bounds(ReadyMade):
     """`{column: (low, high)}`, with None for no limit. The limits hold exactly."""
 
     limits: Mapping[Hashable, tuple[float | None, float | None]]
@@ -74,12 +79,12 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class Monotone:
+class Monotone(ReadyMade):
     """The weights of `columns` never fall, or never rise, along the list.
 
     `columns` may be a pattern, which selects in the frame's own order: a wildcard ("age_*"), or a regular
     expression that matches from the start of a name. `from_zero` puts a dropped reference bin, whose weight
-    is 0, at the head of the chain.
+    is 0, at the head of the chain. A pattern warns if the names that it selects do not read as rising bins.
     """
 
     columns: Sequence[Hashable] | str | re.Pattern[str]
@@ -105,6 +110,12 @@ class Monotone:
         steps = [p.weight(chain[0])] if self.from_zero else []
         if len(chain) > 1:
             steps.append(p.weight(chain[1:]) - p.weight(chain[:-1]))
+            if isinstance(self.columns, str | re.Pattern) and (doubt := doubt_about([str(name) for name in chain])):
+                shown = (" <= " if self.increasing else " >= ").join(map(repr, chain[:_SHOWN]))
+                warn_caller(
+                    f"Monotone({self.columns!r}) follows the order of the columns, which {doubt}: the weights are held "
+                    f"to {shown}{' ...' * (len(chain) > _SHOWN)}. Pass a list, in the order that you mean."
+                )
         return [step >= 0 if self.increasing else step <= 0 for step in steps]
 
     def _chain(self, names: list[str]) -> list[Hashable]:

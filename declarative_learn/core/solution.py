@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -13,6 +13,8 @@ import pandas as pd
 from . import markup
 from .statement import Point
 from .types import Array, Expression
+
+_SUMMARISED = 20  # constraints
 
 
 class Status(StrEnum):
@@ -32,12 +34,14 @@ class Conflict:
 
     `rows` are positions. Where the rows alone are at fault, `point` lies in both classes' convex hulls.
     `relaxation` is the least total loosening, by constraint name, that makes the whole program feasible.
+    `descriptions` says what names such as "constraint_0" stand for.
     """
 
     constraints: list[str]
     rows: list[int]
     point: Array | None = None
     relaxation: dict[str, float] | None = None
+    descriptions: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Standing:
     binding: bool
     shadow_price: float = np.nan
     rate: float = np.nan
+    description: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,6 +88,16 @@ class Solution:
         vars(kept)["_names"] = self._column_names
         return kept
 
+    def _described(self, descriptions: Mapping[str, str]) -> Solution:
+        """With what each name such as "constraint_0" stands for."""
+        if not descriptions:
+            return self
+        standings = {name: replace(s, description=descriptions.get(name, "")) for name, s in self._standings.items()}
+        if conflict := self.conflict:
+            names = [*conflict.constraints, *(conflict.relaxation or ())]
+            conflict = replace(conflict, descriptions={k: descriptions[k] for k in names if k in descriptions} or None)
+        return replace(self, _standings=standings, conflict=conflict)
+
     @property
     def _column_names(self) -> Sequence[Hashable] | None:
         return self._names if self._point is None else self._point.statement.data.names
@@ -104,16 +119,25 @@ class Solution:
         """By name: the least slack, whether it binds, its shadow price, and for a rate the rate achieved.
 
         The shadow price is what the objective would gain per unit by which the whole block is loosened.
+        If a name such as "constraint_0" stands for a ready-made constraint or a function, `description` says which.
         """
         if self.b is None:
             raise ValueError(f"The solution is {self.status}, so it has no point to tabulate. {self.message}")
         rows = [(self.slacks[name].min(), s.binding, s.shadow_price, s.rate) for name, s in self._standings.items()]
         index = pd.Index(list(self._standings), name="constraint")
-        return pd.DataFrame(rows, index, ["slack", "binding", "shadow_price", "rate"]).astype({"binding": bool})
+        table = pd.DataFrame(rows, index, ["slack", "binding", "shadow_price", "rate"]).astype({"binding": bool})
+        descriptions = [s.description for s in self._standings.values()]
+        return table.assign(description=descriptions) if any(descriptions) else table
 
     def summary(self) -> str:
         """A readable report."""
-        return "\n".join(f"{name:<11}{text}" for name, text in self._facts().items())
+        lines = list(self._facts().items())
+        for name, s in list(self._standings.items())[:_SUMMARISED]:
+            what = f"{name!r} ({s.description})" if s.description else repr(name)
+            lines.append(("constraint", f"{what} {'binds' if s.binding else 'does not bind'}"))
+        if len(self._standings) > _SUMMARISED:
+            lines.append(("", f"and {len(self._standings) - _SUMMARISED:,} more, in constraint_table()"))
+        return "\n".join(f"{name:<11}{text}" for name, text in lines)
 
     def _facts(self) -> dict[str, str]:
         figures = {"objective": (self.objective, ".10g"), "gap": (self.gap, ".1e")}

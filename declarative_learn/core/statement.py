@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,7 @@ class Statement:
     maximize: bool
     blocks: Mapping[str, tuple[Constraint, ...]]
     rates: Mapping[str, tuple[RateLimit, ...]]
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of blocks that the user did not name
 
     @property
     def constraints(self) -> list[Constraint]:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from ..core.errors import listing
 from ..core.solution import Solution, Status
 from ..core.types import Array
+from ..program.equalities import free_directions
+from ..program.explain import named
 from ..program.inference import standard_errors
 
 _MAX_COLUMNS = 2_000
@@ -21,15 +22,18 @@ def errors_or_reason(solution: Solution, C: float, class_weight: object) -> Arra
     assert solution._point is not None
     if np.inf > C:
         return "the penalty biases the coefficients. Fit with C=float('inf')"
-    if binding := [name for name, standing in solution._standings.items() if standing.binding]:
-        return f"the constraint {listing(binding)} binds, so the estimates are not asymptotically normal"
+    if len(solution._point.w) > _MAX_COLUMNS:
+        return f"they are computed for at most {_MAX_COLUMNS:,} columns"
+    binding = [name for name, standing in solution._standings.items() if standing.binding]
+    free = free_directions(solution._point, binding) if binding else None
+    if isinstance(free, list):
+        names = named(solution._point.statement.descriptions, free)
+        return f"the constraint {names} binds, so the estimates are not asymptotically normal"
     if class_weight is not None:
         return "class_weight makes the objective something other than the likelihood"
     if solution.status is not Status.OPTIMAL:
         return f"the fit is {solution.status}, not optimal"
-    if len(solution._point.w) > _MAX_COLUMNS:
-        return f"they are computed for at most {_MAX_COLUMNS:,} columns"
-    errors = standard_errors(solution._point)
+    errors = standard_errors(solution._point, free)
     return "the columns are collinear or constant. Drop the redundant ones" if errors is None else errors
 
 

@@ -14,15 +14,17 @@ Rule: TypeAlias = Callable[[Program], Any]
 Constraints: TypeAlias = Rule | Sequence[Rule] | Mapping[str, Rule] | None
 
 
-def add_constraints(p: Program, constraints: Constraints) -> None:
-    named: list[tuple[str | None, Any]]
+def by_name(constraints: Constraints) -> list[tuple[str | None, Any]]:
+    """Each rule, with its name if the user gave it one."""
     if isinstance(constraints, Mapping):
-        named = list(constraints.items())
-    elif isinstance(constraints, list | tuple):
-        named = [(None, rule) for rule in constraints]
-    else:
-        named = [] if constraints is None else [(None, constraints)]
-    for position, (name, rule) in enumerate(named):
+        return list(constraints.items())
+    if isinstance(constraints, list | tuple):
+        return [(None, rule) for rule in constraints]
+    return [] if constraints is None else [(None, constraints)]
+
+
+def add_constraints(p: Program, constraints: Constraints) -> None:
+    for position, (name, rule) in enumerate(by_name(constraints)):
         label = f"constraints[{position if name is None else name!r}]"
         if isinstance(rule, cp.Constraint):
             raise ValueError(
@@ -40,4 +42,4 @@ def add_constraints(p: Program, constraints: Constraints) -> None:
             raise
         if stated is None:
             raise ValueError(f"{label} returned None. It must return a constraint, or a list of them.")
-        p.subject_to(stated, name=name)
+        p._add_block([stated], name, [rule])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import ChainMap
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -24,6 +24,7 @@ from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression, Matrix
 from ..solvers.base import Solver
 from . import export, printing
+from .descriptions import describe
 from .near_psd import with_definite_forms
 from .notation import for_notebook
 from .solve import solve
@@ -43,6 +44,8 @@ class Program:
     >>> print(s.status, s.w.round(6), round(s.b, 6))
     optimal [-1.] 2.0
     """
+
+    _descriptions: Mapping[str, str] = {}  # by block; shared and empty at first, so it is replaced and never changed
 
     def __init__(
         self,
@@ -159,6 +162,10 @@ class Program:
 
     def subject_to(self, *constraints: Constraint | Iterable[Constraint], name: str | None = None) -> None:
         """Add constraints, or callables that give them, as one block. It is reported under `name`."""
+        self._add_block(constraints, name, [])
+
+    def _add_block(self, constraints: Iterable[Any], name: str | None, rules: list[Any]) -> None:
+        """`rules` are the callables that gave the constraints."""
         unnamed, taken = self._unnamed, ChainMap[str, Any](self._blocks, self._rates)
         while name is None:
             name = None if f"constraint_{unnamed}" in taken else f"constraint_{unnamed}"
@@ -167,12 +174,14 @@ class Program:
             raise ValueError(f"A constraint's name must be a string, not {name!r}.")
         if name in taken:
             raise ValueError(f"There is already a constraint named {name!r}. Choose another name.")
-        if not (given := list(self._flattened(constraints))):
+        if not (given := list(self._flattened(constraints, rules))):
             raise ValueError(f"The constraint {name!r} is empty. Check the selection that it was built from.")
         if convex := tuple(self._accepted(each, name) for each in given if not isinstance(each, RateLimit)):
             self._blocks[name] = convex
         if rates := tuple(each for each in given if isinstance(each, RateLimit)):
             self._rates[name] = rates
+        if description := describe(name, rules):
+            self._descriptions = {**self._descriptions, name: description}
         self._unnamed = unnamed
 
     def solve(
@@ -214,9 +223,8 @@ class Program:
         return for_notebook(self.to_latex())
 
     def _statement(self) -> Statement:
-        return Statement(
-            self._data, self._w, self._b, self._objective, self._maximize, dict(self._blocks), dict(self._rates)
-        )
+        blocks = dict(self._blocks), dict(self._rates)
+        return Statement(self._data, self._w, self._b, self._objective, self._maximize, *blocks, self._descriptions)
 
     def _exportable(self) -> Statement:
         if self._data.is_spread:
@@ -271,11 +279,13 @@ class Program:
             if np.isnan(constant.value.data if sp.issparse(constant.value) else constant.value).any():
                 raise ValueError(f"{label} contains NaN. Check the numbers that it was built from.")
 
-    def _flattened(self, items: Iterable[Any]) -> Iterator[Any]:
+    def _flattened(self, items: Iterable[Any], rules: list[Any]) -> Iterator[Any]:
+        """The callables met on the way are added to `rules`."""
         for item in items:
             if isinstance(item, list | tuple | Iterator):
-                yield from self._flattened(item)
+                yield from self._flattened(item, rules)
             elif callable(item):
-                yield from self._flattened([item(self)])
+                rules.append(item)
+                yield from self._flattened([item(self)], rules)
             else:
                 yield item

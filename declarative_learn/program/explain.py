@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
+
 import numpy as np
 
 from ..core.errors import listing
@@ -11,6 +13,20 @@ from ..core.statement import Statement
 from ..core.types import Array
 from .early_conflict import crossed_weights
 from .printing import block_to_text
+
+
+def named(descriptions: Mapping[str, str], names: Sequence[str]) -> str:
+    """The names of blocks, each with what it stands for."""
+    shown = [f"{name!r} ({descriptions[name]})" if name in descriptions else repr(name) for name in names[:12]]
+    return ", ".join(shown) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
+
+
+def _stated(statement: Statement, names: Iterable[str]) -> str:
+    def one(name: str) -> str:
+        parts = statement.descriptions.get(name), block_to_text(statement, name)
+        return f"{name!r} ({': '.join(filter(None, parts))})"
+
+    return "; ".join(map(one, names))
 
 
 def conflict_message(statement: Statement, conflict: Conflict) -> str:
@@ -29,11 +45,12 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
         )
     if not conflict.constraints:
         return "The program is infeasible: the attributes of its own variables cannot hold."
-    stated = "; ".join(f"{name!r} ({block_to_text(statement, name)})" for name in conflict.constraints[:12])
+    stated = _stated(statement, conflict.constraints[:12])
     hulls = f" The point {point} lies in the convex hulls of both classes' rows." if point else ""
     return (
         f"The program is infeasible. These constraints cannot hold together{f' on {where}' if rows else ''}: "
-        f"{stated}.{hulls} Dropping any one ends this conflict, though others may exist.{_cure(conflict)}"
+        f"{stated}.{hulls} Dropping any one ends this conflict, though others may exist."
+        f"{_cure(statement, conflict)}"
     )
 
 
@@ -45,16 +62,17 @@ def crossing_message(lowered: Lowered, conflict: Conflict) -> str:
     )
 
 
-def _cure(conflict: Conflict) -> str:
+def _cure(statement: Statement, conflict: Conflict) -> str:
     if not conflict.relaxation:
         return ""
-    amounts = ", ".join(f"{name!r} by {amount:.6g}" for name, amount in list(conflict.relaxation.items())[:12])
+    loosened = list(conflict.relaxation.items())[:12]
+    amounts = ", ".join(f"{named(statement.descriptions, [name])} by {amount:.6g}" for name, amount in loosened)
     caution = " A margin loosened to 0 does not classify its row." if conflict.rows else ""
     return f" The smallest relaxation that makes the program feasible loosens {amounts}.{caution}"
 
 
 def rate_search_message(statement: Statement) -> str:
-    stated = "; ".join(f"{name!r} ({block_to_text(statement, name)})" for name in statement.rates)
+    stated = _stated(statement, statement.rates)
     return (
         f"The search found no model that meets {stated}. That does not prove that none exists. "
         "Loosen the rates, or add features that tell the rows apart."

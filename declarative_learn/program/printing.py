@@ -272,11 +272,15 @@ def block_to_text(statement: Statement, name: str) -> str:
     return _Printer(statement, TEXT).block(name)
 
 
+def _label(statement: Statement, name: str) -> str:
+    return f"({name})  {statement.descriptions.get(name, '')}".rstrip()
+
+
 def to_text(statement: Statement) -> str:
     lines = _Printer(statement, TEXT).lines()
     width = min(max((len(body) for _, body, name in lines if name), default=0), 60)
     return "\n".join(
-        f"{heading:<12}{body:<{width}}  ({TEXT.words(name)})" if name else f"{heading:<12}{body}"
+        f"{heading:<12}{body:<{width}}  {TEXT.words(_label(statement, name))}" if name else f"{heading:<12}{body}"
         for heading, body, name in lines
     )
 
@@ -285,7 +289,7 @@ def to_latex(statement: Statement) -> str:
     lines = [
         (LATEX.words(heading) if heading else "")
         + rf" \quad & {body}"
-        + (f" && {LATEX.words(f'({name})')}" if name else "")
+        + (f" && {LATEX.words(_label(statement, name))}" if name else "")
         for heading, body, name in _Printer(statement, LATEX).lines()
     ]
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"

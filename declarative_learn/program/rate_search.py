@@ -43,8 +43,8 @@ class _Candidate:
 def search_rates(statement: Statement, named: Solver | None, settings: Settings) -> Solution:
     if not list(find(statement.cost, LossSum)):
         raise UnsupportedError(
-            f"The rate constraint {next(iter(statement.rates))!r} is met by reweighting a loss, and the objective "
-            "has no p.loss. Use SoftMarginSVM or LogisticRegression."
+            f"The rate constraint {explain.named(statement.descriptions, list(statement.rates)[:1])} is met by "
+            "reweighting a loss, and the objective has no p.loss. Use SoftMarginSVM or LogisticRegression."
         )
     free = solve_convex(replace(statement, rates={}), named, settings)
     if free._point is None or free.violation is None or free.violation > settings.tol:
