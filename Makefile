@@ -2,13 +2,26 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint fuzz bench bench-learners bench-dask
+.PHONY: demo test test-lowest test-solvers lint fuzz bench bench-learners bench-dask
 
 demo: $(VENV)/.installed
 	$(BIN)/declarative-learn compare breast_cancer
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# Each in an environment of its own. pip cannot choose the lowest versions, so uv does.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python -m pip install -q uv
+	.venv-lowest/bin/uv pip install -q -p .venv-lowest --resolution lowest-direct -e ".[plot,dask]"
+	.venv-lowest/bin/uv pip install -q -p .venv-lowest hypothesis polars pytest pytest-xdist
+	.venv-lowest/bin/pytest -q -n auto --maxprocesses 4
+
+test-solvers:
+	$(PYTHON) -m venv .venv-solvers
+	.venv-solvers/bin/python -m pip install -q -e . cvxopt ecos hypothesis pyscipopt pytest
+	.venv-solvers/bin/pytest -q tests/test_optional_solvers.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from declarative_learn.core.conic import Feature
+from declarative_learn.solvers import Cvxpy
 from declarative_learn.solvers.registry import installed
 
 XOR = np.array([[0.0, 0], [1, 1], [0, 1], [1, 0]]), np.array([0, 0, 1, 1])
@@ -20,7 +21,11 @@ BY_HAND = {
 
 def exact_solvers(*features):
     needed = {Feature[name] for name in features}
-    return ["auto"] + [n for n, solver in installed().items() if not solver.is_iterative and needed <= solver.features]
+
+    def is_ours(solver):
+        return not solver.is_iterative and not isinstance(solver, Cvxpy)
+
+    return ["auto"] + [n for n, solver in installed().items() if is_ours(solver) and needed <= solver.features]
 
 
 def noisy(n=120, d=4, seed=0, noise=1.0):

@@ -153,3 +153,10 @@ def test_one_rare_category_is_quasi_separation_until_its_weight_is_bounded():
         lambda p: cp.sum_squares(p.w) <= 9,
     ):
         assert dl.LogisticRegression(C=np.inf, constraints=limit).fit(X, y).solution_.status == "optimal"
+
+
+def test_an_infinite_bound_takes_nothing_from_the_proof():
+    X, y = noisy()
+    s = dl.LogisticRegression(C=np.inf, constraints=lambda p: [p.w[0] == 0.1, p.w <= np.inf]).fit(X, y).solution_
+    expected = by_hand(X, y, lambda w, b, m: (cp.sum(cp.logistic(-m)), [w[0] == 0.1]))[0].value
+    assert (s.status, s.objective) == ("optimal", approx(expected))

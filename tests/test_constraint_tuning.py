@@ -64,6 +64,7 @@ def test_parameters_are_set_on_copies(prefix):
         assert model.get_params()[prefix + name] is getattr(rule, name)
         assert prefix + name not in model.get_params(deep=False)
         assert model.set_params(**model.get_params()).constraints is given
+        assert type(model)(**model.get_params()).constraints is given
         assert clone(model.set_params(**{prefix + name: value})).constraints == HOLDERS[prefix](changed)
         assert given == before
 

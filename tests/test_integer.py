@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import declarative_learn as dl
 from declarative_learn.constraints import Bounds, IntegerWeights, MaxFeatures, MinRecall, Sign
+from declarative_learn.solvers import registry
 
 SOLVERS = ["auto", "highs", "scipy", "pulp"]
 IRIS = tuple(part[50:] for part in load_iris(return_X_y=True))
@@ -160,7 +161,9 @@ def test_a_conflict_is_named():
         (fewest_errors(), tuple(map(da.from_array, IRIS)), "Dask"),
     ],
 )
-def test_refusals_name_the_cure(model, data, words):
+def test_refusals_name_the_cure(model, data, words, monkeypatch):
+    ours = {name: each for name, each in registry.installed().items() if not isinstance(each, dl.solvers.Cvxpy)}
+    monkeypatch.setattr(registry, "installed", lambda: ours)
     with pytest.raises(dl.UnsupportedError, match=words):
         model.fit(*data)
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 _LIBRARIES = {"declarative_learn", "sklearn", "joblib", "contextlib"}
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 def calling_modules() -> Iterator[str]:
@@ -18,7 +21,19 @@ def calling_modules() -> Iterator[str]:
         frame = frame.f_back
 
 
+@contextmanager
+def without_our_warnings() -> Iterator[None]:
+    """In this thread alone. The warning filters belong to the whole process."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
+
+
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    if _is_quiet.get():
+        return
     modules = [name.partition(".")[0] for name in list(calling_modules())]
     level = next((level for level, name in enumerate(modules, 1) if name not in _LIBRARIES), 2)
     warnings.warn(message, category, stacklevel=level)

@@ -5,7 +5,6 @@ This is the one module that leans on `cvxpy.reductions`, which is not a stable i
 
 from __future__ import annotations
 
-import warnings
 from types import SimpleNamespace
 from typing import Any
 
@@ -27,7 +26,8 @@ class _Target(CLARABEL):
     MI_SUPPORTED_CONSTRAINTS = SUPPORTED_CONSTRAINTS
 
     def name(self) -> str:
-        return "DECLARATIVE_LEARN"
+        """CVXPY refuses "CLARABEL" here, yet `perspective` compiles its inner function for a solver of this name."""
+        return "clarabel"
 
 
 class Canonical:
@@ -35,12 +35,11 @@ class Canonical:
 
     def __init__(self, cost: Expression, constraints: list[Constraint]) -> None:
         problem = cp.Problem(cp.Minimize(cost), constraints)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", UserWarning)  # advice on CVXPY's own speed
-                data, self._chain, self._inverse = problem.get_problem_data(_Target(), ignore_dpp=True, solver_opts={})
-        except cp.error.ParameterError as error:
-            raise ValueError("A cp.Parameter in the program has no value. Set its `.value`.") from error
+        # CVXPY would make this choice too, but with a warning that is of no use to our users.
+        backend = None if problem._supports_cpp() and problem._max_ndim() <= 2 else cp.SCIPY_CANON_BACKEND
+        data, self._chain, self._inverse = problem.get_problem_data(
+            _Target(), ignore_dpp=True, canon_backend=backend, solver_opts={}
+        )
         stuffed, dims, size = data["param_prob"], data["dims"], len(data["c"])
         self._first_column = stuffed.var_id_to_col
         binary, whole = (np.array(i, int).reshape(-1) for i in (stuffed.x.boolean_idx, stuffed.x.integer_idx))

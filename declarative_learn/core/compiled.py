@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from .dataset import class_masses
 from .design import Design
 from .losses import Loss
 from .passes import Block, MaySpread, over_rows, part_of, source_of
+from .process import cached_property
 from .row_bounds import RowBounds
 from .threads import map_spans
 from .types import Array

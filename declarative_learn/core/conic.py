@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
+from .process import cached_property
 from .types import Array, Matrix
 
 

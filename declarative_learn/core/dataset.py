@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +18,7 @@ from .errors import unknown_name
 from .gram import Gram
 from .kernels import Kernel, as_kernel
 from .passes import Deferred, over_rows, per_row
+from .process import cached_property
 from .types import Array, Matrix
 
 MOST_ROWS_AT_HAND = 20_000  # of those that live elsewhere

@@ -8,7 +8,6 @@ Z itself is never formed.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ import scipy.sparse as sp
 from .conic import rescaled
 from .moments import Moments
 from .passes import MaySpread
+from .process import alone, cached_property
 from .threads import BLOCK_CELLS, in_blocks, map_spans, scratch
 from .types import Array, Matrix
 
@@ -183,7 +183,8 @@ class Design(MaySpread):
         X, d, rows = self.X, self.n_features, np.flatnonzero(weights > 0)
         # Unless the rows are mostly empty, BLAS on a block made dense is faster.
         if self.is_sparse and 20 * (X.nnz / self.n_rows) ** 2 < d * (d + 60):
-            from .sparse_gram import products_and_sums
+            with alone:
+                from .sparse_gram import products_and_sums
 
             parts = map_spans(
                 lambda span: products_and_sums(X.data, X.indices, X.indptr, rows[span], weights[rows[span]], d),

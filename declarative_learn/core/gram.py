@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +10,7 @@ from scipy.linalg import eigvalsh, lapack, solve_triangular
 
 from .exact_rank import spans_exactly
 from .kernels import Kernel, Precomputed
+from .process import cached_property
 from .threads import map_spans
 from .types import Array, Matrix
 

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from sklearn.utils import check_array, column_or_1d
 
 from .errors import listing, pulls_all_rows
+from .process import one_at_a_time
 from .types import Array, Matrix
 
 
@@ -26,12 +27,14 @@ def column_labels(X: Any) -> list[Hashable] | None:
     return list(X.columns) if hasattr(X, "columns") else None
 
 
+@one_at_a_time
 def require_distinct_columns(X: Any) -> None:
     if (labels := column_labels(X)) and (index := pd.Index(labels)).has_duplicates:
         repeated = index[index.duplicated()].unique()
         raise ValueError(f"X has more than one column named {listing(repeated)}. Rename or drop the copies.")
 
 
+@one_at_a_time
 def as_matrix(X: Any) -> Matrix:
     """X as a float array or CSR array. It shares the user's memory where it can, so never write to it."""
     if is_dask(X):
@@ -108,6 +111,7 @@ def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
         )
 
 
+@one_at_a_time
 def as_column(y: Any) -> Array:
     # scikit-learn would turn pandas' nullable integers and Booleans into floats.
     return column_or_1d(np.asarray(y) if hasattr(y, "to_numpy") else y, warn=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from .conic import ConicProgram, row_max, single_variable_rows, widened
 from .dataset import Dataset
 from .design import Design
 from .losses import SquaredResidual
+from .process import cached_property
 from .row_bounds import RowBounds
 from .row_map import RowMap
 from .statement import Statement

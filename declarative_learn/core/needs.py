@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import cvxpy as cp
@@ -10,9 +11,10 @@ import cvxpy as cp
 from .atoms import LossSum, Nonzeros, RowValues, SquaredError, find, substitute
 from .canonical import Canonical
 from .conic import Feature
+from .errors import listing
 from .row_bounds import as_row_bounds
 from .statement import Statement
-from .types import Constraint, Expression
+from .types import Array, Constraint, Expression
 
 _KINDS = {
     Feature.SEMIDEFINITE: "SDP",
@@ -38,7 +40,16 @@ def _features(statement: Statement, cost: Expression, constraints: list[Constrai
     return Canonical(substitute(cost, _miniature) + 0 * cp.Variable(), general).conic.features
 
 
+def parameter_values(statement: Statement) -> dict[int, Array]:
+    """A copy of each `cp.Parameter`'s value, by id. Raises if one has none."""
+    found = {each.id: each for node in [statement.cost, *statement.constraints] for each in node.parameters()}
+    if unset := [each.name() for each in found.values() if each.value is None]:
+        raise ValueError(f"The cp.Parameter {listing(unset)} has no value. Set its `.value`.")
+    return {key: copy(each.value) for key, each in found.items()}
+
+
 def features(statement: Statement) -> frozenset[Feature]:
+    parameter_values(statement)
     return _features(statement, statement.cost, statement.constraints)
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import permutations
 from typing import Literal
 
 import numpy as np
 
 from .passes import over_rows
+from .process import cached_property
 from .types import Array
 
 MAX_GROUPS = 50

@@ -1,14 +1,14 @@
-"""The Gram matrix of sparse rows. Importing this imports numba, so do it on first use."""
+"""The Gram matrix of sparse rows."""
 
 from __future__ import annotations
 
-import numba
 import numpy as np
 
+from .jit import compiled
 from .types import Array
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def products_and_sums(values: Array, columns: Array, starts: Array, rows: Array, weights: Array, d: int) -> Array:
     """X.T @ diag(weights) @ X over these rows of a CSR matrix with sorted columns; and in a last row, weights @ X."""
     out = np.zeros((d + 1, d))

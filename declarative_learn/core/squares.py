@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from .conic import widened
 from .design import Design
 from .errors import UnsupportedError
 from .lowered import Lowered, Multipliers
+from .process import cached_property
 from .standardised import Compiled
 from .threads import own_threads
 from .types import Array

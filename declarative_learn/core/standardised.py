@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +12,7 @@ import scipy.sparse as sp
 from .compiled import RowProgram
 from .conic import ConicProgram, rescaled, widened
 from .lowered import Lowered, Multipliers
+from .process import cached_property
 from .row_bounds import RowBounds
 from .types import Array
 

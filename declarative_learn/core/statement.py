@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.perspective import PerspectiveAtom
 
 from .atoms import LossSum, RowValues, SquaredError, find, substitute
 from .dataset import Dataset
 from .losses import Loss
 from .passes import over_rows, per_row
+from .process import cached_property
 from .rates import RateLimit
 from .threads import map_spans
 from .types import Array, Constraint, Expression
@@ -83,7 +84,7 @@ def _total(loss: Loss, weights: Array, signs: Array, scores: Array) -> float:
 
 @dataclass(frozen=True)
 class Point:
-    """Values for a statement's variables, by variable id, and the scores that they give."""
+    """Values for a statement's variables and parameters, by id, and the scores that they give."""
 
     statement: Statement
     w: Array
@@ -122,6 +123,12 @@ class Point:
             return cp.Constant(self.w)
         if part is statement.b:
             return cp.Constant(self.b)
+        if isinstance(part, PerspectiveAtom):  # CVXPY's own evaluation writes to the variables, and fails at s = 0
+            s, inputs = max(self.value(part.args[0]).item(), 1e-30), zip(part.f.variables(), part.args[1:], strict=True)
+            scaled = {id(variable): cp.Constant(self.value(given) / s) for variable, given in inputs}
+            return cp.Constant(s * self.value(substitute(part.f, lambda each: scaled.get(id(each)))))
+        if isinstance(part, cp.Parameter) and part.id in self.others:
+            return cp.Constant(self.others[part.id])
         if isinstance(part, cp.Variable):
             if part.id not in self.others:
                 raise ValueError(f"The variable {part.name()} is not in the program that was solved.")

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from . import needs
 from .conic import Feature
 from .general import General
 from .lowered import Lowered
 from .plain import Plain
+from .process import cached_property
 from .row_bounds import RowBounds, as_row_bounds
 from .squares import CompiledSquares
 from .standardised import Compiled

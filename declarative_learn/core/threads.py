@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from .process import held_across_forks, in_forked_child
 from .types import Array
 
 T = TypeVar("T")
@@ -26,8 +27,10 @@ class _Blas:
     """Its thread count belongs to the process: the first caller lowers it, and the last puts it back."""
 
     def __init__(self) -> None:
-        self._lock, self._callers, self._allowed = threading.Lock(), 0, 1
+        self._lock, self._allowed = held_across_forks(threading.Lock()), 1
+        self._callers: list[int] = []  # a thread's id for each
         self._libraries: Any = None
+        in_forked_child(self._forget_other_threads)
 
     @contextmanager
     def borrowed(self) -> Iterator[int]:
@@ -38,15 +41,22 @@ class _Blas:
                 pools = [each for each in self._libraries.info() if each.get("threading_layer") != "disabled"]
                 self._allowed = min((each["num_threads"] for each in pools), default=1)
                 self._limit, self.pool = self._libraries.limit(limits=1), ThreadPoolExecutor(self._allowed)
-            self._callers += 1
+            self._callers.append(threading.get_ident())
         try:
             yield self._allowed
         finally:
             with self._lock:
-                self._callers -= 1
+                self._callers.remove(threading.get_ident())
                 if not self._callers:
                     self._limit.restore_original_limits()
                     self.pool.shutdown(wait=False)
+
+    def _forget_other_threads(self) -> None:
+        if self._callers:
+            self._callers = [each for each in self._callers if each == threading.get_ident()]
+            self.pool = ThreadPoolExecutor(self._allowed)
+            if not self._callers:
+                self._limit.restore_original_limits()
 
 
 _BLAS = _Blas()

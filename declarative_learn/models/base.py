@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..core import inputs
+from ..core.caller import warn_caller
 from ..core.dataset import Dataset, dataset
 from ..core.design import times
 from ..core.errors import InfeasibleError, SolverError, UnboundedError
@@ -77,13 +77,12 @@ class SolvedEstimator(FittedEstimator):
                 else "Rescale the columns and constraints, or raise tol."
             )
         if solution.violation is not None and solution.violation <= self.tol:
-            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=4)
+            warn_caller(f"{solution.message} {cure}", ConvergenceWarning)
         elif solution.trace is not None and self.constraints is None:
-            warnings.warn(
+            warn_caller(
                 f"{solution.message} The classes may not be linearly separable; the best weights seen are kept. "
                 "LinearSeparator decides the question, and SoftMarginSVM does not need it.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
         else:
             raise SolverError(f"{solution.message} {cure}")

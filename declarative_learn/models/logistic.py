@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.caller import warn_caller
 from ..core.solution import Solution
 from ..program.builder import Program
 from ..solvers.base import Solver
@@ -86,5 +86,5 @@ class LogisticRegression(Probabilities, KernelEstimator):
         table = table.iloc[np.arange(-1 if self._has_intercept else 0, len(names))]
         if isinstance(self._errors, str):
             table.attrs["note"] = f"Standard errors, z, p and intervals are not valid here: {self._errors}."
-            warnings.warn(table.attrs["note"], stacklevel=2)
+            warn_caller(table.attrs["note"])
         return table

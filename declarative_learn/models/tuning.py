@@ -17,11 +17,21 @@ from ..core.hand_written import HandWritten
 _PREFIX = "constraints__"
 
 
+class _Parameters(dict[str, Any]):
+    """The constraints' parameters can be looked up but are not listed, so that `Model(**m.get_params())` works."""
+
+    def __missing__(self, key: str) -> Any:
+        return _parameters(self.get("constraints"), _PREFIX)[key]
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(key) or key in _parameters(self.get("constraints"), _PREFIX)
+
+
 class TunableConstraints:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters; with `deep`, those of the constraints too."""
+        """The parameters. With `deep`, a name such as `constraints__max_gap` can be looked up too."""
         params = super().get_params(deep=deep)  # type: ignore[misc]
-        return params | _parameters(params.get("constraints"), _PREFIX) if deep else params
+        return _Parameters(params) if deep else params
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, such as `C` or `constraints__max_gap`. The constraints that were passed stay unchanged."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ..core.losses import PerceptronLoss
 from ..core.lowered import Lowered
 from ..core.passes import over_rows
+from ..core.process import cached_property
 from ..core.solution import Solution, Status
 from ..core.statement import Statement
 from ..core.task import Task

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import cvxpy as cp
@@ -14,6 +14,7 @@ from cvxpy.constraints import PSD, Equality, Inequality
 
 from ..core.atoms import LossSum, RowValues, SquaredError, WholeWeights, find
 from ..core.losses import LOSSES
+from ..core.process import cached_property
 from ..core.rates import RateLimit
 from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression

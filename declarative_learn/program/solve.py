@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.errors import pulls_all_rows
 from ..core.inputs import require_positive
+from ..core.needs import parameter_values
 from ..core.solution import Solution
 from ..core.statement import Statement
 from ..solvers import registry
@@ -31,6 +32,7 @@ def solve(
 ) -> Solution:
     """`earlier` is the solution of the same statement at another C."""
     start = time.monotonic()
+    parameters = parameter_values(statement)
     is_integer = is_integer_program(statement)
     default = DEFAULT_SECONDS if is_integer else np.inf
     seconds = default if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
@@ -48,4 +50,6 @@ def solve(
         solution = search_rates(statement, named, settings)
     else:
         solution = solve_convex(statement, named, settings, earlier and earlier._state)
-    return replace(solution, time=time.monotonic() - start)
+    if parameters and (point := solution._point):  # the user may give them other values later
+        solution = replace(solution, _point=replace(point, others={**point.others, **parameters}))
+    return replace(solution, time=time.monotonic() - start)._described(statement.descriptions)

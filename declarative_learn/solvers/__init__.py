@@ -6,11 +6,11 @@ from .iterative.gradient_descent import GradientDescent
 from .iterative.perceptron import Perceptron
 from .iterative.scipy_methods import LBFGS, ConjugateGradient
 from .iterative.sgd import SGD
+from .optional import Cvxpy
 from .osqp import OSQP
 from .pulp import PuLP
 from .scipy import SciPy
 from .scs import SCS
-from .through_cvxpy import Cvxpy
 
 __all__ = [
     "LBFGS",

@@ -15,7 +15,7 @@ from .highs import HiGHS
 from .iterative.scipy_methods import LBFGS
 from .least_squares import LeastSquares
 from .precise.solver import PrecisePath
-from .registry import installed, unsupported
+from .registry import integer_solver, unsupported
 from .scs import SCS
 from .structured.direct import PolishedClarabel
 from .structured.fast_path import FastPath
@@ -40,10 +40,9 @@ def routes(task: Task) -> Iterator[tuple[Method, str]]:
             raise unsupported(task, reason)
         yield LBFGS(), "the loss is not convex"
     elif task.compact.program.conic.integer.size:
-        able = [solver for solver in (HiGHS(), *installed().values()) if solver.refusal(task) is None]
-        if not able:
+        if (solver := integer_solver(task)) is None:
             raise unsupported(task, HiGHS().refusal(task) or "")
-        yield able[0], "the program has integer variables"
+        yield solver, "the program has integer variables"
     elif task.compact.lowered.squared_error and not task.statement.blocks:
         yield LeastSquares(), "there are no constraints"
         yield from _precisely(task, "the first answer was not certified", [PrecisePath()])

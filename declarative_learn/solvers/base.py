@@ -90,6 +90,12 @@ class Solver(Method):
     features: frozenset[Feature] = frozenset()
     is_iterative = False
     expands_losses = True
+    keeps_time = True  # whether `time_limit` reaches it
+    is_advised = True
+
+    def features_beside(self, task: Task) -> frozenset[Feature]:
+        """Some solvers take fewer cones once there are integer variables."""
+        return self.features
 
     def refusal(self, task: Task) -> str | None:
         """Why this solver cannot take the program, naming the term; None if it can."""
@@ -97,7 +103,7 @@ class Solver(Method):
             if not atom.loss.convex:
                 return f"The loss {atom.loss.name!r} is not convex, and {self.name} takes convex programs only."
         for feature in reversed(Feature):  # the rarest lack first
-            if feature in task.features and feature not in self.features:
+            if feature in task.features and feature not in self.features_beside(task):
                 return f"{task.term_needing(feature)} needs {feature.value}, which {self.name} lacks."
         return None
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.process import alone
 from .base import Outcome, Settings
 
 _GRACE_SECONDS = 2.0  # to stop by itself and write out its best point, which is lost if it is killed
@@ -29,7 +30,8 @@ Answer = tuple[Outcome, str, dict[str, float] | None]
 
 def find() -> str | None:
     """The path of the CBC that PuLP would use."""
-    import pulp
+    with alone:
+        import pulp
 
     bundled = getattr(getattr(pulp, "PULP_CBC_CMD", None), "pulp_cbc_path", None)  # PuLP 3 only
     command = pulp.COIN_CMD(path=bundled)

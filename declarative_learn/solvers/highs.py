@@ -20,6 +20,7 @@ class HiGHS(ThroughCvxpy):
 
     name = "highs"
     about = "simplex, active set, branch and bound, through CVXPY"
+    options_key = "highs_options"
     features = frozenset({Feature.QUADRATIC, Feature.INTEGER})
 
     def refusal(self, task: Task) -> str | None:

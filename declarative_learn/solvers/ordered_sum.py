@@ -1,11 +1,11 @@
-"""A step of a sparse product, for compiled loops. Importing this imports numba, so do it on first use."""
+"""A step of a sparse product, for compiled loops."""
 
 from __future__ import annotations
 
-import numba
+from ..core.jit import compiled
 
 
-@numba.njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def plus_product(total: float, a: float, b: float) -> float:
     """total + a · b, kept in order even inside a loop that may reorder its sums.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -91,12 +90,10 @@ def _with_highs(model: Any, settings: Settings) -> cbc.Answer:
 
 
 def _solve(conic: ConicProgram, settings: Settings, reach: Any = None) -> Attempt:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # PuLP 3 announces PuLP 4
-        path = cbc.find()
-        if (model := _model(conic, reach, settings)) is None:
-            return Attempt(Outcome.LIMIT, "the time ran out while PuLP built the model")
-        outcome, words, numbers = cbc.solve(path, model, settings) if path else _with_highs(model, settings)
+    path = cbc.find()
+    if (model := _model(conic, reach, settings)) is None:
+        return Attempt(Outcome.LIMIT, "the time ran out while PuLP built the model")
+    outcome, words, numbers = cbc.solve(path, model, settings) if path else _with_highs(model, settings)
     label = "CBC" if path else "HiGHS"
     status = f"{label}: {words}"
     if numbers is None:

@@ -8,6 +8,7 @@ import cvxpy as cp
 from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 
 from ..core.errors import UnsupportedError, unknown_name
+from ..core.process import alone
 from ..core.task import Task
 from .base import Solver
 from .clarabel import Clarabel
@@ -16,11 +17,11 @@ from .iterative.gradient_descent import GradientDescent
 from .iterative.perceptron import Perceptron
 from .iterative.scipy_methods import LBFGS, ConjugateGradient
 from .iterative.sgd import SGD
+from .optional import Cvxpy
 from .osqp import OSQP
 from .pulp import PuLP
 from .scipy import SciPy
 from .scs import SCS
-from .through_cvxpy import Cvxpy
 
 _BACKENDS = (
     Clarabel,
@@ -40,7 +41,9 @@ _BACKENDS = (
 @cache
 def installed() -> dict[str, Solver]:
     solvers: dict[str, Solver] = {backend.name: backend() for backend in _BACKENDS}
-    for name in cp.installed_solvers():
+    with alone:  # it imports each
+        names = cp.installed_solvers()
+    for name in names:
         if name in SOLVER_MAP_CONIC or name in SOLVER_MAP_QP:
             solvers.setdefault(name.lower(), Cvxpy(name))
     return solvers
@@ -62,7 +65,17 @@ def resolve(solver: str | Solver) -> Solver | None:
     raise unknown_name("solver", solver, ["auto", *installed()])
 
 
+def able_solvers(task: Task) -> list[Solver]:
+    return [solver for solver in installed().values() if solver.is_advised and solver.refusal(task) is None]
+
+
+def integer_solver(task: Task) -> Solver | None:
+    """The choice of "auto". A search with no time limit may never end."""
+    able = able_solvers(task)
+    return min(able, key=lambda solver: (solver.name != HiGHS.name, not solver.keeps_time), default=None)
+
+
 def unsupported(task: Task, reason: str) -> UnsupportedError:
-    able = [name for name, solver in installed().items() if solver.refusal(task) is None]
+    able = [solver.name for solver in able_solvers(task)]
     cure = f"Solvers that can take it: {', '.join(able)}." if able else "No installed solver can take it."
     return UnsupportedError(f"{reason} {cure}")

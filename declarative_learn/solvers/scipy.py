@@ -18,13 +18,20 @@ class SciPy(ThroughCvxpy):
 
     name = "scipy"
     about = "linprog and milp, through CVXPY"
+    options_key = "scipy_options"
     features = frozenset({Feature.INTEGER})
 
     def default_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
         accuracy = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
         if conic.integer.size:
             accuracy = {"mip_rel_gap": settings.tol / 10}
-        return {"scipy_options": {"method": "highs", "time_limit": settings.seconds_left, **accuracy}}
+        return {"method": "highs", "time_limit": settings.seconds_left, **accuracy}
+
+    def all_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
+        options = super().all_options(conic, settings)
+        if options.pop("verbose", settings.verbose):
+            options.setdefault("disp", True)
+        return {self.options_key: options}
 
     def interpret(self, attempt: Attempt, result: Any) -> Attempt:
         return replace(

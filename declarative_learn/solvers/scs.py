@@ -28,7 +28,7 @@ class SCS(ThroughCvxpy):
         return {
             **dict.fromkeys(("eps_abs", "eps_rel", "eps_infeas"), settings.tol * 1e-3),
             # SCS may otherwise pick MKL, whose set-up is slow on dense rows, ignores the limit and loses Ctrl-C.
-            "linear_solver": "qdldl",
+            **({} if "use_indirect" in self.options else {"linear_solver": "qdldl"}),
             "max_iters": self.max_iter,
             "time_limit_secs": min(settings.seconds_left, 1e10),
         }

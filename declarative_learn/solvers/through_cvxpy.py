@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -10,13 +9,12 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, SOC, ExpCone, PowCone3D, SvecPSD
-from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
+from cvxpy.constraints import PSD, SOC, ExpCone, PowCone3D
 
-from ..core.conic import ConicProgram, Feature, triangle_to_square
+from ..core.conic import ConicProgram, triangle_to_square
 from ..core.types import Array, Constraint, Expression
 from .base import Attempt, Outcome, Settings
-from .process import interruptibly, silenced
+from .process import interruptibly, own_terminal
 from .scaling import ConicSolver
 
 _OUTCOMES = {
@@ -33,15 +31,25 @@ _OUTCOMES = {
 
 @dataclass(frozen=True)
 class ThroughCvxpy(ConicSolver):
-    """`options` go to the solver as CVXPY would pass them, and override ours."""
+    """`options` go to the solver under its own names, and override ours."""
 
     options: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
 
     # True for a solver that catches Ctrl-C itself, and prints even when told not to.
     takes_over_terminal = False
+    options_key = ""
 
     def default_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
         return {}
+
+    @property
+    def given_options(self) -> dict[str, Any]:
+        """CVXPY takes some solvers' options in a dict of their own. Ours may be given either way."""
+        options = dict(self.options)
+        return {**options.pop(self.options_key, {}), **options}
+
+    def all_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
+        return self.default_options(conic, settings) | self.given_options
 
     def interpret(self, attempt: Attempt, result: Any) -> Attempt:
         """Correct CVXPY's reading of the solver's native result."""
@@ -58,23 +66,20 @@ class ThroughCvxpy(ConicSolver):
         constraints = _constraints(conic, x)
         # Some solvers refuse a program with no rows.
         problem = cp.Problem(cp.Minimize(cost), constraints or [0 * x[0] <= 1])
-        options = {**self.default_options(conic, settings), **self.options}
+        options = self.all_options(conic, settings)
+        verbose = bool(options.pop("verbose", settings.verbose))
 
         def call() -> Any:
-            return chain.solve_via_data(problem, data, False, settings.verbose, options)
+            return chain.solve_via_data(problem, data, False, verbose, options)
 
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # advice on accuracy, which the check measures instead
-                data, chain, inverse = problem.get_problem_data(self.name.upper(), solver_opts=options)
-                if not self.takes_over_terminal:
-                    result = interruptibly(call)
-                elif settings.verbose:
+            data, chain, inverse = problem.get_problem_data(self.name.upper(), solver_opts=options)
+            if self.takes_over_terminal:
+                with own_terminal(verbose):
                     result = call()
-                else:
-                    with silenced():
-                        result = call()
-                solution = chain.invert(result, inverse)
+            else:
+                result = interruptibly(call)
+            solution = chain.invert(result, inverse)
         except cp.SolverError as error:
             return Attempt(Outcome.FAILED, str(error))
         attempt = Attempt(
@@ -87,35 +92,6 @@ class ThroughCvxpy(ConicSolver):
         attempt = self.interpret(attempt, result)
         stopped_short = settings.expired and attempt.own_status != cp.OPTIMAL and attempt.outcome is Outcome.FAILED
         return replace(attempt, outcome=Outcome.LIMIT) if stopped_short else attempt
-
-
-@dataclass(frozen=True)
-class Cvxpy(ThroughCvxpy):
-    """Any installed CVXPY solver, by name: `Cvxpy("ecos", options={"max_iters": 500})`.
-
-    CVXPY has no common option for time, so give a limit through `options`.
-    """
-
-    solver: str
-    about = "through CVXPY"
-
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        return self.solver.lower()
-
-    @property
-    def features(self) -> frozenset[Feature]:  # type: ignore[override]
-        conic, quadratic = (table.get(self.solver.upper()) for table in (SOLVER_MAP_CONIC, SOLVER_MAP_QP))
-        cones = set(conic.SUPPORTED_CONSTRAINTS if conic else ())
-        has = {
-            Feature.QUADRATIC: quadratic or SOC in cones,
-            Feature.SECOND_ORDER: SOC in cones,
-            Feature.EXPONENTIAL: ExpCone in cones,
-            Feature.POWER: PowCone3D in cones,
-            Feature.SEMIDEFINITE: cones & {PSD, SvecPSD},
-            Feature.INTEGER: any(interface and interface.MIP_CAPABLE for interface in (conic, quadratic)),
-        }
-        return frozenset(feature for feature, present in has.items() if present)
 
 
 def _constraints(conic: ConicProgram, x: Expression) -> list[Constraint]:
@@ -158,3 +134,12 @@ def _multipliers(constraints: list[Constraint], duals: Mapping[int, Any]) -> Arr
         flat = np.ravel(duals[constraint.id], order="F")
         parts.append(flat @ triangle_to_square(constraint.shape[0]) if isinstance(constraint, PSD) else flat)
     return np.concatenate(parts)
+
+
+def __getattr__(name: str) -> Any:
+    """Old pickles look for `Cvxpy` here."""
+    if name != "Cvxpy":
+        raise AttributeError(name)
+    from .optional import Cvxpy
+
+    return Cvxpy

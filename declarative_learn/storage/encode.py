@@ -9,7 +9,6 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ import scipy.sparse as sp
 from ..core.hand_written import HandWritten
 from ..core.kernels import Function
 from ..core.losses import Loss
+from ..core.process import cached_property
 from ..core.solution import Status
 from ..solvers.base import Solver
 from .kinds import ESTIMATORS, NAMES

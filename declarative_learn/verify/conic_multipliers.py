@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -11,6 +9,7 @@ from ..core import dual_cones
 from ..core.conic import rescaled
 from ..core.exact import ROUNDOFF, exact_product
 from ..core.lowered import Lowered
+from ..core.process import cached_property
 from ..core.types import Array, Matrix
 
 

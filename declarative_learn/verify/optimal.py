@@ -64,7 +64,7 @@ def _wasted(found: Examined, certificate: Certificate) -> float:
     """
     statement, duals = found.point.statement, certificate.duals or {}
     pairs = [
-        (duals[each.id], found.rooms[each.id])
+        (duals[each.id], np.nan_to_num(found.rooms[each.id], posinf=1.0))  # an endless bound is compiled as 0 <= 1
         for each in statement.constraints
         if isinstance(each, Inequality) and each.id in duals and duals[each.id].size == each.size
     ]

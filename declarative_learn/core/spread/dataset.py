@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..dataset import MOST_ROWS_AT_HAND, Dataset, class_masses, column_of, remem
 from ..design import Design, stacked
 from ..errors import pulls_all_rows
 from ..passes import Deferred, over_rows
+from ..process import cached_property
 from ..types import Array, Matrix
 from .design import SpreadDesign
 from .first_pass import first_pass
@@ -92,7 +93,7 @@ class SpreadDataset(Dataset):
             remember_masses(self.weights, self.y, factor * class_masses(found.masses, signs))
 
     @cached_property
-    def X(self) -> Any:  # type: ignore[override]
+    def X(self) -> Any:
         """An array, as in memory, so that a constraint can index it in the same way."""
         if isinstance(self._given, da.Array):
             return self._given

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ import pandas as pd
 
 from .. import inputs
 from ..passes import Deferred, part_of
+from ..process import cached_property
 from ..types import Matrix
 
 _FAN_IN = 8  # results are merged where they are, so that what comes back does not grow with the partitions

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy.optimize import OptimizeWarning
 
+from ...core.caller import warn_caller
 from ...core.errors import listing, unknown_name
 from ...core.inputs import require_positive
 from ...solvers import Perceptron, registry
@@ -71,5 +71,5 @@ def _read_options(options: Mapping[str, Any]) -> tuple[float, int, bool]:
     require_iteration_limit(rounds := given.pop("maxiter", _ROUNDS))
     verbose = bool(given.pop("disp", False))
     if given:
-        warnings.warn(f"These options have no effect here: {listing(given)}.", OptimizeWarning, stacklevel=3)
+        warn_caller(f"These options have no effect here: {listing(given)}.", OptimizeWarning)
     return time.monotonic() + seconds, rounds, verbose

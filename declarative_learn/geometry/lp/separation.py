@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import scipy.sparse as sp
 
 from ...core.conic import rescaled, row_max
 from ...core.inputs import require_positive
+from ...core.process import cached_property
 from ...core.solution import Status
 from ...core.types import Array, Matrix
 from . import certificates

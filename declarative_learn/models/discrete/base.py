@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import time
-import warnings
 
 from sklearn.exceptions import ConvergenceWarning
 
 from ...core import inputs
+from ...core.caller import warn_caller
 from ...core.solution import Solution, Status
 
 TOL = 1e-6
@@ -47,7 +47,7 @@ def verdict(run: Solution, clock: Clock, errors: float, bound: float, note: str 
             if clock.left <= 0 or run._stopped_short
             else run.message or "Narrow the range of the weights."
         )
-        warnings.warn(f"{doubt} {cure}", ConvergenceWarning, stacklevel=3)
+        warn_caller(f"{doubt} {cure}", ConvergenceWarning)
     return Solution(
         Status.FEASIBLE if doubt else Status.OPTIMAL,
         run.solver,

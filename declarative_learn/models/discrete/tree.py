@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import Any, Self
 
 import cvxpy as cp
@@ -12,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ...core import inputs
 from ...core.alignment import warn_if_misaligned
+from ...core.caller import warn_caller
 from ...core.solution import Status
 from ...core.types import Array, Expression
 from ...program.builder import Program
@@ -134,7 +134,7 @@ class OptimalTree(Classifier, FittedEstimator):
         """The program that `fit` would solve. Stating it takes the search for subtrees, which is most of a fit."""
         search = self._search(X, y, sample_weight, Clock(self.time_limit))
         if not search.is_complete:
-            warnings.warn("The program lacks some root splits. Raise time_limit.", ConvergenceWarning, stacklevel=2)
+            warn_caller("The program lacks some root splits. Raise time_limit.", ConvergenceWarning)
         return search.program()[0]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from ...core.errors import unknown_name
 from ...core.inputs import require_count
+from ...core.process import cached_property
 from ...core.types import Array
 from ...program.builder import Program
 from ...solvers.base import Solver

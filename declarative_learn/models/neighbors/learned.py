@@ -8,7 +8,6 @@ ordinary linear classifier's program, whose weights are the scales.
 from __future__ import annotations
 
 import time
-import warnings
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
@@ -16,6 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from ...core.caller import warn_caller
 from ...core.errors import InfeasibleError, SolverError, listing
 from ...core.inputs import require_positive
 from ...core.solution import Solution, Status
@@ -86,12 +86,11 @@ class ScaleLearner:
         if solution.w is None or solution.violation is None or solution.violation > 1e-6:
             raise SolverError(f"{solution.message} {cure}")
         if solution.status is not Status.OPTIMAL:
-            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=4)
+            warn_caller(f"{solution.message} {cure}", ConvergenceWarning)
         elif (solution.w * spreads(self.data.X) ** 2).max() <= _NEGLIGIBLE:
-            warnings.warn(
+            warn_caller(
                 "Every learned scale is 0, so the distance says nothing: no allowed column keeps rows nearer to "
-                "their own class than to another. Loosen the constraints, or use another metric.",
-                stacklevel=4,
+                "their own class than to another. Loosen the constraints, or use another metric."
             )
         detached = replace(solution, _point=None, _corrections=None, _state=None)  # these keep the triples alive
         return {"scales_": np.maximum(solution.w, 0.0), "solution_": detached}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from contextlib import suppress
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from ...core import inputs
+from ...core.caller import warn_caller, without_our_warnings
 from ...core.errors import InfeasibleError, UnboundedError
 from ...core.types import Array
 from ..dense_classifier import Examples
@@ -43,7 +43,7 @@ class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
         k = neighbor_count(self.n_neighbors, len(data.X))
         rank_in_class = pd.Series(data.labels).groupby(data.labels).cumcount().to_numpy()
         # What the trial rows alone cause says nothing about the real neighbourhoods.
-        with warnings.catch_warnings(action="ignore"), suppress(UnboundedError):
+        with without_our_warnings(), suppress(UnboundedError):
             self._fitted_to(data, np.argsort(rank_in_class, kind="stable")[: max(k, 2)])
         return self._keep(data, k, self._metric_attributes(data))
 
@@ -76,10 +76,9 @@ class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
                 else:
                     shares[queries, classes.get_indexer(model.predict(_named(X[queries], data)))] = 1.0
         if n_voted:
-            warnings.warn(
+            warn_caller(
                 f"The estimator could not separate the neighbours of {n_voted:,} of {len(X):,} queries, so those "
-                "neighbours voted instead. A soft margin, such as SoftMarginSVM's, fits any neighbourhood.",
-                stacklevel=3,
+                "neighbours voted instead. A soft margin, such as SoftMarginSVM's, fits any neighbourhood."
             )
         return shares
 

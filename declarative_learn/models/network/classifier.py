@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Self
@@ -16,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ...core.caller import warn_caller
 from ...core.errors import UnsupportedError
 from ...core.inputs import require_count, require_positive
 from ...core.solution import Solution, Status
@@ -95,7 +95,7 @@ class NeuralNetwork(TransformerMixin, DenseClassifier):
         )
         if stopped_short:
             cure = "Raise time_limit, tol or the solver's max_iter."
-            warnings.warn(f"{solution.message} {cure}", ConvergenceWarning, stacklevel=2)
+            warn_caller(f"{solution.message} {cure}", ConvergenceWarning)
         return self._adopt(data, {"coefs_": coefs, "intercepts_": intercepts, "solution_": solution})
 
     def _method(self) -> GradientMethod:

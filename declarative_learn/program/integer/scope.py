@@ -9,8 +9,9 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.atoms import LossSum, Nonzeros, RowValues, WholeWeights, find, substitute
+from ...core.atoms import LossSum, Nonzeros, RowValues, SquaredError, WholeWeights, find, substitute
 from ...core.errors import UnsupportedError, listing, pulls_all_rows
+from ...core.lowered import target_unit
 from ...core.statement import Statement
 from ...core.task import lower
 from ...core.types import Array, Expression
@@ -101,7 +102,9 @@ class Scope:
         self.unit_margin = self.counts_errors and needs_unit_margin(statement)
         self.assumed = ~(np.isfinite(low) & np.isfinite(high))
         given = np.abs([low, high]) * spreads
-        self.reach = float(given[np.isfinite(given)].max(initial=REACH))
+        error = next(statement.parts(SquaredError), None)
+        unit = 1.0 if error is None else target_unit(error.targets, data)
+        self.reach = float(given[np.isfinite(given)].max(initial=REACH * unit))
         self.low = np.where(np.isfinite(low), low, np.minimum(high, 0.0) - self.reach / self.spreads)
         self.high = np.where(np.isfinite(high), high, np.maximum(low, 0.0) + self.reach / self.spreads)
         # Under the user's own limits a column of large numbers can dwarf the rest, whose steps must still count.

@@ -14,7 +14,6 @@ from ...core.statement import Statement
 from ...core.task import Task
 from ...solvers import registry
 from ...solvers.base import Attempt, Outcome, Settings, Solver
-from ...solvers.highs import HiGHS
 from ...verify.point import read_point
 from .. import explain
 from ..conflict import find_conflict, minimal
@@ -25,27 +24,36 @@ from .formulation import Formulation
 DEFAULT_SECONDS = 30.0
 _STAY_LINEAR = (
     'Keep the program linear: use LinearClassifier with the loss "hinge" or "zero_one", and l1_ratio=1 or '
-    'C=float("inf") in place of the L2 penalty. Or install a solver that takes it, such as SCIP (pyscipopt).'
+    'C=float("inf") in place of the L2 penalty.'
 )
+_SCIP_TAKES = {Feature.INTEGER, Feature.QUADRATIC, Feature.SECOND_ORDER}
 
 
-def _backend(task: Task, named: Solver | None) -> tuple[Solver, str]:
-    able = [solver for solver in (HiGHS(), *registry.installed().values()) if solver.refusal(task) is None]
-    if not able and list(task.statement.parts(SquaredError)):
-        raise UnsupportedError(
+def _why_none_takes(task: Task) -> str:
+    if not task.statement.is_convex:
+        return f"A loss is not convex, which no installed solver combines with integer variables. {_STAY_LINEAR}"
+    if list(task.statement.parts(SquaredError)) and task.features <= _SCIP_TAKES:
+        return (
             "Least squares with MaxFeatures or IntegerWeights needs a solver for quadratic integer programs, such "
             "as SCIP (pyscipopt), and small data. A cap on p.penalty(1) is convex, and also keeps few features."
         )
-    if not able:
-        cause = "A loss is not convex"
-        if task.statement.is_convex:
-            curved = next(feature for feature in Feature if feature in task.features)
-            cause = f"{task.term_needing(curved)} " + (
-                "is quadratic" if curved is Feature.QUADRATIC else f"needs {curved.value}"
-            )
-        raise UnsupportedError(f"{cause}, which no installed solver combines with integer variables. {_STAY_LINEAR}")
+    beyond = task.features - _SCIP_TAKES
+    curved = next(feature for feature in Feature if feature in (beyond or task.features))
+    need = "is quadratic" if curved is Feature.QUADRATIC else f"needs {curved.value}"
+    other = "" if beyond else " Or install a solver that takes it, such as SCIP (pyscipopt)."
+    return (
+        f"{task.term_needing(curved)} {need}, which no installed solver combines with integer variables. "
+        f"{_STAY_LINEAR}{other}"
+    )
+
+
+def _backend(task: Task, named: Solver | None) -> tuple[Solver, str]:
+    chosen = registry.integer_solver(task)
+    if chosen is None and (named is None or named.refusal(task)):
+        raise UnsupportedError(_why_none_takes(task))
     if named is None:
-        return able[0], f"{able[0].name} (auto: the program has integer variables)"
+        assert chosen is not None
+        return chosen, f"{chosen.name} (auto: the program has integer variables)"
     if Feature.INTEGER not in named.features:
         cause = "The loss 'zero_one', MaxFeatures and IntegerWeights need integer variables"
         raise registry.unsupported(task, f"{cause}, which {named.name} lacks.")

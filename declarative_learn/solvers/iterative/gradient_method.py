@@ -10,6 +10,7 @@ import numpy as np
 from ...core.compiled import RowProgram
 from ...core.inputs import require_positive
 from ...core.losses import is_smooth
+from ...core.process import alone
 from ...core.task import Task
 from ...core.types import Array
 from ..base import Attempt, Outcome, Settings, Solver
@@ -73,7 +74,8 @@ class Run(Descent):
         return self.converged or self.settings.expired or not np.isfinite(value)
 
     def stochastic(self) -> tuple[RowPass, float]:
-        from .loops import sgd_pass
+        with alone:
+            from .loops import sgd_pass
 
         design, terms = self.program.design, self.program.losses
         X, center = design.with_center()

@@ -1,22 +1,21 @@
-"""Row-by-row loops, which cannot be vectorised. Importing this imports numba, so do it on first use.
+"""Row-by-row loops, which cannot be vectorised.
 
 They index whole arrays, since taking a slice costs as much as a short row.
 """
 
 from __future__ import annotations
 
-import numba
 import numpy as np
 
+from ...core.jit import compiled, inlined
 from ...core.types import Array
 from ..ordered_sum import plus_product
 from ..rows import Rows
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-_inlined = numba.njit(inline="always")
+_compiled = compiled(fastmath={"reassoc", "contract"})
 
 
-@_inlined
+@inlined
 def _dot(values: Array, columns: Array, first: int, last: int, w: Array) -> float:
     total = 0.0
     if len(columns):
@@ -28,7 +27,7 @@ def _dot(values: Array, columns: Array, first: int, last: int, w: Array) -> floa
     return total
 
 
-@_inlined
+@inlined
 def _add(values: Array, columns: Array, first: int, last: int, factor: float, w: Array) -> None:
     if len(columns):
         for k in range(first, last):

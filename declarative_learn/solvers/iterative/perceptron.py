@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.compiled import RowProgram
+from ...core.process import alone
 from ...core.row_bounds import as_row_bounds
 from ...core.task import Task
 from ...core.types import Array
@@ -60,7 +61,8 @@ class Perceptron(Solver):
     def run(self, program: RowProgram, settings: Settings) -> Attempt:
         if self.dilation:
             return separate(program, settings, self.max_iter)
-        from .loops import perceptron_passes
+        with alone:
+            from .loops import perceptron_passes
 
         design, bounds = program.design, program.bounds
         rows = as_rows(design.raw)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.gram import Gram
+from ...core.process import alone
 from ...core.types import Array
 from ..base import Outcome, Settings
 from .cache import RowCache
@@ -45,7 +46,8 @@ class Dual:
 
 def maximise(dual: Dual, gram: Gram, settings: Settings, max_steps: float) -> tuple[Array, float, int, Outcome]:
     """The multipliers, the intercept, the steps taken, and how it ended."""
-    from .pairs import optimise_block
+    with alone:
+        from .pairs import optimise_block
 
     cache, count = RowCache(gram), len(dual.rows)
     a, gradient = np.zeros(count), dual.targets.astype(np.float64)

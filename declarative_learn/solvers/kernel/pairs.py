@@ -1,14 +1,14 @@
-"""Sequential minimal optimisation on one working set. Importing this imports numba, so do it on first use."""
+"""Sequential minimal optimisation on one working set."""
 
 from __future__ import annotations
 
-import numba
 import numpy as np
 
+from ...core.jit import compiled
 from ...core.types import Array
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def optimise_block(
     K: Array, gradient: Array, a: Array, low: Array, high: Array, balanced: bool, slack: float, max_steps: int
 ) -> int:

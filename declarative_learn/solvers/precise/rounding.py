@@ -6,12 +6,11 @@ the rest. The floats near the point form a lattice, and some of its points give 
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
 from ...core.absolute_values import absolute_values
 from ...core.exact import ROUNDOFF, exact_product, two_sum
+from ...core.process import cached_property
 from ...core.types import Array
 from .lattice import Lattice
 from .rows import Rows

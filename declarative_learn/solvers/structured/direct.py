@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import clarabel
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import splu
@@ -29,8 +30,6 @@ class PolishedClarabel(ConicSolver):
 
 
 def solve_precisely(conic: ConicProgram, settings: Settings) -> Attempt:
-    import clarabel
-
     options = clarabel.DefaultSettings()
     options.verbose, options.time_limit = False, settings.seconds_left
     options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = 1e-11

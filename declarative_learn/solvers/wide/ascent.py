@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...core.losses import Logistic, Squared, SquaredHinge
+from ...core.process import alone
 from ...core.types import Array
 from ..base import Outcome, Settings
 from ..rows import as_rows
@@ -75,7 +76,8 @@ class _State:
     """The multipliers, and the variables that they imply, laid out for `loops.sweep`."""
 
     def __init__(self, problem: Problem, start: Estimate, tol: float) -> None:
-        from . import loops
+        with alone:
+            from . import loops
 
         self._problem, self._loops = problem, loops
         X, terms, penalty, d = problem.X, problem.terms, problem.penalty, problem.X.shape[1]

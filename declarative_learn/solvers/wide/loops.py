@@ -1,4 +1,4 @@
-"""The compiled sweep of dual coordinate ascent. Importing this imports numba, so do it on first use.
+"""The compiled sweep of dual coordinate ascent.
 
 Most weights are a fixed multiple, `common`, of the pull on them. Each of the others is "bent": it has a line of
 the `table`, which holds its pull, its inverse curvature, its L1 factor and its two bounds.
@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import math
 
-import numba
 import numpy as np
 
+from ...core.jit import compiled, inlined
 from ...core.types import Array
 from ..ordered_sum import plus_product
 from ..rows import Rows
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-_inlined = numba.njit(inline="always")
+_compiled = compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 @_compiled
@@ -32,7 +31,7 @@ def row_norms(rows: Rows, factors: Array) -> Array:
     return norms
 
 
-@_inlined
+@inlined
 def _bend(table: Array, line: int, amount: float) -> float:
     """Add to a bent variable's pull, and give its value."""
     pull = table[line, 0] = table[line, 0] + amount

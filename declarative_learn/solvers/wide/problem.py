@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ...core.losses import Loss
+from ...core.process import cached_property
 from ...core.types import Array, Matrix
 from ..base import Outcome
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -11,6 +9,7 @@ from ...core.absolute_values import absolute_values
 from ...core.compiled import RowProgram
 from ...core.conic import rescaled, row_max
 from ...core.losses import Hinge, is_smooth
+from ...core.process import cached_property
 from ...core.types import Array, Matrix
 from ..base import Attempt, Outcome
 from .problem import Estimate, Penalty, Problem, Terms
