@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.encoding import TableEncoding, as_text, category_positions, folded
+from ..core.encoding import MISSING_WORDS, UNKNOWN, Fold, TableEncoding, as_text, folded
 from ..core.errors import listing
 from .console import note
 
 MAX_CATEGORIES = 1_000
 MAX_ONE_HOT_CELLS = 500_000_000
-UNKNOWN = "?"  # a missing value among numbers or labels, and a category of its own among text
 _LOOKS_NUMERIC = "[-+(]?\\s?[$€£]?\\s?-?[.,]?\\d[\\d.,'\\s\u00a0\u202f]*(?:[eE][-+]?\\d+)?\\s?[%$€£)-]?"
 
 
@@ -40,17 +40,23 @@ def fault(column: pd.Series, wrong: pd.Series, what: str, cure: str) -> ValueErr
     return ValueError(f"Column {column.name!r} has {what}{cell} on {place(cells.index)}. {cure}")
 
 
-def as_categories(column: pd.Series) -> pd.Series:
-    """The column as text. Spellings that differ only in case, spacing or a full stop become the commonest one."""
+def as_categories(column: pd.Series, fold: Fold = folded) -> pd.Series:
+    """The column as text. Spellings that `fold` makes alike become the commonest one."""
     text = as_text(column).mask(column.isna())
     usual: dict[str, str] = {}
     spellings = text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    return text.map({each: usual.setdefault(folded(each), " ".join(each.split())) for each in spellings}).astype(object)
+    return text.map({each: usual.setdefault(fold(each), " ".join(each.split())) for each in spellings}).astype(object)
+
+
+def is_given(column: pd.Series, missing_words: Collection[str] = MISSING_WORDS) -> pd.Series:
+    """For numbers and labels."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.notna()
+    return column.notna() & ~column.isin([UNKNOWN, *missing_words])
 
 
 def _cells(column: pd.Series) -> pd.Series:
-    text = column.dropna().astype(str).str.replace("\u2212", "-")
-    return text[text != UNKNOWN]
+    return column[is_given(column)].astype(str).str.replace("\u2212", "-")
 
 
 def holds_numbers(column: pd.Series) -> bool:
@@ -89,10 +95,10 @@ def as_numbers(column: pd.Series, decimal: str, cure: str = "Correct it.") -> pd
     return numbers
 
 
-def typed(table: pd.DataFrame, text: Collection[str], decimal: str, cure: str) -> pd.DataFrame:
+def typed(table: pd.DataFrame, text: Collection[str], decimal: str, cure: str, fold: Fold = folded) -> pd.DataFrame:
     """The `text` columns as categories, and the others as floats."""
     columns = {
-        name: as_categories(column) if name in text else as_numbers(column, decimal, cure)
+        name: as_categories(column, fold) if name in text else as_numbers(column, decimal, cure)
         for name, column in table.items()
     }
     return pd.DataFrame(columns, table.index)
@@ -122,20 +128,29 @@ def filled(table: pd.DataFrame, medians: dict[str, float]) -> pd.DataFrame:
     return table.fillna(fills)
 
 
-def learn_encoding(table: pd.DataFrame, text: Collection[str], target: str) -> TableEncoding:
-    encoding = TableEncoding(
-        target, {name: _categories(cells) if name in text else float(cells.median()) for name, cells in table.items()}
-    )
+def learn_encoding(
+    table: pd.DataFrame, text: Collection[str], target: str, missing_labels: tuple[str, ...]
+) -> TableEncoding:
+    learned = {name: _categories(cells) if name in text else float(cells.median()) for name, cells in table.items()}
+    encoding = new_encoding(target, learned, missing_labels)
     counts = {name: len(known) for name, known in encoding.categories.items()}
     if sum(counts.values()) * len(table) > MAX_ONE_HOT_CELLS:
         raise ValueError(
             f"The text columns would take {sum(counts.values()):,} columns of {len(table):,} rows, and the limit is "
             f"{MAX_ONE_HOT_CELLS:,} cells. Use --drop {max(counts, key=counts.__getitem__)!r}, or a LIBSVM file."
         )
-    if counts:
-        note(f"Text, with one 0/1 feature per category: column {listing(counts)}.")
-    if doubtful := [name for name, known in encoding.categories.items() if UNKNOWN in known]:
-        note(f"{UNKNOWN!r} is a category of its own in column {listing(doubtful)}.")
+    return encoding
+
+
+def new_encoding(target: str, learned: dict[str, Any], missing_labels: tuple[str, ...]) -> TableEncoding:
+    """With the rules that every fit follows, and notes on its categories."""
+    encoding = TableEncoding(target, learned, missing_text=(), missing_labels=missing_labels, folds_width=True)
+    if encoding.categories:
+        note(f"Text, with one 0/1 feature per category: column {listing(encoding.categories)}.")
+    for word in (UNKNOWN, *MISSING_WORDS):
+        if doubtful := [name for name, known in encoding.categories.items() if word in known]:
+            cure = " If it means a missing value, empty those cells." * (word != UNKNOWN)
+            note(f"{word!r} is a category of its own in column {listing(doubtful)}.{cure}")
     return encoding
 
 
@@ -152,7 +167,7 @@ def _categories(column: pd.Series) -> tuple[str, ...]:
 
 def check_categories(table: pd.DataFrame, encoding: TableEncoding, unseen: Unseen) -> None:
     for name, known in encoding.categories.items():
-        is_new = table[name].notna() & (category_positions(table[name], known) < 0)
+        is_new = table[name].notna() & (encoding.positions(name, table[name]) < 0)
         if is_new.any() and unseen is Unseen.REFUSE:
             cure = f"The model knows {listing(known, 8)}. Correct it, or give it no weight with --unseen ignore."
             raise fault(table[name], is_new, "an unseen category", cure)

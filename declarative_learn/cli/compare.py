@@ -61,15 +61,20 @@ def compare(examples: Examples, time_limit: float, all_learners: bool = False) -
     y = examples.is_positive
     if min(y.sum(), (~y).sum()) < 3:
         raise ValueError("Each class needs at least 3 rows, so that some can be held out. Add rows.")
-    X, X_test, y, y_test = train_test_split(examples.X, y, test_size=0.25, stratify=y, random_state=0)
+    X, names = examples.X, examples.names
+    is_table = isinstance(X, pd.DataFrame)
+    if not is_table:  # an index that no row uses changes no figure, and would cost every solver memory
+        used = np.unique(X.indices)
+        X, names = X[:, used], [names[j] for j in used]
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.25, stratify=y, random_state=0)
     training, y, y_test = replace(examples, X=X, is_positive=y), y.to_numpy(), y_test.to_numpy()
-    is_table = isinstance(X, pd.DataFrame)  # centring would fill a sparse matrix
+    # Centring would fill a sparse matrix.
     scaler = StandardScaler(with_mean=is_table).set_output(transform="pandas" if is_table else "default").fit(X)
     X, X_test = scaler.transform(X), scaler.transform(X_test)
 
     runs, programs = [], {}
     for model, formulation in FORMULATIONS.items():
-        p = programs[model] = evidence.name_columns(formulation().program(X, y), examples.names)
+        p = programs[model] = evidence.name_columns(formulation().program(X, y), names)
         task, kind = Task(p._statement()), p.kind
         able = [name for name, solver in installed().items() if solver.refusal(task) is None]
         runs += [(model, p, kind, solver) for solver in ["auto", *able]]

@@ -19,10 +19,11 @@ import typer
 from rich.console import Console, RenderableType
 
 from ..core.errors import SolverError
+from .unpacking import PACKED
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _HELD: ContextVar[list[str] | None] = ContextVar("held notes", default=None)
-_BINARY = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".gz", ".zip", ".pdf")
+_BINARY = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".pdf", *PACKED)
 
 
 class ExitCode(IntEnum):

@@ -11,14 +11,16 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from ..core.encoding import LibsvmEncoding, TableEncoding, category_positions, folded
+from ..core.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, category_positions, folded, folded_narrow
 from ..core.errors import listing
 from ..core.types import Array
 from . import columns
 from .columns import Missing
 from .console import note
+from .header import require_names_unlike_cells
 from .libsvm import read_libsvm
-from .tables import Dialect, Format, named, read_table
+from .reading import read_table
+from .tables import Dialect, Format, Table, all_named, named
 
 BUNDLED = ("breast_cancer", "iris", "wine", "digits")
 
@@ -79,15 +81,20 @@ def load_examples(
             raise ValueError("A LIBSVM file has its labels first, and no names. Leave out --target, --drop and --text.")
         return _from_libsvm(path, dialect, positive_class)
     if path.exists() or path.suffix:
-        table = read_table(path, dialect, text)
+        source = read_table(path, dialect, text)
+        if dialect.header and not source.has_nulls and source.row_names is None:
+            is_named = target is not None and folded(target) in map(folded, source.cells.columns)
+            require_names_unlike_cells(source.cells, is_named)
     else:
-        table = bundled_table(named("file or data set", str(path), BUNDLED))
-        if positive_class is None and target in (None, "target") and table["target"].nunique() > 2:
-            positive_class = str(min(table["target"]))
-    target, kept, dropped, text = chosen_columns(table, target, drop, text)
-    features, labels = complete_examples(table, target, kept, text, dialect.decimal, missing)
+        source = bundled_table(named("file or data set", str(path), BUNDLED))
+        if positive_class is None and target in (None, "target") and source.cells["target"].nunique() > 2:
+            positive_class = str(min(source.cells["target"]))
+    table, said_text = source.cells, all_named(text, source.cells.columns)
+    target, kept, dropped, text = chosen_columns(table, target, [*drop, *source.row_labels], text)
+    unlabelled = missing_labels(table[target], positive_class, missing, target in said_text, source.has_nulls)
+    features, labels = complete_examples(table, target, kept, text, dialect.decimal, missing, unlabelled)
     is_positive, classes = two_classes(labels, positive_class)
-    encoding = columns.learn_encoding(features, text, target)
+    encoding = columns.learn_encoding(features, text, target, unlabelled)
     facts = [_fact(table[name].loc[features.index]) for name in dropped]
     row_data = pd.concat([features, *facts], axis="columns")
     return Examples(encoding.features(features), is_positive, classes, encoding, row_data)
@@ -97,7 +104,7 @@ def chosen_columns(
     table: pd.DataFrame, target: str | None, drop: Sequence[str], text: Sequence[str]
 ) -> tuple[str, list[str], list[str], list[str]]:
     """The column of labels, the features, those dropped, and the features that are text."""
-    dropped, text = ([named("column", name, table.columns) for name in names] for names in (drop, text))
+    dropped, text = all_named(drop, table.columns), all_named(text, table.columns)
     kept = [name for name in table.columns if name not in dropped]
     if len(kept) < 2:
         raise ValueError("A column of labels and at least one feature are needed. Drop fewer columns.")
@@ -106,7 +113,27 @@ def chosen_columns(
         raise ValueError(f"Column {target!r} holds the labels, so it cannot be dropped.")
     kept.remove(target)
     text = [name for name in kept if name in text or not columns.holds_numbers(table[name])]
-    return target, kept, list(dict.fromkeys(dropped)), text
+    return target, kept, dropped, text
+
+
+def missing_labels(
+    labels: pd.Series, positive_class: str | None, missing: Missing, is_text: bool, has_nulls: bool
+) -> tuple[str, ...]:
+    """The words that mean "no label" in this column. NA is a class beside EU, but hardly beside yes and no."""
+    values = labels.dropna().drop_duplicates()
+    if not (words := [word for word in MISSING_WORDS if word in set(values.astype(str))]):
+        return MISSING_WORDS
+    others = values[columns.is_given(values)]
+    is_chosen = positive_class is not None and folded(positive_class) in map(folded, words)
+    if not is_text and not is_chosen and columns.holds_numbers(others):
+        return MISSING_WORDS
+    is_needed = columns.as_categories(others).nunique() < 2
+    is_among_rest = positive_class is not None and (has_nulls or missing is not Missing.DROP)
+    if is_text or is_chosen or is_needed or is_among_rest:
+        note(f"{listing(words)} is a class in column {labels.name!r}. If it means no label, empty those cells.")
+        return ()
+    note(f"{listing(words)} means no label in column {labels.name!r}. If it is a class, use --text {labels.name!r}.")
+    return MISSING_WORDS
 
 
 def complete_examples(
@@ -116,12 +143,13 @@ def complete_examples(
     text: list[str],
     decimal: str,
     missing: Missing,
+    unlabelled: Sequence[str],
     may_be_empty: bool = False,
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The typed features and the labels, with nothing missing."""
     cure = "Correct it, leave the column out with --drop, or read it as categories with --text."
-    features = columns.typed(table[kept], text, decimal, cure)
-    labels = table[[target]].mask(table[[target]].isin([columns.UNKNOWN]))
+    features = columns.typed(table[kept], text, decimal, cure, folded_narrow)
+    labels = table[target].where(columns.is_given(table[target], unlabelled)).to_frame()
     cure = "Give it a label, or leave such rows out with --missing drop."
     labels = columns.complete_rows(labels, missing, cure, may_be_empty)
     features = features.loc[labels.index]
@@ -133,10 +161,11 @@ def complete_examples(
     return features, labels[target].loc[features.index]
 
 
-def bundled_table(name: str) -> pd.DataFrame:
+def bundled_table(name: str, keep: Sequence[str] = ()) -> Table:
     bunch = getattr(datasets, f"load_{name}")(as_frame=True)
     table = bunch.frame.assign(target=bunch.target_names[bunch.target])
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+    kept = {column: table[column].tolist() for column in all_named(keep, table.columns)}
+    return Table(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row")), kept)
 
 
 def _fact(column: pd.Series) -> pd.Series:
@@ -149,6 +178,7 @@ def _from_libsvm(path: Path, dialect: Dialect, positive_class: str | None) -> Ex
     rows = read_libsvm(path, dialect)
     if not rows.by_index.nnz:
         raise ValueError(f"{path.name} has labels, but no index:value pairs. Check the file, or use --format.")
+    rows.require_modest_width()
     columns.complete_rows(rows.labels.to_frame(), Missing.REFUSE, "Give it a label.")
     is_positive, classes = two_classes(rows.labels, positive_class)
     return Examples(rows.by_index[:, rows.first_index :], is_positive, classes, LibsvmEncoding(rows.first_index))

@@ -15,7 +15,7 @@ import pandas as pd
 
 from .console import held_notes, note
 from .folder_files import Piece, pieces_of
-from .tables import note_stored_index
+from .parquet import note_stored_index
 
 _HEAD = 1_000  # rows that tell a column of text from one of numbers
 _PATIENCE = 10  # seconds for a scheduler to answer
@@ -43,11 +43,12 @@ def connected(address: str | None) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Folder:
-    parts: list[Any]  # delayed tables that have rows, numbered from 1 across the folder
+    tables: list[Any]  # delayed; each has rows, numbered from 1 across the folder
+    parts: list[Any]  # their cells
     head: pd.DataFrame
     n_rows: int
 
-    def each(self, work: Callable[[pd.DataFrame], Any], parts: Sequence[Any] | None = None) -> list[Any]:
+    def each(self, work: Callable[[Any], Any], parts: Sequence[Any] | None = None) -> list[Any]:
         """`work` on each table, in one round trip. What it notes is said here."""
         task = dask.delayed(partial(_with_notes, work), name="table", pure=False)
         results = dask.compute(*map(task, self.parts if parts is None else parts))
@@ -60,7 +61,7 @@ class Folder:
         return [result for result, _ in results]
 
 
-def _with_notes(work: Callable[[pd.DataFrame], Any], table: pd.DataFrame) -> tuple[Any, list[str]]:
+def _with_notes(work: Callable[[Any], Any], table: Any) -> tuple[Any, list[str]]:
     with held_notes() as notes:
         try:
             return work(table), notes
@@ -68,20 +69,12 @@ def _with_notes(work: Callable[[pd.DataFrame], Any], table: pd.DataFrame) -> tup
             return ValueError(str(error)), []
 
 
-def read_folder(path: Path) -> Folder:
+def read_folder(path: Path, keep: Sequence[str] = ()) -> Folder:
     pieces = pieces_of(path)
     if labels := pieces[0].labels:
         note_stored_index(labels)
     starts = np.cumsum([1, *(piece.n_rows for piece in pieces)]).tolist()
-    read, names = dask.delayed(_table), pieces[0].names
-    parts = [read(piece, start, names) for piece, start in zip(pieces, starts, strict=False)]
-    return Folder(parts, parts[0].head(_HEAD).compute(), starts[-1] - 1)
-
-
-def _table(piece: Piece, first_row: int, names: tuple[str, ...]) -> pd.DataFrame:
-    table = piece.read()[list(names)]
-    table.index = pd.RangeIndex(first_row, first_row + len(table), name="row")
-    for name in table.select_dtypes(["string", "object"]):
-        if pd.api.types.infer_dtype(table[name]) == "string":
-            table[name] = (text := table[name].str.strip()).mask(text == "")
-    return table.rename(columns=lambda name: str(name).strip())
+    read, names = dask.delayed(Piece.read), pieces[0].names
+    tables = [read(piece, names, start, tuple(keep)) for piece, start in zip(pieces, starts, strict=False)]
+    parts = [table.cells for table in tables]
+    return Folder(tables, parts, parts[0].head(_HEAD).compute(), starts[-1] - 1)

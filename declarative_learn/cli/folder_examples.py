@@ -13,13 +13,14 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from ..core.encoding import TableEncoding, as_text, category_positions, folded
+from ..core.encoding import TableEncoding, as_text, folded, folded_narrow
 from ..core.errors import listing
 from . import columns
 from .columns import MAX_CATEGORIES, Missing
-from .console import held_notes, note
-from .examples import Examples, chosen_columns, complete_examples, label_positions, two_classes
+from .console import held_notes
+from .examples import Examples, chosen_columns, complete_examples, label_positions, missing_labels, two_classes
 from .folder import Folder, read_folder
+from .tables import all_named
 
 
 @dataclass(frozen=True)
@@ -51,27 +52,32 @@ def load_folder(
             "--missing fill needs medians, which a folder does not give. Fill them in, or use --missing drop."
         )
     folder = read_folder(path)
+    said_text = all_named(text, folder.head.columns)
     target, kept, dropped, text = chosen_columns(folder.head, target, drop, text)
-    if blank := [name for name in kept if name not in text and folder.head[name].isna().all()]:
+    if blank := [name for name in kept if name not in text and not columns.is_given(folder.head[name]).any()]:
         first = {name: is_text for each in folder.each(partial(_are_text, blank))[::-1] for name, is_text in each}
         text = [name for name in kept if name in text or first.get(name)]
     complete = partial(complete_examples, target=target, kept=kept, text=text, decimal=".", missing=missing)
-    tallies = folder.each(partial(_tallies, complete, text))
+    tallies = folder.each(partial(_tallies, partial(complete, unlabelled=()), text))
+    labels = _representatives([each[target] for each in tallies]).rename(target)
+    unlabelled = missing_labels(labels, positive_class, missing, target in said_text, has_nulls=True)
+    complete = partial(complete, unlabelled=unlabelled)
+    if labels.isin(unlabelled).any():  # only the whole column could tell
+        tallies = folder.each(partial(_tallies, complete, text))
     seen = {name: _representatives([each[name] for each in tallies]) for name in [target, *text]}
     n_rows = sum(int(each[target]["count"].sum()) for each in tallies)
     if not n_rows:
         raise ValueError("Every row has a missing value. Fill them in, or leave the column out with --drop.")
     is_positive, classes = two_classes(seen[target].rename(target), positive_class)
     known = {name: _categories(name, seen[name], n_rows) if name in text else np.nan for name in kept}
-    if text:
-        note(f"Text, with one 0/1 feature per category: column {listing(text)}.")
-    encoding = TableEncoding(target, known)
+    encoding = columns.new_encoding(target, known, unlabelled)
     prepare = partial(_prepared, complete, encoding, seen[target][is_positive].iloc[0], dropped)
     return _lazily(folder, prepare, classes, encoding, n_rows)
 
 
 def _are_text(names: list[str], table: pd.DataFrame) -> list[tuple[str, bool]]:
-    return [(name, not columns.holds_numbers(table[name].dropna())) for name in names if table[name].notna().any()]
+    given = {name: table[name][columns.is_given(table[name])] for name in names}
+    return [(name, not columns.holds_numbers(cells)) for name, cells in given.items() if len(cells)]
 
 
 def _tallies(complete: Any, text: list[str], table: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -92,7 +98,7 @@ def _representatives(tallies: list[pd.DataFrame]) -> pd.Series:
 
 
 def _categories(name: str, values: pd.Series, n_rows: int) -> tuple[str, ...]:
-    categories = sorted(columns.as_categories(values).unique(), key=folded)
+    categories = sorted(columns.as_categories(values, folded_narrow).unique(), key=folded)
     if len(categories) > MAX_CATEGORIES or len(categories) == n_rows > 20:
         raise ValueError(
             f"Column {name!r} is text with at least {len(categories):,} different values ({listing(categories[:3])}), "
@@ -109,7 +115,7 @@ def _prepared(
     with held_notes():  # they have been said
         features, labels = complete(table, may_be_empty=True)
     for name, known in encoding.categories.items():  # one spelling in every partition
-        features[name] = np.array(known, object)[category_positions(features[name], known)]
+        features[name] = np.array(known, object)[encoding.positions(name, features[name])]
     codes, distinct = pd.factorize(labels)
     is_positive = pd.Series(
         (label_positions(pd.Series(distinct), [positive]) == 0)[codes], labels.index, name=labels.name

@@ -5,7 +5,7 @@ Dask's own reader takes the first file's columns and types for those of all, and
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 from dask.utils import natural_sort_key
 
 from ..core.errors import listing
-from .tables import require_distinct
+from .parquet import DAMAGE, as_stored, excess_of
+from .tables import UNNAMED_INDEX, Table, all_named, require_distinct, strip_text
 
 _PIECE_BYTES = 128 * 2**20
-_UNNAMED = "__index_level_", "__null_dask_index__"  # what pandas and Dask call an index without a name
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -38,7 +38,8 @@ class Piece:
     labels: tuple[str, ...]  # those names that were stored as an index
     keys: dict[str, str | None]  # from subfolders named `column=value`; text, like the cells of a CSV file
 
-    def read(self) -> pd.DataFrame:
+    def read(self, names: Sequence[str], first_line: int, keep: Sequence[str]) -> Table:
+        """With its columns in the order of `names`, and its rows numbered from `first_line`."""
         with _opened(self.file) as opened:
             stored = opened.read_row_groups(self.groups, use_threads=False, use_pandas_metadata=True)
             table = stored.to_pandas(use_threads=False).rename(columns=str)
@@ -48,7 +49,11 @@ class Piece:
         for name, values in (counted | self.keys).items():
             if name not in table:
                 table[name] = values
-        return table
+        cells = table[list(names)].rename(columns=str.strip)
+        cells.index = pd.RangeIndex(first_line, first_line + len(cells), name="row")
+        kept = as_stored(stored, cells, all_named(keep, cells.columns))
+        strip_text(cells)
+        return Table(cells, kept, has_nulls=True)
 
 
 def pieces_of(path: Path) -> list[Piece]:
@@ -92,7 +97,7 @@ def _opened(file: str) -> Iterator[Any]:
     try:
         with pq.ParquetFile(file) as opened:
             yield opened
-    except (ValueError, OSError, NotImplementedError, TypeError, LookupError) as error:
+    except DAMAGE as error:
         raise ValueError(
             f"{file} cannot be read as Parquet ({error}). It must be whole, and every worker must find it at this path."
         ) from error
@@ -110,7 +115,7 @@ def _counters(schema: Any) -> dict[str, Any]:
 def _pieces(file: str, keys: dict[str, str | None]) -> list[Piece]:
     with _opened(file) as opened:
         schema, groups = opened.schema_arrow, list(map(opened.metadata.row_group, range(opened.num_row_groups)))
-    stored = [name for name in schema.names if not name.startswith(_UNNAMED)]
+    stored = [name for name in schema.names if not name.startswith(UNNAMED_INDEX)]
     labels = *(name for name in _indexes(schema) if name in stored), *(n for n in _counters(schema) if n not in stored)
     names = tuple(dict.fromkeys([*labels, *stored, *keys]))
     pieces: list[Piece] = []
@@ -119,6 +124,10 @@ def _pieces(file: str, keys: dict[str, str | None]) -> list[Piece]:
         # An encoded column can be far smaller in the file than in memory.
         n_rows, size = n_rows + group.num_rows, size + max(group.total_byte_size, 8 * group.num_rows * len(names))
         if size >= _PIECE_BYTES or end == len(groups):
+            with _opened(file):
+                excess = excess_of(file, range(start, end), Path(file).stat().st_size)
+            if excess:
+                raise ValueError(f"{file} {excess}")
             pieces.append(Piece(file, range(start, end), first_row, n_rows, names, labels, keys))
             start, first_row, n_rows, size = end, first_row + n_rows, 0, 0
     return pieces

@@ -14,6 +14,6 @@ _AT_ONCE = 16  # partitions
 
 
 def folder_predictions(model: Any, path: Path, request: Request) -> Iterator[Predictions]:
-    folder = read_folder(path)
-    for start in range(0, len(folder.parts), _AT_ONCE):
-        yield from folder.each(partial(predictions_for_table, model, path, request), folder.parts[start:][:_AT_ONCE])
+    folder = read_folder(path, request.keep)
+    for start in range(0, len(folder.tables), _AT_ONCE):
+        yield from folder.each(partial(predictions_for_table, model, path, request), folder.tables[start:][:_AT_ONCE])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,12 @@ from sklearn.datasets import load_svmlight_file
 
 from .columns import Unseen, place
 from .console import note
-from .tables import Dialect, read_text
+from .tables import Dialect
+from .unpacking import read_text, with_plain_line_ends
 
 MAX_INDEX = 50_000_000
+_INDEX_OF_ANY_FILE = 2**20  # the usual width of hashed features
+_INDICES_PER_VALUE = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,15 @@ class SparseRows:
     def where(self, entries: np.ndarray) -> str:
         rows = np.searchsorted(self.by_index.indptr, np.flatnonzero(entries), side="right") - 1
         return place(self.labels.index[np.unique(rows)])
+
+    def require_modest_width(self) -> None:
+        """A fit holds several numbers for every index up to the largest, whether the file uses it or not."""
+        X = self.by_index
+        if X.shape[1] - 1 > (limit := max(_INDEX_OF_ANY_FILE, _INDICES_PER_VALUE * X.nnz)):
+            raise ValueError(
+                f"An index is above {limit:,}, the limit for a file of {X.nnz:,} values, on "
+                f"{self.where(X.indices > limit)}. Renumber them: it uses only {len(np.unique(X.indices)):,}."
+            )
 
     def features(self, first_index: int, width: int, unseen: Unseen) -> sp.csr_array:
         """The columns of a model that was fitted on another file."""
@@ -61,7 +74,8 @@ def _is_faulty(lines: list[str]) -> bool:
 
 
 def read_libsvm(path: Path, dialect: Dialect) -> SparseRows:
-    numbered = list(enumerate(read_text(path, dialect.encoding).split("\n"), 1))[dialect.skip_rows :]
+    text = with_plain_line_ends(read_text(path, dialect.encoding))
+    numbered = islice(enumerate(text.split("\n"), 1), dialect.skip_rows, None)
     lines = {number: line for number, line in numbered if line.partition("#")[0].strip()}
     texts, index = list(lines.values()), pd.Index(list(lines), name="line")
     if not texts:

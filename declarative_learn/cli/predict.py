@@ -17,7 +17,8 @@ from .columns import Missing, Unseen
 from .console import note
 from .examples import BUNDLED, bundled_table, label_positions, rest_of
 from .libsvm import read_libsvm
-from .tables import Dialect, Format, named, read_table
+from .reading import read_table
+from .tables import Dialect, Format, Table, named
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,14 @@ def predictions(model: Any, path: Path, request: Request) -> Predictions:
     if request.dialect.format_of(path, usual) is Format.LIBSVM:
         return _predicted(model, _sparse_rows(model, path, request))
     if str(path) in BUNDLED and not path.exists():
-        return predictions_for_table(model, path, request, bundled_table(str(path)))
+        return predictions_for_table(model, path, request, bundled_table(str(path), request.keep))
     encoding = _table_encoding(model)
-    verbatim, width = [*encoding.categories, *request.keep], len(encoding.columns) or model.n_features_in_
-    return predictions_for_table(model, path, request, read_table(path, request.dialect, verbatim, min(width, 2)))
+    width = len(encoding.columns) or model.n_features_in_
+    table = read_table(path, request.dialect, encoding.categories, request.keep, min(width, 2))
+    return predictions_for_table(model, path, request, table)
 
 
-def predictions_for_table(model: Any, path: Path, request: Request, table: pd.DataFrame) -> Predictions:
+def predictions_for_table(model: Any, path: Path, request: Request, table: Table) -> Predictions:
     return _predicted(model, _table_rows(model, path, request, table))
 
 
@@ -75,11 +77,13 @@ def _predicted(model: Any, rows: _Rows) -> Predictions:
         found["probability"] = answer("predict_proba")[:, 1]
     if shared := [name for name in rows.kept.columns if name in found.columns]:
         raise ValueError(f"The output has a column {shared[0]!r} of its own, so --keep cannot copy one. Rename it.")
-    table, labels = rows.kept.join(found), rows.labels
+    found = found.reindex(rows.kept.index)
+    table, labels = rows.kept.join(found.astype(object).where(found.notna(), None)), rows.labels
     if labels is None or not hasattr(model, "classes_"):
         return Predictions(table)
     classes = model.classes_.tolist()
-    truth, is_given = label_positions(labels, classes), (labels.notna() & ~labels.isin([columns.UNKNOWN])).to_numpy()
+    unlabelled = set(_table_encoding(model).missing_labels) - set(classes)
+    truth, is_given = label_positions(labels, classes), columns.is_given(labels, unlabelled).to_numpy()
     if classes[0] == rest_of(classes[-1]):
         truth = np.maximum(truth, 0)
     if (strange := is_given & (truth < 0)).any():
@@ -117,17 +121,23 @@ def _sparse_rows(model: Any, path: Path, request: Request) -> _Rows:
     return _Rows(X, rows.labels.index, pd.DataFrame(index=rows.labels.index), rows.labels)
 
 
-def _table_rows(model: Any, path: Path, request: Request, table: pd.DataFrame) -> _Rows:
-    encoding = _table_encoding(model)
-    kept = table[list(dict.fromkeys(named("column", name, table.columns) for name in request.keep))]
+def _table_rows(model: Any, path: Path, request: Request, source: Table) -> _Rows:
+    encoding, table = _table_encoding(model), source.cells
+    kept = pd.DataFrame(
+        {name: pd.Series(cells, table.index, object) for name, cells in source.kept.items()}, table.index
+    )
     target = None if request.target is None else named("column", request.target, table.columns)
     if encoding.columns:
         features = _by_name(table, list(encoding.columns), path, request.dialect)
         others = [name for name in table.columns if name not in encoding.columns]
         target = target or next((name for name in others if folded(name) == folded(encoding.target)), None)
     else:
-        features = _by_position(table.drop(columns=[*kept.columns, *filter(None, [target])]), model.n_features_in_)
+        aside = [*kept.columns, *source.row_labels, *filter(None, [target])]
+        features = _by_position(table.drop(columns=aside), model.n_features_in_)
         encoding = replace(encoding, columns=dict.fromkeys(features.columns, np.nan))
+    if not (source.has_nulls and request.unseen is Unseen.IGNORE):  # in Parquet, such a word is a category to ignore
+        for name in encoding.categories:
+            features[name] = features[name].mask(encoding.spells_missing(name, features[name]))
     features = columns.typed(features, encoding.categories, request.dialect.decimal, "Correct it.")
     columns.check_categories(features, encoding, request.unseen)
     if request.missing is Missing.FILL:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import csv
+import io
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
-
-import pandas as pd
 
 from .console import json_text, note
 from .predict import Predictions
@@ -18,28 +19,40 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    if isinstance(cell, list | dict):
+        return json_text(cell)
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell.strip(" "))
+    return f"'{cell}" if is_formula else cell
+
+
+def _lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
+    writer = csv.writer(line := io.StringIO())  # its own line end, CR LF, makes it quote a cell that holds either
+    for row in rows:
+        writer.writerow(map(_inert, row))
+        yield line.getvalue().removesuffix("\r\n") + "\n"
+        line.seek(0)
+        line.truncate()
+
+
+def _for_json(cell: Any) -> Any:
+    """JSON has no such number, and null would say that the cell was empty."""
+    return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
 def as_csv(parts: Iterable[Predictions]) -> Iterator[bytes]:
     counts: list[Predictions] = []
     for part in parts:
-        table = part.table
-        cells = pd.DataFrame({name: pd.Series(map(_inert, column), dtype=object) for name, column in table.items()})
-        header = False if counts else list(map(_inert, table.columns))
-        yield cells.to_csv(index=False, header=header, lineterminator="\n").encode()
+        header = [] if counts else [part.table.columns]
+        yield "".join(_lines([*header, *part.table.to_numpy()])).encode()
         counts.append(replace(part, table=None))
     _noted_accuracy(counts)
 
 
 def as_json(parts: Iterable[Predictions]) -> Iterator[bytes]:
     parts = list(parts)
-    table = pd.concat([part.table for part in parts])
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    yield (
-        json_text({"accuracy": _noted_accuracy(parts), "lines": table.index.tolist(), "predictions": rows}).encode()
-        + b"\n"
-    )
+    names, lines = list(parts[0].table.columns), [line for part in parts for line in part.table.index.tolist()]
+    rows = [dict(zip(names, map(_for_json, row), strict=True)) for part in parts for row in part.table.to_numpy()]
+    yield json_text({"accuracy": _noted_accuracy(parts), "lines": lines, "predictions": rows}).encode() + b"\n"
 
 
 def _noted_accuracy(parts: list[Predictions]) -> float | None:
