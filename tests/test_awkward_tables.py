@@ -82,7 +82,7 @@ def test_separation_is_found_in_a_loss_written_with_atoms(atom, solver):
 def test_a_named_solver_is_right_or_says_why_not(table, solver):
     model = dl.LinearClassifier("squared_hinge")
     best = model.program(table, y).solve()
-    s = model.program(table, y).solve(solver, time_limit=2)
+    s = model.program(table, y).solve(solver, time_limit=0.5)
     assert best.status == "optimal" and s.status not in ("infeasible", "unbounded")
     if s.status == "optimal":
         assert s.objective == approx(best.objective, rel=2e-6)

@@ -160,3 +160,21 @@ def test_an_infinite_bound_takes_nothing_from_the_proof():
     s = dl.LogisticRegression(C=np.inf, constraints=lambda p: [p.w[0] == 0.1, p.w <= np.inf]).fit(X, y).solution_
     expected = by_hand(X, y, lambda w, b, m: (cp.sum(cp.logistic(-m)), [w[0] == 0.1]))[0].value
     assert (s.status, s.objective) == ("optimal", approx(expected))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_covering_program_is_proved_and_a_worse_point_is_not(sign):
+    random = np.random.default_rng(0)
+    cover, costs = 1.0 * (random.random((40, 60)) < 0.2), random.uniform(1, 2, 60)
+    p = dl.Program(sign * cover, fit_intercept=False)
+    p.minimize(sign * costs @ p.w)
+    p.subject_to(p.scores() >= 1, sign * p.w >= 0)
+    best, s = linprog(costs, -cover, -np.ones(40)).fun, p.solve("highs")
+    assert (s.status, s.objective) == ("optimal", approx(best))
+    for factor in (1.0, 1.01, 1.5):
+        worse = p.solve(
+            Liar(
+                lie=lambda true, k=factor: replace(true, x=true.x * 1.01, bound_multipliers=true.bound_multipliers * k)
+            )
+        )
+        assert worse.status == "inaccurate" and worse.objective * (1 - worse.gap) <= best * (1 + 1e-9)

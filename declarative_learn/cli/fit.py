@@ -19,6 +19,7 @@ from ..models.logistic import LogisticRegression
 from ..models.perceptron import Perceptron
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
+from ..program import explain
 from ..program.builder import Program
 from . import evidence
 from .console import ExitCode, in_options
@@ -101,7 +102,8 @@ class Fit:
         amounts = ", ".join(f"{name!r} by {amount:.6g}" for name, amount in (conflict.relaxation or {}).items())
         return (
             f"These constraints cannot hold together{f' on {places}' * bool(places)}: "
-            f"{', '.join(map(repr, conflict.constraints))}. Loosen or remove one, in --constraints, --nonnegative or "
+            f"{explain.named(conflict.descriptions or {}, conflict.constraints)}. Loosen or remove one, in "
+            "--constraints, --nonnegative or "
             f"--nonpositive{f', or use {_SOFTER}' * ('margins' in conflict.constraints)}."
             + f" The smallest relaxation loosens {amounts}."
             * bool(amounts)

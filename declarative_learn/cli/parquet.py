@@ -61,7 +61,7 @@ def excess_of(source: Any, groups: range, file_size: int) -> str | None:
     cure = "for a file of its size. If it is meant to, save it as CSV, or split it into a folder of smaller files."
     with pq.ParquetFile(source) as opened:
         chunks = [opened.metadata.row_group(k).column(j) for k in groups for j in range(opened.metadata.num_columns)]
-    if (cells := sum(chunk.num_values for chunk in chunks)) > (limit := most_cells(file_size, 100)):
+    if (cells := sum(chunk.num_values for chunk in chunks)) > (limit := most_cells(file_size, 400)):
         return f"holds {cells:,} cells, and the limit is {limit:,} {cure}"
     limit = 10 * most_bytes(file_size)  # a long category may take one bit a row
     size = sum(chunk.total_uncompressed_size for chunk in chunks)

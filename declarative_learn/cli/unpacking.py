@@ -16,7 +16,7 @@ import pyarrow as pa
 from pandas.io.common import get_handle
 
 PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar")
-_GROWTH = 100  # real tables pack 5 to 40 times
+_GROWTH = 400  # most tables pack 5 to 40 times, and one that is nearly all zeros a few hundred
 _BYTES_OF_ANY_FILE = 16_000_000
 _CELLS_OF_ANY_FILE = 5_000_000
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)

@@ -22,7 +22,8 @@ from .repair import Columns, Outcome, Repair, Start
 from .separable import Separable
 from .survey import MOST_FREE_COLUMNS, Survey
 
-_FEW_HELPERS, _HANDFUL = 600, 20
+_HANDFUL, _FEW_HELPERS = 20, 600
+_MANY_HELPERS = 100  # as full columns, they would cost the cube of their number
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,10 @@ class Lagrangian:
         is_thorough = plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD
         if not self._rows.has_rows or plan.is_quick or is_thorough:
             return Columns(free, free[:0])
-        is_sparse = (free >= size) & (self._rows.column_lengths[free] <= FEW_ROWS)
+        lengths = np.where(free >= size, self._rows.column_lengths[free], np.inf)
+        is_sparse, is_thin = lengths <= FEW_ROWS, lengths <= len(self.z) / 20
+        if not plan.exactly and np.count_nonzero(is_thin & ~is_sparse) > _MANY_HELPERS:
+            is_sparse |= is_thin
         return Columns(free[~is_sparse], free[is_sparse])
 
     def _follow(self, plan: _Plan, goal: float) -> Outcome:

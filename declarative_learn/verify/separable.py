@@ -27,17 +27,26 @@ class Separable:
         pairs, (low, high) = absolute_values(conic, design, lowered.losses), map(np.copy, lowered.limits)
         kept = (pairs.epigraphs < lowered.own_size) & ~conic.coupled[pairs.epigraphs]
         epigraphs = pairs.epigraphs[kept]
-        l1 = np.bincount(pairs.under[kept], conic.c[epigraphs] * pairs.slopes[kept], conic.size)
+        l1 = np.bincount(pairs.under[kept], conic.c[epigraphs] * pairs.slopes[kept], conic.size).astype(float)
         low[epigraphs] = high[epigraphs] = 0.0
+        # A cost on a weight that keeps its sign is an L1 term too.
+        costly = np.setdiff1d(np.flatnonzero(conic.c), [*epigraphs, *(term.column for term in lowered.losses)])
+        keeps_sign = np.where(conic.c[costly] > 0, low[costly] >= 0, high[costly] <= 0)
+        if (keeps_sign & (costly < design.n_features)).all() and all(
+            term.loss._dual_form for term in lowered.losses
+        ):  # no term is negative
+            self._budget = max(level - conic.constant, 0.0)
+            costly = costly[conic.curvature[costly] == 0]
+            l1[costly] += np.abs(conic.c[costly])
+        else:
+            costly = costly[:0]
         self.absorbed |= (l1 > 0) | np.isfinite(high - low)
         self.absorbed[[*(term.column for term in lowered.losses), *range(lowered.own_size, conic.size)]] = False
         rows, variables, _ = single_variable_rows(conic)
         self.replaced[np.concatenate([rows[self.absorbed[variables]], pairs.above[kept], pairs.below[kept]])] = True
         self._kinked = kinked = np.flatnonzero(self.absorbed & ((l1 > 0) | (low > -np.inf) | (high < np.inf)))
         self._l1, self._low, self._high = l1[kinked], low[kinked], high[kinked]
-        other_costs = np.delete(conic.c, np.append(epigraphs, [term.column for term in lowered.losses]).astype(int))
-        if not other_costs.any() and all(term.loss._dual_form for term in lowered.losses):  # no term is negative
-            self._budget = max(level - conic.constant, 0.0)
+        self._in_l1 = np.where(np.isin(kinked, costly), conic.c[kinked], 0.0)
 
     def least(self, y: Array, gradient: Array, error: Array) -> float:
         """The least that these variables add to the Lagrangian by leaving y, for any gradient within `error`."""
@@ -48,7 +57,8 @@ class Separable:
         if not len(kinked := self._kinked):
             return float(least)
         y, curvature, l1, low, high = y[kinked], self._curvature[kinked], self._l1, self._low, self._high
-        ends = gradient[kinked] + np.multiply.outer([-1.0, 1.0], error[kinked])
+        ends = gradient[kinked] - self._in_l1 + np.multiply.outer([-1.0, 1.0], error[kinked])
+        least -= self._in_l1 @ y
         is_flat = curvature == 0
         # Where the gradient outweighs an L1 term, that term is raised by a share. No optimum pays more for the
         # rise than that share of its whole objective.
