@@ -14,10 +14,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 from support import noisy, optimum
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import declarative_learn as dl
 from declarative_learn.core import canonical
+from declarative_learn.core.threads import own_threads
 from declarative_learn.solvers import process
 
 X, y = noisy(n=40)
@@ -53,6 +54,23 @@ def test_fits_in_threads_leave_the_process_as_it_was():
         finally:
             sys.setswitchinterval(interval)
         assert process_state() == before
+
+
+def test_the_last_fit_to_end_puts_back_the_threads_that_the_first_took():
+    pools = ThreadpoolController().select(user_api="blas")
+    original = pools.limit(limits=2)
+    with pools.select(user_api="none").limit():  # so that this thread is not the only one that may set them
+        before = pools.info()
+    first, second = own_threads(), own_threads()
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
+        meanwhile = pools.info()
+        other.submit(second.__exit__, None, None, None).result()
+        after = pools.info()
+    original.restore_original_limits()
+    assert meanwhile != before == after
 
 
 def test_only_the_solving_thread_is_silenced(capsys):

@@ -155,7 +155,7 @@ def test_terms_cancel_as_decimals(tmp_path):
         (cplex("x >= y"), 4, "variables on the left"),
         (cplex("x y >= 1"), 4, "found 'y'"),
         (cplex("2(x + y) >= 1"), 4, "found '('"),
-        (cplex("x/2 >= 1"), 4, "found '/'"),
+        (cplex("x/2 >= 1"), 4, "would be read as one variable"),
         (cplex("1,5x >= 1"), 4, "found ','"),
         (cplex("x\u2212y >= 1"), 4, "found '\u2212'"),
         (cplex("x + nan >= 1"), 4, "not a number"),
@@ -292,3 +292,24 @@ def test_our_files_keep_cross_terms(tmp_path, name):
     p.maximize(3 * cp.sum(p.w) - cp.quad_form(p.w, np.array([[2.0, 1], [1, 2]])))
     p.write(tmp_path / name)
     assert by_highs(tmp_path / name) == approx(1.5)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "2 <= x\n - x - y <= 10",
+        *(
+            f"{slip}\n x + y <= 9"
+            for slip in ("x,y >= 2", "a(x + y) <= 8", "50%x >= 1", "x² >= 1", "x/2 >= 1", "x/y >= 1")
+        ),
+    ],
+)
+def test_a_slip_that_would_state_another_program_is_refused(rows, tmp_path):
+    (path := tmp_path / "a.lp").write_text(cplex(rows), "utf-8")
+    result = CliRunner().invoke(app, ["lp", str(path)])
+    assert result.exit_code == 2 and "line 4" in result.stderr.lower()
+
+
+def test_odd_names_that_are_no_slips(tmp_path):
+    (path := tmp_path / "a.lp").write_text(cplex("km/h: x - m/s - x(1,2) >= 0\n m/s >= 2\n x(1,2) >= 1"))
+    assert lp.report(path, "auto", None)[0]["objective"] == approx(6)

@@ -291,3 +291,30 @@ def test_small_files_of_huge_shapes_are_refused():
 def test_a_far_index_costs_a_prediction_nothing():
     Path("a.svm").write_text("1 1:2 49999999:1\n")
     assert scores(f"'{STORED.with_name('command-line-libsvm.json')}' a.svm") == approx([-2])
+
+
+@pytest.mark.parametrize("source", ["a.parquet", "folder"])
+def test_kept_periods_and_intervals_are_written_as_they_read(source):
+    table = pd.DataFrame(
+        {"income": [1.0, 5.0], "region": "EU", "month": pd.period_range("2020-01", periods=2, freq="M")}
+    )
+    table["band"] = pd.interval_range(0, 2)
+    Path("folder").mkdir()
+    table.to_parquet("a.parquet" if source == "a.parquet" else "folder/a.parquet")
+    run(f"predict old.json {source} --keep month --keep band -o out.csv")
+    written = pd.read_csv("out.csv")
+    assert (written.month.tolist(), written.band.tolist()) == (["2020-01", "2020-02"], ["(0, 1]", "(1, 2]"])
+
+
+def test_missing_drop_takes_a_word_for_missing_that_is_no_category():
+    SALES.replace("NA", "US").to_csv("a.csv", index=False)
+    SALES.to_csv("b.csv", index=False)
+    run("fit a.csv --target y -o new.json")
+    assert "unseen category" in run("predict new.json b.csv", 2).stderr
+    run("predict new.json b.csv --missing drop -o out.csv")
+    assert pd.read_csv("out.csv", skip_blank_lines=False).prediction.isna().tolist() == [True] * 10 + [False] * 20
+
+
+def test_decimals_are_no_row_names():
+    Path("a.csv").write_text("age,y\n" + "".join(f"{k + 0.5},{k % 3},{k % 2}\n" for k in range(12)))
+    run("fit a.csv", 2)

@@ -44,6 +44,8 @@ def leaves_out_row_names(rows: list[list[str]]) -> bool:
     header, *below = (row for row in rows if any(row))
     if not below or any(len(row) != len(header) + 1 for row in below) or not any(row[-1] for row in below):
         return False
+    if (_numbers([row[0] for row in below]) % 1).any():  # measurements, whose name has been lost
+        return False
     # A title can be one cell short too. Then the next line is the header: only words, above numbers.
     has_values = [len(_numbers(row)) > 0 or not set(row).isdisjoint(["", *MISSING_WORDS]) for row in below[:2]]
     return has_values != [False, True]

@@ -81,10 +81,14 @@ def as_stored(stored: pa.Table, cells: pd.DataFrame, keep: Sequence[str]) -> dic
     `cells` gives those that no stored column holds, such as an index kept as a start and a step.
     """
     columns = {name.strip(): column for name, column in zip(stored.column_names, stored.columns, strict=True)}
-    return {
-        name: _values(columns[name]) if name in columns else [None if pd.isna(c) else c for c in cells[name].tolist()]
-        for name in keep
-    }
+
+    def values(name: str) -> list[Any]:
+        is_coded = isinstance(cells[name].dtype, pd.PeriodDtype | pd.IntervalDtype)  # Arrow has only their numbers
+        if name in columns and not is_coded:
+            return _values(columns[name])
+        return [None if pd.isna(cell) else str(cell) if is_coded else cell for cell in cells[name].tolist()]
+
+    return {name: values(name) for name in keep}
 
 
 def _values(column: Any) -> list[Any]:

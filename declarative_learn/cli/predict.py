@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.encoding import LibsvmEncoding, TableEncoding, folded
+from ..core.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, folded
 from ..core.errors import listing
 from . import columns
 from .columns import Missing, Unseen
@@ -137,7 +137,10 @@ def _table_rows(model: Any, path: Path, request: Request, source: Table) -> _Row
         encoding = replace(encoding, columns=dict.fromkeys(features.columns, np.nan))
     if not (source.has_nulls and request.unseen is Unseen.IGNORE):  # in Parquet, such a word is a category to ignore
         for name in encoding.categories:
-            features[name] = features[name].mask(encoding.spells_missing(name, features[name]))
+            is_missing = encoding.spells_missing(name, features[name])
+            if request.missing is not Missing.REFUSE:  # the user expects gaps, and the model has no such category
+                is_missing |= features[name].isin(MISSING_WORDS) & (encoding.positions(name, features[name]) < 0)
+            features[name] = features[name].mask(is_missing)
     features = columns.typed(features, encoding.categories, request.dialect.decimal, "Correct it.")
     columns.check_categories(features, encoding, request.unseen)
     if request.missing is Missing.FILL:

@@ -15,6 +15,7 @@ from cvxpy.constraints import PowConeND
 from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
 
 from .conic import Cones, ConicProgram, rescaled
+from .process import alone
 from .types import Array, Constraint, Expression
 
 
@@ -37,9 +38,10 @@ class Canonical:
         problem = cp.Problem(cp.Minimize(cost), constraints)
         # CVXPY would make this choice too, but with a warning that is of no use to our users.
         backend = None if problem._supports_cpp() and problem._max_ndim() <= 2 else cp.SCIPY_CANON_BACKEND
-        data, self._chain, self._inverse = problem.get_problem_data(
-            _Target(), ignore_dpp=True, canon_backend=backend, solver_opts={}
-        )
+        with alone:  # CVXPY imports as it goes
+            data, self._chain, self._inverse = problem.get_problem_data(
+                _Target(), ignore_dpp=True, canon_backend=backend, solver_opts={}
+            )
         stuffed, dims, size = data["param_prob"], data["dims"], len(data["c"])
         self._first_column = stuffed.var_id_to_col
         binary, whole = (np.array(i, int).reshape(-1) for i in (stuffed.x.boolean_idx, stuffed.x.integer_idx))

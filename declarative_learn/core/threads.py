@@ -41,6 +41,7 @@ class _Blas:
                 pools = [each for each in self._libraries.info() if each.get("threading_layer") != "disabled"]
                 self._allowed = min((each["num_threads"] for each in pools), default=1)
                 self._limit, self.pool = self._libraries.limit(limits=1), ThreadPoolExecutor(self._allowed)
+                self._hand_back_control()
             self._callers.append(threading.get_ident())
         try:
             yield self._allowed
@@ -48,15 +49,24 @@ class _Blas:
             with self._lock:
                 self._callers.remove(threading.get_ident())
                 if not self._callers:
-                    self._limit.restore_original_limits()
+                    self._restore()
                     self.pool.shutdown(wait=False)
+
+    def _restore(self) -> None:
+        self._limit.restore_original_limits()
+        self._hand_back_control()
+
+    def _hand_back_control(self) -> None:
+        """threadpoolctl heeds only the thread that last set OpenBLAS's count, until that thread leaves a `with`."""
+        with self._libraries.select(user_api="none").limit():
+            pass
 
     def _forget_other_threads(self) -> None:
         if self._callers:
             self._callers = [each for each in self._callers if each == threading.get_ident()]
             self.pool = ThreadPoolExecutor(self._allowed)
             if not self._callers:
-                self._limit.restore_original_limits()
+                self._restore()
 
 
 _BLAS = _Blas()

@@ -12,6 +12,7 @@ import numpy as np
 from cvxpy.constraints import PSD, SOC, ExpCone, PowCone3D
 
 from ..core.conic import ConicProgram, triangle_to_square
+from ..core.process import alone
 from ..core.types import Array, Constraint, Expression
 from .base import Attempt, Outcome, Settings
 from .process import interruptibly, own_terminal
@@ -73,7 +74,9 @@ class ThroughCvxpy(ConicSolver):
             return chain.solve_via_data(problem, data, False, verbose, options)
 
         try:
-            data, chain, inverse = problem.get_problem_data(self.name.upper(), solver_opts=options)
+            with alone:  # CVXPY imports as it goes
+                data, chain, inverse = problem.get_problem_data(self.name.upper(), solver_opts=options)
+                chain.solver.import_solver()
             if self.takes_over_terminal:
                 with own_terminal(verbose):
                     result = call()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from .model import DIGITS, DISCRETE, QUADRATIC, SENSES, Limits, LineError, Model, decimal_sum, not_continuous, number
@@ -16,13 +17,14 @@ _TOKEN = re.compile(
     | (?P<blank>     \s+ | \\.* | /\*(?s:.*?)\*/ | ;(?=[ \t]*(?:\\|$)) )
     | (?P<number>    {DIGITS}(?:e[+-]?[0-9]+)? | (?:inf|infinity|nan)(?!{_LETTER}|[(.\[]) )
     | (?P<name>      (?:subject[ \t]+to | such[ \t]+that | semi-continuous)\b
-                   | {_LETTER} (?: {_LETTER} | [().] | [,;](?=\S) | \[[\w,.]+\] )* )
+                   | {_LETTER} (?: {_LETTER} | [().] | [,;](?=\S) | /(?!\*) | \[[\w,.]+\] )* )
     | (?P<relation>  [<>=]= | =[<>] | [<>=] )
     | (?P<sign>      [+-] )
     | (?P<other>     /\*(?s:.*) | . )
     """,
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
+_ARITHMETIC = re.compile("[,/%()²³]")
 _SECTIONS = {
     **dict.fromkeys(SENSES, "objective"),
     **dict.fromkeys(("subject to", "such that", "st", "s.t.", "st."), "constraints"),
@@ -124,7 +126,22 @@ class _Reader:
                 self.read_statement(section)
         if self.peek() is not self.past_end:
             raise LineError(self.peek().line, "there is text after End. Move it up, remove it, or start it with \\.")
+        self.require_plain_names()
         return self.model
+
+    def require_plain_names(self) -> None:
+        """The format allows such names as x,y and a(x, so a slip would otherwise make a new variable."""
+        known = self.model.variables
+        for token, following in pairwise(self.tokens):
+            if token.text in known and following.text != ":" and _ARITHMETIC.search(name := token.text):
+                parts = [part for part in _ARITHMETIC.split(name) if part]
+                is_made_of_others = all(part in known or part.isdigit() for part in parts) and name[-1] != ")"
+                if is_made_of_others or name.count("(") != name.count(")") or re.fullmatch(rf"[^/]+/{DIGITS}", name):
+                    raise LineError(
+                        token.line,
+                        f"{name[:40]!r} would be read as one variable. Write each term as a number and a name, "
+                        "joined by + or -; or, if it is one variable, rename it.",
+                    )
 
     def read_objective(self, heading: _Token) -> None:
         self.model.sense = SENSES[heading.word]
@@ -211,8 +228,10 @@ class _Reader:
 
     def read_constraint(self) -> None:
         self.skip_label()
-        leading = self.leading_limit()
+        line, leading = self.peek().line, self.leading_limit()
         terms, constant = ({}, 0.0) if self.peek().kind == "relation" else self.expression()
+        if leading and self.peek().kind == "relation" and self.peek().line > line and not self.starts_line():
+            raise LineError(line, "this may be one range or two rows. Put a range on one line, or label each row.")
         low, high = self.all_limits(leading)
         low, high = -math.inf if low is None else low, math.inf if high is None else high
         low, high = decimal_sum(low, -constant), decimal_sum(high, -constant)

@@ -7,6 +7,7 @@ from numbers import Integral
 
 import pandas as pd
 
+from ...core.process import one_at_a_time
 from ..base import Settings
 
 
@@ -23,6 +24,7 @@ class Trace:
         )
         self._settings.report(f"iteration {iteration:>6}  objective {objective:<16.10g}  mistakes {mistakes}")
 
+    @one_at_a_time
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self._records)
 
