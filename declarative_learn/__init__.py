@@ -5,7 +5,7 @@ The names below, and those that its public subpackages export, are the public in
 
 from importlib.metadata import version
 
-from . import constraints, geometry, kernels, plot, solvers
+from . import _old_names, constraints, geometry, kernels, plot, solvers  # noqa: F401
 from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
 from .core.losses import Loss
 from .core.solution import Solution, Status

@@ -53,3 +53,8 @@ def optimum(X, y, loss, C=1.0, l1_ratio=0.0, weights=None, constraints=lambda w,
         return penalty + C * (weights @ BY_HAND[loss](m)), constraints(w, b, m)
 
     return by_hand(X, y, state)[0].value
+
+
+def state_margins(p):
+    """A `build` that stored pickles name."""
+    p.subject_to(p.margins() >= 1)

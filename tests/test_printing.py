@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import declarative_learn as dl
+from declarative_learn.core.losses import LOSSES, Hinge
 
 
 @pytest.fixture
@@ -45,3 +46,12 @@ def test_products_of_arrays_say_which_product_they_are(p):
     p.subject_to(cp.multiply(np.array([[1, 2], [2, 1]]), Q) >> np.eye(2))
     assert "‖Xᵀ·(y ∘ α)‖²" in str(p)
     assert "(1, 2; 2, 1) ∘ Q - I ⪰ 0" in str(p)
+
+
+def test_a_newly_registered_loss_prints(monkeypatch):
+    class Ramp(Hinge):
+        name = "ramp"
+
+    monkeypatch.setitem(LOSSES, "ramp", Ramp())
+    p = dl.LinearClassifier("ramp").program([[0.0], [1.0]], [0, 1])
+    assert "ramp(yᵢ(w·xᵢ + b))" in str(p) and r"\text{ramp}" in p.to_latex()

@@ -57,16 +57,6 @@ def _reweighted(weights: Array, signs: Array, factors: Array) -> Array:
     return _read_only(weights * np.where(signs > 0, factors[1], factors[0]))
 
 
-def dataset(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> Dataset:
-    if not isinstance(fit_intercept, bool | np.bool_):
-        raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
-    if inputs.is_dask(X):
-        from .spread.dataset import SpreadDataset
-
-        return SpreadDataset(X, y, sample_weight, fit_intercept, row_data, kernel)
-    return Dataset(X, y, sample_weight, fit_intercept, row_data, kernel)
-
-
 class Dataset:
     def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> None:
         matrix = inputs.as_matrix(X)

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .solution import Conflict
+from typing import Any
 
 
 class InfeasibleError(ValueError):
     """No model satisfies the constraints. `conflict` holds a minimal set that cannot hold together."""
 
-    def __init__(self, message: str, conflict: Conflict | None = None) -> None:
+    def __init__(self, message: str, conflict: Any = None) -> None:
         super().__init__(message)
         self.conflict = conflict
 

@@ -33,10 +33,18 @@ class Loss(ABC):
 
     Define `value`, `derivative` and `expression`. Add `curvature` if the derivative is continuous,
     and `solver="auto"` can then use Newton's method.
+
+    Attributes
+    ----------
+    convex : bool
+        Set it to False for a loss that is not. Only the gradient methods take such a loss, and never prove an optimum.
+    name : str
+        What printouts and messages call it. By default, the name of the class.
     """
 
     convex = True
     _dual_form: DualForm | None = None
+    _printed: tuple[str, str] | None = None  # as text and as LaTeX, with %s for the margin
 
     @property
     def name(self) -> str:
@@ -59,7 +67,7 @@ class Loss(ABC):
         raise NotImplementedError
 
     def conjugate(self, slopes: Array) -> Array:
-        """max over m of slope * m - value(m). It lets the check use a solver's multipliers at a kink."""
+        """max over m of slope * m - value(m). The library does not need it: `expression` serves at a kink."""
         raise NotImplementedError
 
 
@@ -83,14 +91,12 @@ class Hinge(Loss):
     def expression(self, margins: Expression) -> Expression:
         return cp.pos(self.kink - margins)
 
-    def conjugate(self, slopes: Array) -> Array:
-        return np.where((slopes >= -1) & (slopes <= 0), self.kink * slopes, np.inf)
-
 
 class PerceptronLoss(Hinge):
     """max(0, -m)."""
 
     name = "perceptron"
+    _printed = "max(0, -%s)", r"\max(0, -%s)"
     kink = 0.0
     _dual_form = DualForm(kink, 0.0, 1.0)
 
@@ -99,6 +105,7 @@ class SquaredHinge(Loss):
     """max(0, 1 - m) ** 2."""
 
     name = "squared_hinge"
+    _printed = "max(0, 1 - %s)²", r"\max(0, 1 - %s)^2"
     _dual_form = DualForm(1.0, 0.0, np.inf, bend=0.5)
 
     def value(self, margins: Array) -> Array:
@@ -118,6 +125,7 @@ class Logistic(Loss):
     """log(1 + exp(-m))."""
 
     name = "logistic"
+    _printed = "log(1 + exp(-%s))", r"\log(1 + \exp(-%s))"
     _dual_form = DualForm(0.0, 0.0, 1.0, is_entropy=True)
 
     def value(self, margins: Array) -> Array:
@@ -141,6 +149,7 @@ class Squared(Loss):
     """(m - level) ** 2."""
 
     name = "squared"
+    _printed = "(%s - 1)²", "(%s - 1)^2"
     level = 1.0
     _dual_form = DualForm(level, -np.inf, np.inf, bend=0.5)
 
@@ -168,6 +177,7 @@ class Sigmoid(Loss):
     """1 - sigmoid(m)."""
 
     name = "sigmoid"
+    _printed = "(1 - σ(%s))", r"(1 - \sigma(%s))"
     convex = False
 
     def value(self, margins: Array) -> Array:
@@ -187,6 +197,7 @@ class ZeroOne(Loss):
     """1 where m <= 0."""
 
     name = "zero_one"
+    _printed = "[%s <= 0]", r"[%s \le 0]"
     convex = False
 
     def value(self, margins: Array) -> Array:

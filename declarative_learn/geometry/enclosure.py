@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 
 from ..core import inputs
-from ..core.dataset import Dataset, dataset
+from ..core.dataset import Dataset
 from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
+from ..core.intake import dataset
 from ..core.solution import Solution, Status
 from ..core.types import Array
 from ..models.base import ProgramEstimator

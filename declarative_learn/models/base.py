@@ -11,9 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..core import inputs
 from ..core.caller import warn_caller
-from ..core.dataset import Dataset, dataset
+from ..core.dataset import Dataset
 from ..core.design import times
 from ..core.errors import InfeasibleError, SolverError, UnboundedError
+from ..core.intake import dataset
 from ..core.kernels import Kernel
 from ..core.solution import Solution, Status
 from ..core.types import Array, Matrix

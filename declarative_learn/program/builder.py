@@ -15,8 +15,9 @@ from cvxpy.lin_ops.lin_utils import get_id
 
 from ..core import needs
 from ..core.atoms import LossSum, RowValues, find, substitute
-from ..core.dataset import Dataset, dataset
+from ..core.dataset import Dataset
 from ..core.errors import pulls_all_rows
+from ..core.intake import dataset
 from ..core.losses import Hinge, Loss, as_loss
 from ..core.rates import RateLimit
 from ..core.solution import Solution

@@ -12,6 +12,7 @@ class Notation:
     words: Callable[[object], str]  # the user's text, kept as text
     number: Callable[[float], str]
     forms: Mapping[str, str]  # templates, filled in with %
+    column: int  # of a pair of templates, the one for this notation
 
     def __call__(self, form: str, *parts: object) -> str:
         return self.forms[form] % parts
@@ -78,12 +79,6 @@ _FORMS = {
     "norm inf": ("‖%s‖∞", r"\lVert %s \rVert_\infty"),
     "abs": ("|%s|", r"\lvert %s \rvert"),
     "total": ("Σ %s", r"\sum %s"),
-    "logistic": ("log(1 + exp(-%s))", r"\log(1 + \exp(-%s))"),
-    "squared": ("(%s - 1)²", "(%s - 1)^2"),
-    "squared_hinge": ("max(0, 1 - %s)²", r"\max(0, 1 - %s)^2"),
-    "perceptron": ("max(0, -%s)", r"\max(0, -%s)"),
-    "sigmoid": ("(1 - σ(%s))", r"(1 - \sigma(%s))"),
-    "zero_one": ("[%s <= 0]", r"[%s \le 0]"),
     "short of 1": ("[%s < 1]", "[%s < 1]"),
     "squared error": ("(%s - yᵢ)²", "(%s - y_i)^2"),
     "norm 0": ("‖%s‖₀", r"\lVert %s \rVert_0"),
@@ -97,9 +92,10 @@ _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi
 LETTERS = dict(zip(_GREEK.split(), "αβγδεζηθκλμνξπρστφχψω", strict=True))
 _FORMS |= {name: (letter, "\\" + name) for name, letter in LETTERS.items()}
 
-TEXT = Notation(_one_line, lambda value: f"{value:.6g}", {name: pair[0] for name, pair in _FORMS.items()})
+TEXT = Notation(_one_line, lambda value: f"{value:.6g}", {name: pair[0] for name, pair in _FORMS.items()}, 0)
 LATEX = Notation(
     lambda text: r"\text{" + _one_line(text).translate(_LATEX_ESCAPES) + "}",
     _latex_number,
     {name: pair[1] for name, pair in _FORMS.items()},
+    1,
 )

@@ -161,8 +161,8 @@ class _Printer:
             term = self._slack(atom)
         elif atom.counts_errors and needs_unit_margin(self._statement):
             term = write("short of 1", self._margin())
-        elif loss in LOSSES.values():
-            term = write(loss.name, self._margin())
+        elif printed := vars(type(loss)).get("_printed"):  # a subclass is another loss
+            term = printed[write.column] % self._margin()
         else:
             term = f"{write.words(loss.name)}({self._margin()})"
         if self._statement.data.is_weighted:

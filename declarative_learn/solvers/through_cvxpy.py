@@ -137,12 +137,3 @@ def _multipliers(constraints: list[Constraint], duals: Mapping[int, Any]) -> Arr
         flat = np.ravel(duals[constraint.id], order="F")
         parts.append(flat @ triangle_to_square(constraint.shape[0]) if isinstance(constraint, PSD) else flat)
     return np.concatenate(parts)
-
-
-def __getattr__(name: str) -> Any:
-    """Old pickles look for `Cvxpy` here."""
-    if name != "Cvxpy":
-        raise AttributeError(name)
-    from .optional import Cvxpy
-
-    return Cvxpy

@@ -1,0 +1,20 @@
+"""From what the user passes to a data set, in memory or on Dask."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import inputs
+from .dataset import Dataset
+
+
+def dataset(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> Dataset:
+    if not isinstance(fit_intercept, bool | np.bool_):
+        raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
+    if inputs.is_dask(X):
+        from .spread.dataset import SpreadDataset
+
+        return SpreadDataset(X, y, sample_weight, fit_intercept, row_data, kernel)
+    return Dataset(X, y, sample_weight, fit_intercept, row_data, kernel)
