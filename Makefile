@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest test-solvers lint fuzz bench bench-learners bench-dask
+.PHONY: demo test test-slow test-lowest test-solvers lint fuzz bench bench-learners bench-dask
 
 demo: $(VENV)/.installed
 	$(BIN)/declarative-learn compare breast_cancer
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
 # Each in an environment of its own. pip cannot choose the lowest versions, so uv does.
 test-lowest:

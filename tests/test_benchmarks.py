@@ -5,9 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.mark.slow
 def test_a_tiny_run_scores_both_sides_and_leaves_the_docs_alone(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules.update(glum=None, rehline=None)\n")
     environment = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}", "DECLARATIVE_LEARN_DATA": ""}

@@ -209,6 +209,7 @@ def test_a_mistake_in_options_gets_a_message(command, message):
     assert Path("loans.csv").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_the_other_commands_give_json():
     write("small.lp", "Maximize\n obj: 2 x\nSubject To\n cap: x <= 3\nEnd\n")
     solved = facts("lp small.lp")
@@ -234,6 +235,7 @@ def test_stored_models_keep_opening():
     assert predicted(f"'{STORED / 'command-line-libsvm.json'}' new.svm").score[0] == pytest.approx(-2)
 
 
+@pytest.mark.slow
 def test_adult_as_published(data_folder):
     train, test = (data_folder / "tabular" / "adult" / f"adult.{part}.gz" for part in ("data", "test"))
     assert facts(f"fit '{train}' --no-header -o m.json")["rows"] == 32_561
@@ -269,6 +271,7 @@ def test_the_commands_in_the_docs_run():
     assert "<html" in Path("report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_compare_all_adds_every_learner():
     found = facts("compare iris --positive-class setosa --all --time-limit 1 --report all.html")["results"]
     accuracy = {row["model"]: row["accuracy"] for row in found}

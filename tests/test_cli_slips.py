@@ -102,6 +102,7 @@ def test_libsvm_columns_are_shown_by_the_files_indices():
     assert sorted(each.get_text() for each in dl.plot.weights(model).get_yticklabels()) == ["1", "2", "3"]
 
 
+@pytest.mark.slow
 def test_a_comparison_names_the_lines_in_conflict():
     run("compare a.csv --time-limit 0.1 --report r.html")
     page = Path("r.html").read_text("utf-8")

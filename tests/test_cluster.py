@@ -38,6 +38,7 @@ def cluster():
 
 
 @pytest.mark.parametrize("kind", [dl.LogisticRegression, dl.SoftMarginSVM])
+@pytest.mark.slow
 def test_workers_give_the_fit_in_memory_even_if_one_is_killed(kind, cluster):
     estimator = kind(constraints=[dl.constraints.Sign(positive=[0, 1, 2]), lambda p: p.margins([39_000]) >= 2])
     expected = clone(estimator).fit(X, Y)
@@ -83,6 +84,7 @@ def run(command, code=0):
 
 
 @pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.slow
 def test_a_folder_gives_what_one_file_gives(remote, folder, request):
     where = f"--scheduler {request.getfixturevalue('cluster').scheduler_address}" if remote else ""
     options = "--drop id --nonnegative income --nonnegative debt --positive-class no --json"

@@ -71,6 +71,7 @@ RULES = {
 
 @pytest.mark.parametrize("estimator", [dl.LogisticRegression, dl.SoftMarginSVM])
 @pytest.mark.parametrize("rule", RULES)
+@pytest.mark.slow
 def test_constrained_fits_match_those_in_memory(estimator, rule):
     model, expected = assert_same(estimator(constraints=RULES[rule]), FRAME, LABELS, row_data=FACTS)
     assert model.feature_names_in_.tolist() == list("abcd")
@@ -173,6 +174,7 @@ def test_conflicts_match_those_in_memory(constraints):
         (rules.DemographicParity("group", 0.02), lambda yes: np.ptp(yes.groupby(FACTS["group"]).mean()) <= 0.02),
     ],
 )
+@pytest.mark.slow
 def test_rates_hold_as_counted(rule, holds):
     model = dl.LogisticRegression(constraints=rule).fit(spread(POINTS), spread(SIGNS), row_data=FACTS)
     assert model.solution_.status == "feasible"

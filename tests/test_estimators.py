@@ -111,6 +111,7 @@ def test_a_score_of_zero_predicts_the_first_class():
     assert dl.HardMarginSVM(fit_intercept=False).fit([[-1], [1]], ["a", "b"]).predict([[0]]).tolist() == ["a"]
 
 
+@pytest.mark.slow
 def test_with_the_rest_of_scikit_learn():
     pipeline = make_pipeline(StandardScaler(), dl.SoftMarginSVM(constraints=nonnegative))
     search = GridSearchCV(pipeline, {"softmarginsvm__C": [0.1, 1]}, cv=2, n_jobs=2, error_score="raise").fit(X, y)

@@ -71,6 +71,7 @@ def test_hard_margin_matches_cvxpy(data):
 
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
 @pytest.mark.parametrize("constraint", CONSTRAINTS)
+@pytest.mark.slow
 def test_tall_data_stays_on_the_fast_path(loss, constraint):
     X, y = noisy(n=9000, d=4)
     model = dl.LinearClassifier(loss, constraints=lambda p: CONSTRAINTS[constraint](p.w, p.b, p.margins()) or p.b <= 9)

@@ -81,6 +81,7 @@ def test_the_programs_are_optimal_without_a_fault(loss, rule):
 
 @pytest.mark.parametrize("fault", [wrong_centre, wrong_cells, wrong_scale, wrong_objective])
 @pytest.mark.parametrize(("loss", "rule"), PROGRAMS)
+@pytest.mark.slow
 def test_a_fault_on_the_way_to_a_solver_is_refused(loss, rule, fault, monkeypatch):
     expected = true_optimum(loss, rule)
     fault(monkeypatch)

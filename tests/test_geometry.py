@@ -207,6 +207,7 @@ def has_no_shape(error):
 @pytest.mark.parametrize(
     "estimator", [CircleLift(), EllipseLift(), dl.CircleClassifier(), *(shape(10.0) for shape in SHAPES)], ids=repr
 )
+@pytest.mark.slow
 def test_scikit_learn_checks(estimator):
     """Some checks fit on random labels, which no ball or ellipsoid describes."""
     failures, refused, passed = {}, 0, 0

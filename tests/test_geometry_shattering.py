@@ -71,6 +71,7 @@ def brute_force(points, family):
 @pytest.mark.parametrize(
     ("family", "dimension"), [("halfplane", 3), ("disk", 3), ("rectangle", 4), (TRIANGLE, 7), (ConvexPolygon(4), 9)]
 )
+@pytest.mark.slow
 def test_vc_dimensions(family, dimension):
     result = shatters(regular(dimension), family)
     assert result and result.counterexample is None

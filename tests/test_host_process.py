@@ -112,6 +112,7 @@ def test_a_child_forked_in_the_middle_of_a_fit_can_fit(solver, monkeypatch):
         assert parent.result() == approx(optimum(X, y, "hinge", l1_ratio=1))
 
 
+@pytest.mark.slow
 def test_compiled_loops_run_where_no_cache_can_be_written():
     script = """
 import tempfile

@@ -24,6 +24,7 @@ except KeyboardInterrupt:
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 @pytest.mark.parametrize("solver", ["clarabel", "osqp", "scs", "highs"])
+@pytest.mark.slow
 def test_ctrl_c_interrupts(solver):
     with subprocess.Popen([sys.executable, "-c", SCRIPT, solver], stdout=subprocess.PIPE, text=True) as child:
         try:

@@ -53,6 +53,7 @@ def assert_feasible(x, A_ub, b_ub, A_eq, b_eq, bounds, c):
 
 @pytest.mark.parametrize("solver", ["auto", "perceptron"])
 @pytest.mark.parametrize("name", NETLIB)
+@pytest.mark.slow
 def test_netlib(data_folder, name, solver):
     lp = read_model(data_folder / "lp" / "netlib" / f"{name}.mps").arguments()
     result = dl.linprog(**lp, solver=solver)
@@ -91,6 +92,7 @@ def random_lp(random):
 
 @settings(max_examples=100)
 @given(st.integers(0, 2**32), st.sampled_from(["auto", "highs", "perceptron"]), st.sampled_from([0, 7]))
+@pytest.mark.slow
 def test_random_programs_agree_with_scipy_in_any_units(seed, solver, digits):
     random = np.random.default_rng(seed)
     c, G, h, E, f, bounds = random_lp(random)

@@ -42,6 +42,7 @@ def grid(n, d, seed=0):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("model", [dl.NeighborsClassifier(), dl.LocalClassifier(dl.NeighborsClassifier(1), 3)])
+@pytest.mark.slow
 def test_scikit_learn_checks(model):
     for instance, check in estimator_checks_generator(model):
         if "array_api" not in check.func.__name__:

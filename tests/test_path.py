@@ -18,6 +18,7 @@ RULES = {"none": lambda w: [], "signs": lambda w: [w >= 0.05], "cone": lambda w:
 
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
 @pytest.mark.parametrize(("rule", "l1_ratio"), [("none", 0), ("none", 1), ("signs", 0), ("cone", 0.5)])
+@pytest.mark.slow
 def test_each_model_is_the_optimum_for_its_c(loss, rule, l1_ratio):
     X, y = noisy(n=1500)
     rules = None if rule == "none" else lambda p: RULES[rule](p.w)

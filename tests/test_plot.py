@@ -179,6 +179,7 @@ def test_a_mistake_is_named(draw, message):
         draw()
 
 
+@pytest.mark.slow
 def test_importing_the_package_leaves_matplotlib_alone():
     code = "import sys, declarative_learn.cli.report; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0

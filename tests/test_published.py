@@ -91,6 +91,7 @@ def adult(data_folder):
         (0, 0.382794, 0.8333, 0.145, 0.194),
     ],
 )
+@pytest.mark.slow
 def test_covariance_bound_on_adult(adult, fraction, log_loss, accuracy, women, men):
     (X, y, facts), (X_test, y_test, test_facts) = adult
     # No one "Without-pay" earns over 50K, so with no penalty at all there is no finite optimum.
@@ -102,6 +103,7 @@ def test_covariance_bound_on_adult(adult, fraction, log_loss, accuracy, women, m
     assert rates.tolist() == approx([women, men], abs=2e-3)
 
 
+@pytest.mark.slow
 def test_demographic_parity_on_adult(adult):
     (X, y, facts), (X_test, y_test, _) = adult
     model = dl.LogisticRegression(constraints=DemographicParity("sex", 0.02)).fit(X, y, row_data=facts)

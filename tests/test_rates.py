@@ -54,6 +54,7 @@ def test_gaps_hold_at_a_small_cost(model, n_groups, rule):
 
 
 @pytest.mark.parametrize(("solver", "intercept"), [("auto", True), ("auto", False), ("clarabel", True)])
+@pytest.mark.slow
 def test_rates_and_convex_constraints_hold_together(solver, intercept):
     X, y, group = people(2, n=300)
     flag = np.arange(300) == np.flatnonzero(~y & (X[:, 0] + X[:, 1] > 0.3))[0]

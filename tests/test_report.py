@@ -59,6 +59,7 @@ def row(page, heading):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 @pytest.mark.parametrize(("make", "n_images"), [(fitted_page, 2), (compared_page, 3)])
+@pytest.mark.slow
 def test_in_a_browser_names_are_text_and_images_load(make, n_images, tmp_path):
     (viewer := tmp_path / "viewer.html").write_text(VIEWER % escape(make()), "utf-8")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []

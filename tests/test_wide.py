@@ -76,6 +76,7 @@ def wide_only(p):
     intercept=st.booleans(),
     weighted=st.booleans(),
 )
+@pytest.mark.slow
 def test_agrees_with_hand_written_cvxpy(seed, loss, C, l1_ratio, chosen, dense, intercept, weighted):
     X, y = words(seed, 40, 120)
     rng = np.random.default_rng(seed)
