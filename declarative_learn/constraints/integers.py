@@ -20,7 +20,13 @@ def _require_whole(name: str, value: object, low: int) -> None:
 
 @dataclass(frozen=True)
 class MaxFeatures(ReadyMade):
-    """At most `k` weights differ from 0."""
+    """At most `k` weights differ from 0.
+
+    Parameters
+    ----------
+    k : int
+        The most columns in use, 0 or more.
+    """
 
     k: int
 
@@ -33,7 +39,15 @@ class MaxFeatures(ReadyMade):
 
 @dataclass(frozen=True)
 class IntegerWeights(ReadyMade):
-    """Every weight is an integer from `low` to `high`. The intercept, a scorecard's threshold, stays free."""
+    """Every weight is an integer from `low` to `high`. The intercept, a scorecard's threshold, stays free.
+
+    Parameters
+    ----------
+    low : int
+        The least weight.
+    high : int
+        The greatest weight, at least `low`.
+    """
 
     low: int
     high: int

@@ -17,7 +17,13 @@ from .ready_made import ReadyMade
 
 @dataclass(frozen=True)
 class MinRecall(ReadyMade):
-    """At least this share of the positive rows is predicted positive."""
+    """At least this share of the positive rows is predicted positive.
+
+    Parameters
+    ----------
+    rate : float
+        The least recall, from 0 to 1.
+    """
 
     rate: float
 
@@ -30,7 +36,13 @@ class MinRecall(ReadyMade):
 
 @dataclass(frozen=True)
 class MaxFalsePositiveRate(ReadyMade):
-    """At most this share of the negative rows is predicted positive."""
+    """At most this share of the negative rows is predicted positive.
+
+    Parameters
+    ----------
+    rate : float
+        The highest false positive rate, from 0 to 1.
+    """
 
     rate: float
 
@@ -43,7 +55,15 @@ class MaxFalsePositiveRate(ReadyMade):
 
 @dataclass(frozen=True)
 class DemographicParity(ReadyMade):
-    """No two groups' shares of positive predictions differ by more than `max_gap`."""
+    """No two groups' shares of positive predictions differ by more than `max_gap`.
+
+    Parameters
+    ----------
+    group : hashable
+        The column of `row_data`, or of X, that holds each row's group.
+    max_gap : float
+        The largest difference allowed, from 0 to 1.
+    """
 
     group: Hashable
     max_gap: float
@@ -58,7 +78,15 @@ class DemographicParity(ReadyMade):
 
 @dataclass(frozen=True)
 class EqualOpportunity(ReadyMade):
-    """No two groups' recalls differ by more than `max_gap`."""
+    """No two groups' recalls differ by more than `max_gap`.
+
+    Parameters
+    ----------
+    group : hashable
+        The column of `row_data`, or of X, that holds each row's group. Each group needs a positive row.
+    max_gap : float
+        The largest difference allowed, from 0 to 1.
+    """
 
     group: Hashable
     max_gap: float

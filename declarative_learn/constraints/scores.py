@@ -20,7 +20,15 @@ from .ready_made import ReadyMade
 
 @dataclass(frozen=True)
 class MustClassify(ReadyMade):
-    """The rows marked in the column `flag` of `row_data` have at least this margin."""
+    """The rows marked in the column `flag` of `row_data` have at least this margin.
+
+    Parameters
+    ----------
+    flag : hashable
+        A column of `row_data` that holds True and False, or 1 and 0.
+    margin : float, default=1.0
+        The least margin of a marked row. It must be positive.
+    """
 
     flag: Hashable
     margin: float = 1.0
@@ -44,6 +52,13 @@ class CovarianceBound(ReadyMade):
 
     z is the column `group` if that is numeric. If it is text or categorical, the bound holds for each group's
     0/1 indicator.
+
+    Parameters
+    ----------
+    group : hashable
+        The column of `row_data`, or of X, that gives z.
+    bound : float
+        The largest absolute covariance, 0 or more.
     """
 
     group: Hashable

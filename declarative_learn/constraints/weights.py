@@ -29,7 +29,15 @@ def _names(columns: object) -> tuple[Hashable, ...]:
 
 @dataclass(frozen=True)
 class Sign(ReadyMade):
-    """The weights of `positive` are >= 0, and those of `negative` <= 0."""
+    """The weights of `positive` are >= 0, and those of `negative` <= 0.
+
+    Parameters
+    ----------
+    positive : sequence of column labels, default=()
+        The columns whose weights may not be negative.
+    negative : sequence of column labels, default=()
+        The columns whose weights may not be positive.
+    """
 
     positive: Sequence[Hashable] = ()
     negative: Sequence[Hashable] = ()
@@ -51,7 +59,13 @@ class Sign(ReadyMade):
 
 @dataclass(frozen=True)
 class Bounds(ReadyMade):
-    """`{column: (low, high)}`, with None for no limit. The limits hold exactly."""
+    """`{column: (low, high)}`, with None for no limit. The limits hold exactly.
+
+    Parameters
+    ----------
+    limits : dict
+        From a column's label to the least and the greatest value of its weight.
+    """
 
     limits: Mapping[Hashable, tuple[float | None, float | None]]
 
@@ -85,6 +99,15 @@ class Monotone(ReadyMade):
     `columns` may be a pattern, which selects in the frame's own order: a wildcard ("age_*"), or a regular
     expression that matches from the start of a name. `from_zero` puts a dropped reference bin, whose weight
     is 0, at the head of the chain. A pattern warns if the names that it selects do not read as rising bins.
+
+    Parameters
+    ----------
+    columns : sequence of column labels, str or re.Pattern
+        The columns in order, or a pattern that selects them.
+    increasing : bool, default=True
+        True if the weights never fall, and False if they never rise.
+    from_zero : bool, default=False
+        Whether the chain starts from a weight of 0.
     """
 
     columns: Sequence[Hashable] | str | re.Pattern[str]

@@ -8,7 +8,20 @@ from typing import Any
 
 
 class InfeasibleError(ValueError):
-    """No model satisfies the constraints. `conflict` holds a minimal set that cannot hold together."""
+    """No model satisfies the constraints. `conflict` holds a minimal set that cannot hold together.
+
+    Parameters
+    ----------
+    message : str
+        What cannot hold.
+    conflict : Conflict, optional
+        The constraints and rows at fault.
+
+    Attributes
+    ----------
+    conflict : Conflict or None
+        Its `constraints` are names, and its `rows` are positions.
+    """
 
     def __init__(self, message: str, conflict: Any = None) -> None:
         super().__init__(message)

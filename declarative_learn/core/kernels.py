@@ -81,7 +81,17 @@ class Linear(Kernel):
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """(gamma a·b + coef0) ** degree."""
+    """(gamma a·b + coef0) ** degree.
+
+    Parameters
+    ----------
+    degree : int, default=3
+        The power, 0 or more.
+    gamma : float, default=1.0
+        The factor of a·b.
+    coef0 : float, default=0.0
+        The constant term. Below 0, the kernel may not be positive semidefinite.
+    """
 
     degree: int = 3
     gamma: float = 1.0
@@ -110,7 +120,13 @@ class Polynomial(Kernel):
 
 @dataclass(frozen=True)
 class RBF(Kernel):
-    """exp(-gamma ‖a - b‖²)."""
+    """exp(-gamma ‖a - b‖²).
+
+    Parameters
+    ----------
+    gamma : float, default=1.0
+        How fast the kernel falls with squared distance.
+    """
 
     gamma: float = 1.0
 

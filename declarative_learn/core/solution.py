@@ -18,7 +18,23 @@ _SUMMARISED = 20  # constraints
 
 
 class Status(StrEnum):
-    """The library's verdict. The solver's own word is in `Solution.solver_status`."""
+    """The library's verdict. The solver's own word is in `Solution.solver_status`.
+
+    Attributes
+    ----------
+    OPTIMAL
+        The violation and the gap are both within `tol`.
+    FEASIBLE
+        Every constraint holds, but the point is not proved optimal.
+    INFEASIBLE
+        No point meets the constraints.
+    UNBOUNDED
+        The program has no finite optimum.
+    LIMIT
+        The run stopped at a limit without a feasible point.
+    INACCURATE
+        The solver failed, or the check refused its claim.
+    """
 
     OPTIMAL = "optimal"
     FEASIBLE = "feasible"
@@ -56,7 +72,45 @@ class Standing:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """A checked answer. docs/reference.md describes each field."""
+    """A checked answer, as `Program.solve` returns it. Each parameter is a read-only attribute.
+
+    Parameters
+    ----------
+    status : Status
+        The library's verdict, which compares equal to its name, such as "optimal".
+    solver : str
+        The solver that ran.
+    solver_status : str
+        That solver's own word.
+    message : str
+        The outcome, in words.
+    w : ndarray of shape (n_features,) or None
+        The weights. None without a point, and under a kernel.
+    b : float or None
+        The intercept. None without a point.
+    objective : float or None
+        The objective, recomputed from the data.
+    violation : float or None
+        How far the point is from meeting the constraints.
+    gap : float or None
+        How far it may be from optimal: 0 for a feasibility program, and None where there is no bound.
+    duals : dict of str to ndarray
+        The multipliers, flat, by constraint name. Integer and non-convex programs have none.
+    slacks : dict of str to ndarray
+        The slacks, flat, by constraint name.
+    row_duals : ndarray of shape (n_samples,) or None
+        The rows' multipliers α.
+    row_coef : ndarray of shape (n_samples,) or None
+        Under a kernel, in place of `w`: the score is Σ row_coefᵢ k(xᵢ, x) + b.
+    conflict : Conflict or None
+        If infeasible, a minimal set of `constraints` and `rows` that cannot hold together.
+    trace : DataFrame or None
+        An iterative run's iteration, objective, mistakes and time.
+    iterations : int or None
+        How many the solver made.
+    time : float
+        The seconds that the solve took.
+    """
 
     status: Status
     solver: str

@@ -7,16 +7,32 @@ from typing import Any
 import numpy as np
 
 from ..core.types import Array
+from ..models.docstrings import documented
 from ..program.builder import Program
 from .enclosure import Enclosure, drawn_in
 from .lifts import CircleLift
 
 
+@documented("classes_", "solution_")
 class CircleClassifier(Enclosure):
     """`classes_[1]` inside the ball with `center_` and `radius_`, in any dimension. Hard, or soft with `C`.
 
     The score is the radius less the distance to the centre.
 
+    Parameters
+    ----------
+    C : float or None, default=None
+        The weight of the hinge loss. None or `inf` allows no mistakes.
+
+    Attributes
+    ----------
+    center_ : ndarray of shape (n_features,)
+        The centre of the ball.
+    radius_ : float
+        Its radius.
+
+    Examples
+    --------
     >>> ball = CircleClassifier().fit([[0], [4], [6], [10]], [0, 1, 1, 0])
     >>> ball.center_.round(6), ball.predict([[5], [11]])
     (array([5.]), array([1, 0]))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.errors import SolverError
 from ..core.types import Array, Expression
+from ..models.docstrings import documented
 from ..program.builder import Program
 from .enclosure import Enclosure, drawn_in
 from .lifts import EllipseLift
@@ -28,10 +29,23 @@ def _curvature(w: Expression) -> Expression:
     return cp.multiply(np.where(np.eye(d), -1.0, -np.sqrt(0.5)), entries)
 
 
+@documented("classes_", "solution_")
 class EllipseClassifier(Enclosure):
     """`classes_[1]` inside the ellipsoid (x - center_)ᵀ matrix_ (x - center_) < 1. Hard, or soft with `C`.
 
     The score is 1 less the square root of that form. `matrix_` is positive definite.
+
+    Parameters
+    ----------
+    C : float or None, default=None
+        The weight of the hinge loss. None or `inf` allows no mistakes.
+
+    Attributes
+    ----------
+    center_ : ndarray of shape (n_features,)
+        The centre of the ellipsoid.
+    matrix_ : ndarray of shape (n_features, n_features)
+        Its quadratic form, in the units of the columns.
     """
 
     _shape = "ellipsoid"

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..core import inputs
 from ..core.columns import column_attributes, matrix_for
 from ..core.types import Array, Matrix
+from ..models.docstrings import documented
 
 _MAX_CELLS = 250_000_000
 
@@ -76,11 +77,14 @@ class _Lift(TransformerMixin, BaseEstimator):
         return tags
 
 
+@documented("center_")
 class CircleLift(_Lift):
     """x to (x, ‖x‖²). A half-space there is a ball, the outside of a ball, or a half-space.
 
     With `center`, x is measured from the training mean: far from the origin, the squares lose the shape.
 
+    Examples
+    --------
     >>> CircleLift(center=False).fit_transform([[1, 2]])
     array([[1., 2., 5.]])
     """
@@ -98,11 +102,19 @@ class CircleLift(_Lift):
         return [*names, "squared_norm"]
 
 
+@documented("center_")
 class EllipseLift(_Lift):
     """x to x, then each xᵢ² and √2·xᵢxⱼ. A half-space there is one side of a conic.
 
     Without the `linear` terms it is the feature map of the kernel (a·b)². `center` is as in `CircleLift`.
 
+    Parameters
+    ----------
+    linear : bool, default=True
+        Whether x itself comes before the products.
+
+    Examples
+    --------
     >>> EllipseLift(center=False, linear=False).fit_transform([[1, 2]]).round(3)
     array([[1.   , 2.828, 4.   ]])
     """

@@ -24,7 +24,13 @@ _ANGLE_ROUNDING = 4e-15
 
 @dataclass(frozen=True)
 class ConvexPolygon:
-    """The family of bounded convex polygons with at most `k` sides."""
+    """The family of bounded convex polygons with at most `k` sides.
+
+    Parameters
+    ----------
+    k : int
+        The most sides, at least 3.
+    """
 
     k: int
 

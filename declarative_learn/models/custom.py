@@ -14,6 +14,7 @@ from ..core.types import Array
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .base import ProgramEstimator
+from .docstrings import LINEAR, documented
 from .parameters import Constraints
 
 
@@ -28,8 +29,15 @@ class _WatchedProgram(Program):
         return super().sample_weight
 
 
+@documented(*LINEAR)
 class ProgramClassifier(ProgramEstimator):
-    """Whatever `build(p)` states on a `Program`."""
+    """Whatever `build(p)` states on a `Program`.
+
+    Parameters
+    ----------
+    build : callable
+        Takes the `Program`, and calls its `minimize`, `maximize` or `subject_to`.
+    """
 
     _program_type = _WatchedProgram
 

@@ -16,6 +16,7 @@ from ..program.builder import Program
 from ..program.explain import ZERO_MESSAGE
 from ..solvers.base import Solver
 from .base import ProgramEstimator
+from .docstrings import LINEAR, documented
 from .lazy import lazy_on_dask
 from .parameters import Constraints
 
@@ -47,8 +48,15 @@ class Probabilities:
         return log_expit(np.outer(self.decision_function(X), [-1, 1]))
 
 
+@documented(*LINEAR)
 class LinearClassifier(Probabilities, ProgramEstimator):
-    """min penalty(l1_ratio) + C Σ loss(margin). `C=inf` leaves the summed loss alone."""
+    """min penalty(l1_ratio) + C Σ loss(margin). `C=inf` leaves the summed loss alone.
+
+    Parameters
+    ----------
+    loss : str or Loss, default="hinge"
+        "hinge", "squared_hinge", "logistic", "squared", "perceptron", "sigmoid", "zero_one", or a `dl.Loss`.
+    """
 
     def __init__(
         self,

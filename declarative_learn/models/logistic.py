@@ -13,14 +13,18 @@ from ..core.solution import Solution
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .coefficients import errors_or_reason, wald_table
+from .docstrings import KERNELISED, documented
 from .kernelised import KernelEstimator
 from .linear import Probabilities, minimize_penalised_loss
 from .parameters import Constraints
 
 
+@documented(*KERNELISED)
 class LogisticRegression(Probabilities, KernelEstimator):
     """min ½‖w‖² + C Σ log(1 + exp(-margin)). `C=inf` is plain maximum likelihood.
 
+    Examples
+    --------
     >>> model = LogisticRegression(C=float("inf")).fit([[0], [0], [0], [1], [1], [1]], [0, 0, 1, 0, 1, 1])
     >>> model.predict_proba([[1]]).round(4)
     array([[0.3333, 0.6667]])

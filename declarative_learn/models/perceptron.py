@@ -7,16 +7,23 @@ from typing import Any
 from ..core.solution import Solution
 from ..program.builder import Program
 from ..solvers.base import Solver
+from .docstrings import KERNELISED, documented
 from .kernelised import KernelEstimator
 from .parameters import Constraints
 from .separator import require_margins
 
 
+@documented(*KERNELISED)
 class Perceptron(KernelEstimator):
     """The mistake-driven algorithm. `n_mistakes_` counts its updates.
 
     On inseparable data it stops at its limit, keeps its best weights, and warns. Set the limit with
     `solver=dl.solvers.Perceptron(max_iter=...)`.
+
+    Attributes
+    ----------
+    n_mistakes_ : int or None
+        The number of updates. None if the solver keeps no trace.
     """
 
     def __init__(

@@ -18,6 +18,7 @@ from ..core.types import Array
 from ..program.builder import Program
 from ..solvers.base import Solver
 from .base import SolvedEstimator
+from .docstrings import documented
 from .lazy import lazy_on_dask
 from .parameters import Constraints, add_constraints
 
@@ -34,9 +35,19 @@ def _as_targets(y: Any, n_rows: int) -> Array:
     return targets
 
 
+@documented("solution_")
 class LinearRegression(RegressorMixin, SolvedEstimator):
     """min Σ (w·x + b - y)², under any convex constraints on the weights or the predictions.
 
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The weights, in the units of the columns.
+    intercept_ : float
+        The intercept b.
+
+    Examples
+    --------
     >>> from declarative_learn.constraints import Bounds
     >>> model = LinearRegression(constraints=Bounds({0: (0, 1)})).fit([[0], [1], [2]], [0, 2, 4])
     >>> print(model.coef_.round(6), round(model.intercept_, 6))

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.passes import per_row
 from ..program.builder import Program
 from .base import ProgramEstimator
+from .docstrings import LINEAR, documented
 
 
 def require_margins(p: Program) -> None:
@@ -15,6 +16,7 @@ def require_margins(p: Program) -> None:
     p.subject_to(p.margins(counted) >= 1, name="margins")
 
 
+@documented(*LINEAR)
 class LinearSeparator(ProgramEstimator):
     """Any plane with all margins >= 1. Raises `InfeasibleError`, with the rows at fault, if there is none."""
 

@@ -15,6 +15,7 @@ from ..core.solution import Solution
 from ..core.types import Array, Expression
 from ..program.builder import Program
 from ..solvers.base import Solver
+from .docstrings import KERNELISED, documented
 from .kernelised import KernelEstimator
 from .linear import minimize_penalised_loss
 from .parameters import Constraints
@@ -74,9 +75,12 @@ class _SVM(KernelEstimator):
         return p, alpha
 
 
+@documented("margin_", *KERNELISED)
 class HardMarginSVM(_SVM):
     """min ½‖w‖² with all margins >= 1. `margin_` is 1/‖w‖, the distance to the nearest row.
 
+    Examples
+    --------
     >>> svm = HardMarginSVM().fit([[0, 0], [2, 2], [3, 3]], ["no", "yes", "yes"])
     >>> svm.coef_.round(6), svm.support_, svm.dual_coef_.round(6)
     (array([[0.5, 0.5]]), array([0, 1]), array([[-0.25,  0.25]]))
@@ -90,8 +94,15 @@ class HardMarginSVM(_SVM):
         return _support_vectors(p, solution)
 
 
+@documented("margin_", *KERNELISED)
 class SoftMarginSVM(_SVM):
-    """min ½‖w‖² + C Σ ξ with margins >= 1 - ξ and ξ >= 0. `slack_` holds ξ."""
+    """min ½‖w‖² + C Σ ξ with margins >= 1 - ξ and ξ >= 0. `slack_` holds ξ.
+
+    Attributes
+    ----------
+    slack_ : ndarray of shape (n_samples,)
+        Each training row's ξ. Not kept for Dask input.
+    """
 
     def __init__(
         self,

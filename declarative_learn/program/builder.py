@@ -38,6 +38,23 @@ class _Unknown(cp.Variable):
 class Program:
     """A linear classifier stated as an optimisation problem over weights `w` and an intercept `b`.
 
+    Parameters
+    ----------
+    X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+        The features.
+    y : array-like of shape (n_samples,), optional
+        Labels of two classes. Margins and losses need them.
+    sample_weight : array-like of shape (n_samples,), optional
+        Each row's weight in `loss`.
+    fit_intercept : bool, default=True
+        Whether `b` is a variable. Otherwise it is 0.
+    row_data : table or array-like, optional
+        Per-row facts that are not features, for constraints to read.
+    kernel : str, Kernel or callable, optional
+        A kernel's name, an object of `dl.kernels`, or a function `k(A, B)`. Under a non-linear one there is no `w`.
+
+    Examples
+    --------
     >>> p = Program([[1.0], [3.0]], ["yes", "no"])
     >>> p.minimize(p.penalty())
     >>> p.subject_to(p.margins() >= 1, name="margins")

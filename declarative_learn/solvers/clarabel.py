@@ -32,7 +32,15 @@ def read_result(result: Any) -> Attempt:
 
 @dataclass(frozen=True)
 class Clarabel(ThroughCvxpy):
-    """Interior point; the most accurate general solver here."""
+    """Interior point; the most accurate general solver here.
+
+    Parameters
+    ----------
+    max_iter : int, default=200
+        The most iterations.
+    options : dict, optional
+        Clarabel's settings, by its own names. They override the library's.
+    """
 
     max_iter: int = 200
 

@@ -16,7 +16,13 @@ from .through_cvxpy import ThroughCvxpy
 
 @dataclass(frozen=True)
 class HiGHS(ThroughCvxpy):
-    """LPs, QPs and integer LPs."""
+    """LPs, QPs and integer LPs.
+
+    Parameters
+    ----------
+    options : dict, optional
+        HiGHS's options, by its own names. They override the library's.
+    """
 
     name = "highs"
     about = "simplex, active set, branch and bound, through CVXPY"

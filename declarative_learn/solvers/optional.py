@@ -50,6 +50,13 @@ class Cvxpy(ThroughCvxpy):
     """Any installed CVXPY solver, by name: `Cvxpy("ecos", options={"max_iters": 500})`.
 
     `time_limit` reaches SCIP, GLPK, Gurobi, CPLEX, MOSEK and COPT. Give any other its limit through `options`.
+
+    Parameters
+    ----------
+    solver : str
+        CVXPY's name for the solver, in either case.
+    options : dict, optional
+        That solver's settings, by its own names. They override the library's.
     """
 
     solver: str

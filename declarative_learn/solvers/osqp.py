@@ -17,7 +17,15 @@ _INTERRUPTED = 10
 
 @dataclass(frozen=True)
 class OSQP(ThroughCvxpy):
-    """Operator splitting for LPs and QPs; slow on thin margins."""
+    """Operator splitting for LPs and QPs; slow on thin margins.
+
+    Parameters
+    ----------
+    max_iter : int, default=100000
+        The most iterations.
+    options : dict, optional
+        OSQP's settings, by its own names. They override the library's.
+    """
 
     max_iter: int = 100_000
 

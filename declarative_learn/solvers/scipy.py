@@ -14,7 +14,13 @@ _AT_LIMIT = 1
 
 @dataclass(frozen=True)
 class SciPy(ThroughCvxpy):
-    """LPs and integer LPs."""
+    """LPs and integer LPs.
+
+    Parameters
+    ----------
+    options : dict, optional
+        The options of `linprog` or `milp`, by SciPy's names. They override the library's.
+    """
 
     name = "scipy"
     about = "linprog and milp, through CVXPY"

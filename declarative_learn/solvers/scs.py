@@ -15,7 +15,15 @@ _INTERRUPTED = -5
 
 @dataclass(frozen=True)
 class SCS(ThroughCvxpy):
-    """Operator splitting for every cone; slow on thin margins."""
+    """Operator splitting for every cone; slow on thin margins.
+
+    Parameters
+    ----------
+    max_iter : int, default=100000
+        The most iterations.
+    options : dict, optional
+        SCS's settings, by its own names. They override the library's.
+    """
 
     max_iter: int = 100_000
 

@@ -18,6 +18,7 @@ from ...core.types import Array, Expression
 from ...program.builder import Program
 from ...solvers.base import Solver
 from ..accuracy import Classifier
+from ..docstrings import documented
 from ..fitted import FittedEstimator
 from .base import TOL, Clock, proven_bound, verdict
 from .examples import Examples, dense, errors, merged, names_of, require_boolean
@@ -112,9 +113,36 @@ class _Problem:
         return best
 
 
+@documented("classes_", "solution_")
 class RuleClassifier(Classifier, FittedEstimator):
     """The conjunction, disjunction or "at least m of these n" rule with the fewest errors, then the fewest features.
 
+    Parameters
+    ----------
+    kind : {"conjunction", "disjunction", "m_of_n"}, default="conjunction"
+        The form of the rule.
+    max_features : int or None, default=None
+        The most features that the rule may use.
+    solver : str or solver object, default="auto"
+        "auto", or a solver of integer programs such as "highs", "scipy" or "pulp".
+    time_limit : float or None, default=60.0
+        Seconds for the fit. Past it, `fit` warns and keeps its best rule.
+
+    Attributes
+    ----------
+    rule_ : Rule
+        The rule, which prints as text.
+    n_errors_ : float
+        The weight of the misclassified training rows.
+    lower_bound_ : float
+        The least such weight that is not ruled out.
+    coef_ : ndarray of shape (1, n_features)
+        1 for the rule's features, and 0 for the others.
+    intercept_ : ndarray of shape (1,)
+        ½ - m, where m of the features must hold.
+
+    Examples
+    --------
     >>> print(RuleClassifier().fit([[1, 1, 0], [1, 0, 0], [0, 1, 1]], [1, 0, 0]).rule_)
     x0 and x1
     """

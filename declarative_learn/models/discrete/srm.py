@@ -20,6 +20,7 @@ from ...core.types import Array, Matrix
 from ...program.builder import Program
 from ...solvers.base import Solver
 from ..accuracy import Classifier
+from ..docstrings import documented
 from ..fitted import FittedEstimator
 from ..unused import warn_of_idle_parameters
 from .capacity import capacity_term, vc_dimension
@@ -42,11 +43,36 @@ def _sample_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights) if (weights % 1).any() else weights.sum())
 
 
+@documented("classes_")
 class StructuralRiskMinimizer(Classifier, FittedEstimator):
     """Fit each of `estimators`, and keep the one with the least bound on its true error.
 
     The bound is Vapnik's: training error + sqrt((h (ln(2n/h) + 1) + ln(4K/δ)) / n), for VC dimension h, n rows,
     K classes and δ = 1 - `confidence`. `solver` and `time_limit`, if given, replace those of each estimator.
+
+    Parameters
+    ----------
+    estimators : list of classifiers
+        One for each class of models, the smallest class first.
+    vc_dimensions : sequence of float or None, default=None
+        One for each estimator. None, for one or for all, takes the dimension known for that model.
+    confidence : float, default=0.95
+        The probability, between 0 and 1, with which all the bounds hold together.
+    solver : str, solver object or None, default=None
+        Replaces the solver of each estimator that is stated as a program.
+    time_limit : float or None, default=None
+        Replaces the time limit of each such estimator.
+
+    Attributes
+    ----------
+    table_ : DataFrame
+        A row for each estimator: model, vc_dimension, training_error, capacity, bound and chosen.
+    best_index_ : int
+        The position of the chosen estimator.
+    best_estimator_ : classifier
+        Its fitted copy, which makes the predictions.
+    solution_ : Solution or None
+        That copy's `solution_`, if it has one.
     """
 
     def __init__(

@@ -14,6 +14,7 @@ from ...core.types import Array
 from ...program.builder import Program
 from ...solvers.base import Solver
 from ..dense_classifier import DenseClassifier, Examples
+from ..docstrings import NEIGHBORS, documented
 from ..parameters import Constraints
 from ..unused import warn_of_idle_parameters
 from .index import Index
@@ -57,9 +58,38 @@ def neighbor_count(n_neighbors: Any, n_rows: int, alternative: str = "") -> int:
     return k
 
 
+@documented(*NEIGHBORS)
 class NeighborsClassifier(NeighborSearch):
     """The nearest rows vote. With `n_neighbors="loo"`, k is the one with the fewest leave-one-out errors.
 
+    Parameters
+    ----------
+    n_neighbors : int or "loo", default="loo"
+        How many rows vote.
+    weights : {"uniform", "distance", "exponential"}, default="uniform"
+        A neighbour's vote: 1, 1/distance^beta, or exp(-beta·distance).
+    beta : float, default=1.0
+        How fast a vote falls with distance.
+    max_neighbors : int, default=30
+        The largest k that "loo" tries.
+    C : float, default=1.0
+        With `metric="learned"`, the weight of the loss against the penalty on the scales.
+    constraints : callable, list or dict, default=None
+        With `metric="learned"`, constraints on the scales, which are the program's weights.
+    solver : str or solver object, default="auto"
+        With `metric="learned"`, what solves for the scales.
+    time_limit : float or None, default=None
+        With `metric="learned"`, seconds for learning the scales.
+
+    Attributes
+    ----------
+    loo_errors_ : ndarray
+        The leave-one-out errors for k = 1, 2, ... Set only with `n_neighbors="loo"`.
+    solution_ : Solution
+        The answer to the program for the scales. Set only with `metric="learned"`.
+
+    Examples
+    --------
     >>> model = NeighborsClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
     >>> print(model.n_neighbors_, model.loo_errors_, model.predict([[3], [6]]))
     1 [0 0 0 3 6] ['a' 'b']

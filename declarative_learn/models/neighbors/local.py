@@ -16,14 +16,28 @@ from ...core.caller import warn_caller, without_our_warnings
 from ...core.errors import InfeasibleError, UnboundedError
 from ...core.types import Array
 from ..dense_classifier import Examples
+from ..docstrings import NEIGHBORS, documented
 from .classifier import NeighborSearch, neighbor_count
 from .votes import blocks
 
 
+@documented(*NEIGHBORS)
 class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
     """Fits a copy of `estimator` to the `n_neighbors` rows nearest to each query, and asks it.
 
     Neighbours of one class give that class. Neighbours that a hard-margin model cannot separate vote instead.
+
+    Parameters
+    ----------
+    estimator : classifier
+        The model to fit near each query, such as `dl.SoftMarginSVM()`.
+    n_neighbors : int, default=30
+        How many rows each copy is fitted to.
+
+    Attributes
+    ----------
+    solution_ : Solution
+        The answer to the program for the scales. Set only with `metric="learned"`.
     """
 
     def __init__(self, estimator: Any, n_neighbors: int = 30, *, metric: str = "euclidean") -> None:

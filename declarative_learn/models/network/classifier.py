@@ -25,6 +25,7 @@ from ...solvers.base import Settings, Solver
 from ...solvers.iterative.gradient_method import GradientMethod
 from ...solvers.registry import resolve
 from ..dense_classifier import DenseClassifier, Examples, inverse, spreads
+from ..docstrings import documented
 from .layers import Layers
 from .training import Cost, Training
 
@@ -33,9 +34,38 @@ MAX_LAYERS = 100
 MAX_TARGETS = 100_000_000
 
 
+@documented("classes_")
 class NeuralNetwork(TransformerMixin, DenseClassifier):
     """Layers of sigmoid units, trained by back-propagation on the squared error. The best of `n_restarts` is kept.
 
+    Parameters
+    ----------
+    hidden : int or sequence of int, default=(2,)
+        The number of units in each hidden layer.
+    weight_decay : float, default=0.0001
+        The factor of ½‖W‖² in the cost, on standardised columns. Biases are free.
+    solver : str or solver object, default="lbfgs"
+        "lbfgs", "conjugate_gradient", "gradient_descent", "sgd", or the matching object of `dl.solvers`.
+    n_restarts : int, default=10
+        The most random starts. One whose cost is under the tolerance ends the search.
+    random_state : int, RandomState or None, default=0
+        Seeds the starting weights.
+    tol : float, default=0.001
+        A start ends when 30 iterations gain less than this share of a constant guess's error.
+    time_limit : float or None, default=None
+        Seconds for all starts together.
+
+    Attributes
+    ----------
+    coefs_ : list of ndarray
+        Each layer's weights, of shape (inputs, units). The first is in the units of the columns.
+    intercepts_ : list of ndarray
+        Each layer's biases.
+    solution_ : Solution
+        The start that was kept, with its `trace`. Its status is "feasible" or "limit", never "optimal".
+
+    Examples
+    --------
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     >>> network = NeuralNetwork(hidden=(2,)).fit(X, y)
     >>> print(network.predict(X), network.solution_.status)

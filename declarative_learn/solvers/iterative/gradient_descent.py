@@ -17,6 +17,13 @@ class GradientDescent(GradientMethod):
 
     `step_size` fixes the step, per unit of mean loss on standardised columns. By default a smooth loss
     gets Barzilai-Borwein steps with backtracking, and one with kinks gets steps that shrink as 1/√k.
+
+    Parameters
+    ----------
+    max_iter : int, default=10000
+        The most steps.
+    step_size : float or None, default=None
+        A fixed step. None adapts it.
     """
 
     step_size: float | None = None

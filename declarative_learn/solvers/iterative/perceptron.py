@@ -29,6 +29,17 @@ class Perceptron(Solver):
 
     With `dilation`, each pass corrects only the worst mistake, and stretches space along it. That needs far
     fewer updates where the margin is thin. Row order and row weights then play no part.
+
+    Parameters
+    ----------
+    max_iter : int or None, default=None
+        The most passes. None chooses by the size of the data.
+    shuffle : bool, default=False
+        Whether each pass takes the rows in a new order.
+    random_state : int or None, default=0
+        Seeds that order.
+    dilation : bool, default=False
+        Whether to stretch space along each correction.
     """
 
     max_iter: int | None = None

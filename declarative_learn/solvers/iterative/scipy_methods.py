@@ -24,7 +24,13 @@ def _minimize(run: Descent, method: str, options: dict[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class ConjugateGradient(GradientMethod):
-    """Polak-Ribière conjugate gradient."""
+    """Polak-Ribière conjugate gradient.
+
+    Parameters
+    ----------
+    max_iter : int, default=10000
+        The most iterations.
+    """
 
     name = "conjugate_gradient"
     about = "row losses with an L2 penalty"
@@ -35,7 +41,13 @@ class ConjugateGradient(GradientMethod):
 
 @dataclass(frozen=True)
 class LBFGS(GradientMethod):
-    """Limited-memory BFGS, a variable-metric method."""
+    """Limited-memory BFGS, a variable-metric method.
+
+    Parameters
+    ----------
+    max_iter : int, default=10000
+        The most iterations.
+    """
 
     name = "lbfgs"
     about = "row losses with an L2 penalty"

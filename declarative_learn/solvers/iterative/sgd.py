@@ -18,6 +18,15 @@ class SGD(GradientMethod):
 
     Pass k steps by `step_size`/√k on standardised columns. The default is the inverse of a row's mean
     squared length.
+
+    Parameters
+    ----------
+    max_iter : int, default=200
+        The most passes over the rows.
+    step_size : float or None, default=None
+        The step of the first pass.
+    random_state : int or None, default=0
+        Seeds the order of the rows.
     """
 
     max_iter: int = 200
