@@ -43,12 +43,58 @@ def test_the_tree_matches_brute_force(depth, seed):
     rng = np.random.default_rng(seed)
     X, y = rng.integers(0, [2, 5, 9], (24, 3)) / 10, rng.integers(0, 2 + seed % 2, 24)
     weights = [np.ones(24), rng.integers(0, 4, 24) * 2.0**-30, rng.integers(1, 1000, 24) * 1e3][seed % 3]
-    model = dl.OptimalTree(depth, solver=SOLVERS[seed % 4]).fit(X, y, weights)
+    model = dl.OptimalTree(depth).fit(X, y, weights)
     errors, leaves = brute_force(X, y, weights, depth)
     assert model.solution_.status == "optimal"
     assert model.n_errors_ == errors == weights @ (model.predict(X) != y)
     assert len(model.rules_.splitlines()) == leaves
-    assert model.program(X, y, weights).solve().objective == approx(errors, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    "seed, depth, n_classes, unit",
+    [(0, 1, 2, None), (1, 1, 5, 0.3), (2, 1, 3, 1e6), (3, 2, 2, 2.0**-30), (4, 2, 5, None), (5, 2, 3, 0.3)],
+)
+def test_the_program_has_the_optimum_of_the_search(seed, depth, n_classes, unit):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(0, [3, 1, 4], (12, 3)), rng.permutation(12) % n_classes  # tied values, and a constant column
+    weights = None if unit is None else rng.integers(0, 5, 12) * unit
+    model = dl.OptimalTree(depth).fit(X, y, weights)
+    program = model.program(X, y, weights)
+    solution = program.solve(SOLVERS[seed % 4])
+    assert (program.kind, solution.status) == ("MILP", "optimal")
+    assert solution.objective == approx(model.n_errors_, rel=1e-6, abs=0)
+
+
+def test_the_program_holds_the_splits_the_routes_and_the_labels():
+    program = dl.OptimalTree(1).program([[0, 1], [1, 2], [0, 4], [1, 8]], ["b", "b", "a", "a"])
+    solution, variables = program.solve(), program.to_cvxpy().var_dict
+    assert solution.value(variables["split"]).ravel() == approx([0, 0, 1, 0])
+    assert solution.value(variables["label"]).argmax(axis=0).tolist() == [1, 0]
+    assert solution.value(variables["reach"])[:, 1] == approx(1.0 * (program.X[:, 1] > 2))
+
+
+def test_the_program_at_depth_three_and_with_no_split():
+    X = np.indices((2, 2, 2)).reshape(3, -1).T
+    assert dl.OptimalTree(3).program(X, X.sum(axis=1) % 2).solve().objective == approx(0)
+    assert dl.OptimalTree().program(np.ones((3, 2)), ["a", "b", "b"]).solve().objective == approx(1)
+
+
+def test_too_large_a_program_is_refused():
+    X = np.random.default_rng(0).random((5000, 49))
+    with pytest.raises(ValueError, match=r"at most 1,000,000, and here it is 5,000 x \(49 \+ 2\) x 4"):
+        dl.OptimalTree().program(X, X[:, 0] > 0.5)
+
+
+def test_no_solver_is_credited_with_the_search():
+    X, y = [[0], [1]], [0, 1]
+    for solver in ("highs", dl.solvers.HiGHS()):
+        with pytest.warns(UserWarning, match="solver=.* has no effect on a tree's fit") as caught:
+            solution = dl.OptimalTree(solver=solver).fit(X, y).solution_
+        assert [each.filename for each in caught] == [__file__]
+        assert (solution.status, solution.solver, solution.solver_status) == ("optimal", "search", "complete")
+    for method in ("fit", "program"):
+        with pytest.raises(ValueError, match="higgs"):
+            getattr(dl.OptimalTree(solver="higgs"), method)(X, y)
 
 
 def test_xor_needs_a_root_that_gains_nothing():
@@ -84,7 +130,7 @@ def test_at_the_time_limit_it_is_no_worse_than_the_greedy_tree(depth):
     X, y = load_breast_cancer(return_X_y=True)
     with pytest.warns(ConvergenceWarning, match="Raise time_limit"):
         model = dl.OptimalTree(depth, time_limit=1e-6).fit(X, y)
-    assert model.solution_.status == "feasible"
+    assert (model.solution_.status, model.solution_.solver_status) == ("feasible", "stopped at the time limit")
     assert model.lower_bound_ < model.n_errors_ == (model.predict(X) != y).sum() <= greedy_errors(X, y, depth)
 
 

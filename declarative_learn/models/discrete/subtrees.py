@@ -1,4 +1,4 @@
-"""What each root split costs with the best subtrees below it, by exhaustive search over running sums."""
+"""The exhaustive search for a tree: what each root split costs with the best subtrees below it, from running sums."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.types import Array
+from .base import Clock
 from .examples import Examples
 from .splits import Plan
 
@@ -29,9 +30,20 @@ class Subtrees:
         self._bins, self._masses = bins + self._starts[:-1], examples.masses
         self._price = _SPLIT_PRICE * examples.masses.sum()
         self.resolution = 8 * self._price  # the most by which the prices of a tree's splits can hide a better tree
-        self.n_bins, self.all_rows = len(self._value), np.arange(len(bins))
+        self._n_bins = len(self._value)
 
-    def root_costs(self, rows: Array, depth: int) -> Iterator[tuple[Array, Array]]:
+    def search(self, depth: int, clock: Clock) -> tuple[Plan, bool]:
+        """The best tree among the roots that there was time for, and whether those were all of them."""
+        rows, root, least, untried = np.arange(len(self._bins)), None, np.inf, int(self._is_split.sum())
+        for splits, costs in self._root_costs(rows, depth):
+            untried -= len(splits)
+            if len(costs) and costs.min() < least:
+                root, least = int(splits[costs.argmin()]), costs.min()
+            if clock.left <= 0:
+                break
+        return self._plan(rows, root, depth), not untried
+
+    def _root_costs(self, rows: Array, depth: int) -> Iterator[tuple[Array, Array]]:
         """Splits and their costs, a few at a time so that the caller can stop. One ruled out costs infinity."""
         if depth == 1:
             splits = np.flatnonzero(self._is_split)
@@ -43,11 +55,11 @@ class Subtrees:
         else:
             yield from self._costs_by_bisection(rows, depth)
 
-    def plan(self, rows: Array, split: int | None, depth: int) -> Plan:
+    def _plan(self, rows: Array, split: int | None, depth: int) -> Plan:
         """The best tree with this root."""
         if split is None:
             return None
-        left, right = (self.plan(side, self._best(side, depth - 1)[0], depth - 1) for side in self._sides(rows, split))
+        left, right = (self._plan(side, self._best(side, depth - 1)[0], depth - 1) for side in self._sides(rows, split))
         return int(self._column[split]), float(self._value[split]), left, right
 
     def _sides(self, rows: Array, split: int) -> tuple[Array, Array]:
@@ -58,15 +70,15 @@ class Subtrees:
         total = self._masses[rows].sum(axis=0)
         best, least = None, total.sum() - total.max()
         if depth and least > self._price:
-            for splits, costs in self.root_costs(rows, depth):
+            for splits, costs in self._root_costs(rows, depth):
                 if len(costs) and costs.min() < least:
                     best, least = int(splits[costs.argmin()]), costs.min()
         return best, least
 
     def _running_sums(self, rows: Array, groups: Array, n_groups: int) -> Array:
         """By class, group and bin: the weight of the group's rows that lie in that bin or a lower one of its column."""
-        cells, n_columns = (groups[:, None] * self.n_bins + self._bins[rows]).ravel(), self._bins.shape[1]
-        sums = np.empty((self._masses.shape[1], n_groups, self.n_bins))
+        cells, n_columns = (groups[:, None] * self._n_bins + self._bins[rows]).ravel(), self._bins.shape[1]
+        sums = np.empty((self._masses.shape[1], n_groups, self._n_bins))
         for each, masses in zip(sums, self._masses[rows].T, strict=True):
             each[:] = np.bincount(cells, np.repeat(masses, n_columns), each.size).reshape(each.shape)
             each[:, self._starts[1:-1]] -= np.bincount(groups, masses, n_groups)[:, None]  # each column starts at 0

@@ -1,19 +1,14 @@
-"""The tree with the fewest training errors: an integer program chooses among roots with their best subtrees."""
+"""The tree with the fewest training errors, found by exhaustive search."""
 
 from __future__ import annotations
 
-import math
 from typing import Any, Self
-
-import cvxpy as cp
-import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ...core import inputs
 from ...core.alignment import warn_if_misaligned
 from ...core.caller import warn_caller
-from ...core.solution import Status
-from ...core.types import Array, Expression
+from ...core.solution import Solution, Status
+from ...core.types import Array
 from ...program.builder import Program
 from ...solvers import registry
 from ...solvers.base import Solver
@@ -24,11 +19,10 @@ from .examples import dense, errors, in_words, merged, names_of
 from .nodes import Node, grown, leaf_masses, rule_lines
 from .splits import Plan, candidates, greedy_plan, most_splits
 from .subtrees import Subtrees
+from .tree_program import require_statable, tree_program
 
 MOST_DEPTH = 3
 MOST_CLASSES = 100
-_MOST_OPTIONS = 500
-_GREEDY = -1  # in place of a root split: the whole greedy tree
 
 
 def require_depth(max_depth: Any) -> int:
@@ -48,10 +42,10 @@ def _classes(y: Any, weights: Array) -> tuple[Array, Array]:
     return classes, inputs.class_positions(labels[weights > 0], classes)
 
 
-class _Search:
-    """The trees from which the program chooses, as far as the time limit lets them be worked out."""
+class _Training:
+    """The checked rows that count, from which both the search and the program start."""
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, depth: int, clock: Clock) -> None:
+    def __init__(self, X: Any, y: Any, sample_weight: Any, depth: int) -> None:
         self.names = names_of(X, matrix := inputs.as_matrix(X))
         cells = dense(matrix, self.names).astype(float, copy=False)
         weights = inputs.as_weights(sample_weight, len(cells))
@@ -59,61 +53,66 @@ class _Search:
         warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
         if not weights.all():
             cells, weights = cells[weights > 0], weights[weights > 0]
-        self.examples, self._depth = merged(cells, labels, weights, len(self.classes)), depth
-        most = most_splits(self.examples, depth)
-        greedy = greedy_plan(cells, labels, weights, self.examples, depth)
-        self.greedy = self._grown(greedy)
-        self.cuts, self.n_possible = candidates(self.examples, greedy, most)
-        self._subtrees = Subtrees(self.examples, self.cuts)
-        self.resolution, found = self._subtrees.resolution, []
-        for block in self._subtrees.root_costs(self._subtrees.all_rows, depth):
-            found.append(block)
-            if clock.left <= 0:
-                break
-        self.is_complete = sum(len(splits) for splits, _ in found) == sum(map(len, self.cuts))
-        self._roots, self.costs = self._options(found)
+        self._unmerged = cells, labels, weights
+        self.examples, self.depth = merged(cells, labels, weights, len(self.classes)), depth
 
-    def _options(self, found: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-        """The cheapest roots and their errors. Of equals only the smallest tree stays, so that all solvers agree."""
-        splits = np.concatenate([*(splits for splits, _ in found), [_GREEDY]])
-        costs = np.concatenate([*(costs for _, costs in found), [self.errors(self.greedy)]])
-        order = np.append(np.argsort(costs[:-1], kind="stable"), len(costs) - 1)
-        order = order[np.isfinite(costs[order])]
-        # Rounding takes off the price by which the search broke ties.
-        rounded = np.round(costs[order], 10 - math.ceil(math.log10(self.examples.masses.sum())))
-        distinct, first = np.unique(np.abs(rounded), return_index=True)
-        return splits[order[first[:_MOST_OPTIONS]]], distinct[:_MOST_OPTIONS]
-
-    def program(self) -> tuple[Program, Expression]:
-        p = Program(self.examples.rows[:1, :1] * 0, fit_intercept=False)  # a tree has no use for w
-        root = cp.Variable(len(self.costs), boolean=True, name="root")
-        p.minimize(cp.Constant(self.costs, name="errors") @ root)
-        p.subject_to(cp.sum(root) == 1, name="one root")
-        return p, root
-
-    def tree(self, option: int) -> Node:
-        if (root := int(self._roots[option])) == _GREEDY:
-            return self.greedy
-        return self._grown(self._subtrees.plan(self._subtrees.all_rows, root, self._depth))
+    def splits(self) -> tuple[Plan, list[Array], int]:
+        """The greedy tree, each column's candidates, and how many splits the data have in all."""
+        most = most_splits(self.examples, self.depth)
+        greedy = greedy_plan(*self._unmerged, self.examples, self.depth)
+        return greedy, *candidates(self.examples, greedy, most)
 
     def errors(self, tree: Node) -> float:
         return errors(self.examples.masses, leaf_masses(tree, self.examples.rows, len(self.classes)).argmax(axis=1))
 
-    def _grown(self, plan: Plan) -> Node:
-        return grown(plan, self.examples.rows, self.examples.masses)
 
-    def about_candidates(self) -> str:
-        if (count := sum(map(len, self.cuts))) == self.n_possible:
-            return f"The candidates are all {count:,} splits of the data."
-        return (
-            f"The candidates are {count:,} of the {self.n_possible:,} splits of the data: "
-            "quantiles of each column, and the greedy tree's."
-        )
+def _about_candidates(count: int, n_possible: int) -> str:
+    if count == n_possible:
+        return f"The candidates are all {count:,} splits of the data."
+    return (
+        f"The candidates are {count:,} of the {n_possible:,} splits of the data: "
+        "quantiles of each column, and the greedy tree's."
+    )
 
 
 class OptimalTree(Classifier, FittedEstimator):
     """The tree of depth at most `max_depth` with the fewest training errors over its candidate splits.
 
+    `fit` finds it by exhaustive search, without a solver. `program` states the same problem as a MILP.
+
+    Parameters
+    ----------
+    max_depth : int, default=2
+        The most tests on the way to a leaf: 1, 2 or 3.
+    solver : str or Solver, default="auto"
+        Not used by the search: `fit` warns of any but "auto", and an unknown name is an error.
+        To put a solver to work, call ``program(X, y).solve(solver)``.
+    time_limit : float or None, default=60.0
+        Seconds for the search, or None for no limit. Past it, `fit` warns and keeps the best tree so far,
+        which makes no more errors than the greedy tree.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels of the rows of positive weight, in order. There may be up to 100.
+    rules_ : str
+        A line for each leaf: its tests, its label, the weight that it gets right and its whole weight.
+    candidates_ : dict
+        By column, the values after which a split was allowed.
+    n_errors_ : float
+        The weight of the misclassified training rows.
+    lower_bound_ : float
+        No tree of this depth over the candidates makes fewer errors.
+    solution_ : Solution
+        Its `solver` is "search" and its `objective` is `n_errors_`. Its `status` is "optimal" if `lower_bound_`
+        proves that, and otherwise "feasible".
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of the columns, if they are all strings.
+
+    Examples
+    --------
     >>> print(OptimalTree(max_depth=1).fit([[1], [2], [4]], ["no", "no", "yes"]))
     if x0 <= 3 then no  (2 of 2)
     if x0 > 3 then yes  (1 of 1)
@@ -124,42 +123,48 @@ class OptimalTree(Classifier, FittedEstimator):
         self.solver = solver
         self.time_limit = time_limit
 
-    def _search(self, X: Any, y: Any, sample_weight: Any, clock: Clock) -> _Search:
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
         depth = require_depth(self.max_depth)
         self._require_target(y)
-        registry.resolve(self.solver)  # a misspelt name should not wait for the search
-        return _Search(X, y, sample_weight, depth, clock)
+        registry.resolve(self.solver)  # an unknown name is an error
+        return _Training(X, y, sample_weight, depth)
 
     def program(self, X: Any, y: Any, sample_weight: Any = None) -> Program:
-        """The program that `fit` would solve. Stating it takes the search for subtrees, which is most of a fit."""
-        search = self._search(X, y, sample_weight, Clock(self.time_limit))
-        if not search.is_complete:
-            warn_caller("The program lacks some root splits. Raise time_limit.", ConvergenceWarning)
-        return search.program()[0]
+        """The MILP over the candidate splits of `fit`, unsolved. Its optimum is the least weight of errors.
+
+        Distinct rows times (columns + classes) times 2 ** `max_depth` may be at most 1,000,000.
+        Give a solver and a time limit to its `solve`: it is far slower than the search.
+        """
+        data = self._training(X, y, sample_weight)
+        require_statable(data.examples, data.depth)
+        return tree_program(data.examples, data.names, data.splits()[1], data.depth)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the tree. At the time limit it is the best so far, and no worse than the greedy tree."""
+        """Search for the tree. At the time limit it is the best so far, and no worse than the greedy tree."""
         clock = Clock(self.time_limit)
-        search = self._search(X, y, sample_weight, clock)
-        p, root = search.program()
-        run = p.solve(self.solver, time_limit=max(clock.left, 1.0))  # small enough to solve even when time is up
-        trees, bound = [search.greedy], 0.0
-        if run.b is not None:
-            trees.insert(0, search.tree(int(np.argmax(run.value(root)))))
-            if search.is_complete and run.status is Status.OPTIMAL:
-                bound = search.errors(trees[0]) * (1 - max(run.gap or 0.0, 0.0)) - search.resolution
-        n_errors = search.errors(tree := min(trees, key=search.errors))
-        bound = search.examples.tightened(bound)
+        data = self._training(X, y, sample_weight)
+        if registry.resolve(self.solver) is not None:
+            warn_caller(
+                f"solver={self.solver!r} has no effect on a tree's fit, which is a search. "
+                "To use a solver, call program(X, y).solve(solver)."
+            )
+        greedy, cuts, n_possible = data.splits()
+        subtrees = Subtrees(data.examples, cuts)
+        best, is_complete = subtrees.search(data.depth, clock)
+        trees = [grown(plan, data.examples.rows, data.examples.masses) for plan in (best, greedy)]
+        n_errors = data.errors(tree := min(trees, key=data.errors))
+        bound = data.examples.tightened(data.errors(trees[0]) - subtrees.resolution if is_complete else 0.0)
+        run = Solution(Status.FEASIBLE, "search", "complete" if is_complete else "stopped at the time limit")
         return self._replace_fit(
             inputs.column_labels(X),
-            len(search.names),
-            classes_=search.classes,
+            len(data.names),
+            classes_=data.classes,
             _tree=tree,
-            rules_="\n".join(rule_lines(tree, [in_words(name) for name in search.names], search.classes)),
-            candidates_=dict(zip(search.names, search.cuts, strict=True)),
+            rules_="\n".join(rule_lines(tree, [in_words(name) for name in data.names], data.classes)),
+            candidates_=dict(zip(data.names, cuts, strict=True)),
             n_errors_=n_errors,
             lower_bound_=min(bound, n_errors),
-            solution_=verdict(run, clock, n_errors, bound, search.about_candidates()),
+            solution_=verdict(run, clock, n_errors, bound, _about_candidates(sum(map(len, cuts)), n_possible)),
         )
 
     def _masses(self, X: Any) -> Array:
