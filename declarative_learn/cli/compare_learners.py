@@ -39,9 +39,9 @@ def _learners(n_rows: int, seconds: float) -> Iterator[tuple[str, str, Any]]:
     yield "scorecard", "MILP", LinearClassifier("hinge", l1_ratio=1, constraints=scorecard, time_limit=seconds)
     for kind in ("conjunction", "disjunction", "m_of_n"):
         yield f"rule: {kind}", "MILP", RuleClassifier(kind, time_limit=seconds)
-    yield "tree", "MILP", OptimalTree(time_limit=seconds)
+    yield "tree", "search", OptimalTree(time_limit=seconds)
     nested = [OptimalTree(depth) for depth in (1, 2, 3)]
-    yield "structural-risk", "MILP", StructuralRiskMinimizer(nested, time_limit=seconds)
+    yield "structural-risk", "search", StructuralRiskMinimizer(nested, time_limit=seconds)
     yield "neighbors", "-", NeighborsClassifier()
     yield "neighbors: learned", "QP", NeighborsClassifier(metric="learned", time_limit=seconds)
     yield "local", "QP", LocalClassifier(SoftMarginSVM(time_limit=seconds), min(30, n_rows))
@@ -87,7 +87,10 @@ def _predictions(model: Any, X: Any, y: Array, X_test: Any) -> Array:
 def learner_rows(X: Any, y: Array, X_test: Any, y_test: Array, seconds: float) -> Iterator[tuple[Any, ...]]:
     """As the rows of `Comparison.results`. A learner that refuses the data says why in a note."""
     for name, kind, model in _learners(len(y), seconds):
-        start, solver = time.perf_counter(), getattr(model, "solver", None) or "auto"
+        start, solver = (
+            time.perf_counter(),
+            "-" if kind in ("-", "search") else getattr(model, "solver", None) or "auto",
+        )
         try:
             with warnings.catch_warnings(action="ignore"):  # the status says if a run stopped short
                 accuracy = _accuracy(name, model, X, y, X_test, y_test)
@@ -97,4 +100,4 @@ def learner_rows(X: Any, y: Array, X_test: Any, y_test: Array, seconds: float) -
             continue
         s = getattr(model, "solution_", None)
         figures = ("fitted", None, None) if s is None else (str(s.status), s.objective, s.gap)
-        yield name, kind, "-" if kind == "-" else solver, *figures, accuracy, time.perf_counter() - start
+        yield name, kind, solver, *figures, accuracy, time.perf_counter() - start
