@@ -110,5 +110,5 @@ def negligible_cost(costs: Array, curvatures: Array, losses: Sequence[LossTerm])
     costs = np.abs(costs)
     for term in losses:
         costs[term.column] *= term.usual_mass * term.unit**2
-    least = min(sizes[sizes > 0].min(initial=np.inf) for sizes in (costs, curvatures))
+    least = min(sizes.min(initial=np.inf, where=sizes > 0) for sizes in (costs, curvatures))
     return 1e-6 * float(least) if least < np.inf else 1.0

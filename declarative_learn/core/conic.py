@@ -179,7 +179,7 @@ class ConicProgram:
         """The diagonal of P."""
         return self.P.diagonal()
 
-    @property
+    @cached_property
     def is_separable(self) -> bool:
         return bool(np.count_nonzero(self.P.data) == np.count_nonzero(self.curvature))
 
@@ -225,7 +225,8 @@ class ConicProgram:
         return frozenset(feature for feature, count in present.items() if count)
 
     def objective(self, x: Array) -> float:
-        return float(x @ (0.5 * (self.P @ x) + self.c) + self.constant)
+        bend = self.curvature * x if self.is_separable else self.P @ x
+        return float(0.5 * (x @ bend) + x @ self.c + self.constant)
 
     def with_variables(self, costs: Array) -> ConicProgram:
         size = self.size + len(costs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ import scipy.sparse as sp
 
 from .errors import listing
 from .inputs import require_finite
-from .threads import in_blocks, own_threads, scratch
+from .threads import BLOCK_CELLS, in_blocks, own_threads, scratch
 from .types import Array, Matrix
 
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
@@ -35,7 +36,7 @@ class Moments:
     def of(X: Matrix, names: Sequence[Hashable]) -> Moments:
         """This pass also finds NaN, infinity and extreme sizes, and raises."""
         n, is_sparse = X.shape[0], sp.issparse(X)
-        with np.errstate(all="ignore"), own_threads():
+        with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < BLOCK_CELLS else own_threads():
             if is_sparse:
                 shares = np.full(n, 1 / n)
                 mean, square = shares @ X, shares @ sp.csr_array((X.data**2, X.indices, X.indptr), X.shape)

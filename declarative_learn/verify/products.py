@@ -45,12 +45,13 @@ def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -
         rows = np.flatnonzero(factors)
         X, factors = X[rows].astype(np.float64, copy=False), factors[rows]
     sizes = np.abs(factors)
-    terms = np.append(sizes @ abs(X) if is_small else np.linalg.norm(factors) * column_norms, sizes.sum())
+    terms = np.full(X.shape[1] + 1, sizes.sum())
+    terms[:-1] = sizes @ abs(X) if is_small else np.linalg.norm(factors) * column_norms
     if exactly:
         sums = np.append(exact_product(X.T, factors), exact_product(factors[None], np.ones(len(factors))))
         return sums, 2 * ROUNDOFF * np.abs(sums) + (count * ROUNDOFF) ** 2 * terms
     if is_small or sp.issparse(X):
-        return np.append(factors @ X, factors.sum()), (count + 1) * ROUNDOFF * terms
+        return np.append(factors @ X, factors.sum()), np.multiply(terms, (count + 1) * ROUNDOFF, out=terms)
     parts, spans = zip(*in_blocks(lambda span: (block_times(X[span].T, factors[span]), span), *X.shape), strict=True)
     depth = len(parts) + max(span.stop - span.start for span in spans)
     sums = np.append(np.sum(parts, axis=0), np.sum([factors[span].sum() for span in spans]))

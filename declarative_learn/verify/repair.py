@@ -134,7 +134,8 @@ class Repair:
             self._pull += np.linalg.norm(pull)
         for combined, rounding in parts:
             slope[:size] -= combined[:size]
-            error[:size] += rounding[:size] + ROUNDOFF * np.abs(slope[:size])
+            error[:size] += rounding[:size]
+            error[:size] += ROUNDOFF * np.abs(slope[:size])
         self._slope, self._error = slope, error
 
     def _prepare(self) -> bool:
@@ -206,7 +207,9 @@ class Repair:
         bound -= length * np.sqrt(costs @ costs + self._conic.squared_cost())
         bound -= (self._pull + np.linalg.norm(moves) + length * room.max(initial=0.0)) * self._score_error
         if self._separable is not None:
-            error = self._error + length * self._column_norms(room, generators)
+            error = self._column_norms(room, generators)
+            error *= length
+            error += self._error
             bound += self._separable.least(self._y, self._slope, error)
         return float(bound)
 

@@ -9,6 +9,8 @@ from ..core.conic import single_variable_rows
 from ..core.lowered import Lowered
 from ..core.types import Array
 
+_RUN = 1 << 13  # variables; fresh memory for a whole vector would cost more than the arithmetic
+
 
 class Separable:
     """Those variables are `absorbed`. The conic rows that state their boxes and absolute values are `replaced`.
@@ -18,7 +20,7 @@ class Separable:
 
     def __init__(self, lowered: Lowered, level: float) -> None:
         conic, design = lowered.conic, lowered.statement.data.design
-        self._curvature = np.where(conic.coupled, 0.0, conic.curvature)
+        self._curvature = conic.curvature if conic.is_separable else np.where(conic.coupled, 0.0, conic.curvature)
         self.absorbed, self.replaced = self._curvature > 0, np.zeros(len(conic.b), bool)
         self.absorbed[lowered.own_size :] = False
         self._kinked, self._budget = np.zeros(0, int), np.inf
@@ -50,10 +52,11 @@ class Separable:
 
     def least(self, y: Array, gradient: Array, error: Array) -> float:
         """The least that these variables add to the Lagrangian by leaving y, for any gradient within `error`."""
-        steepest, curvature = np.abs(gradient), np.where(self.absorbed, self._curvature, np.inf)
-        steepest += error
-        curvature[self._kinked] = np.inf
-        least = -0.5 * (steepest @ np.divide(steepest, curvature, out=curvature))
+        only_curved, least = self.absorbed.copy(), 0.0
+        only_curved[self._kinked] = False
+        for run in (slice(start, start + _RUN) for start in range(0, len(y), _RUN)):
+            steepest = np.abs(gradient[run]) + error[run]
+            least -= 0.5 * (steepest @ (steepest / np.where(only_curved[run], self._curvature[run], np.inf)))
         if not len(kinked := self._kinked):
             return float(least)
         y, curvature, l1, low, high = y[kinked], self._curvature[kinked], self._l1, self._low, self._high
