@@ -2,20 +2,17 @@
 
 import gzip
 import io
-import json
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import facts, run
 from sklearn.datasets import load_svmlight_file
 from sklearn.linear_model import LogisticRegression
-from typer.testing import CliRunner
 
 import declarative_learn as dl
-from declarative_learn.cli import app
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "saved" / "v1"
@@ -36,16 +33,6 @@ FIT = "fit loans.csv --drop id"
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     LOANS.to_csv("loans.csv", index=False)
-
-
-def run(command, code=0):
-    result = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
-    return result
-
-
-def facts(command, code=0):
-    return json.loads(run(f"{command} --json", code).stdout)
 
 
 def predicted(arguments):

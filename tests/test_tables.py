@@ -4,9 +4,7 @@ import csv
 import datetime
 import gzip
 import io
-import json
 import pickle
-import shlex
 import shutil
 import tarfile
 import zipfile
@@ -19,12 +17,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from command_line import facts, run
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
-from typer.testing import CliRunner
 
 import declarative_learn as dl
-from declarative_learn.cli import app
 
 # A hard-margin SVM that took NA for a missing value: income - 3, plus 2 in region EU, minus 2 in region `?`.
 STORED = Path(__file__).parent / "saved" / "v1" / "command-line-missing-words.json"
@@ -39,16 +36,6 @@ FORMS = ["a.csv", "a.xlsx", "a.parquet", "folder"]
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(STORED, "old.json")
-
-
-def run(command, code=0):
-    result = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
-    return result
-
-
-def facts(command, code=0):
-    return json.loads(run(f"{command} --json", code).stdout)
 
 
 def scores(arguments):

@@ -34,8 +34,9 @@ class _Plan:
     is_quick: bool = False  # takes a handful of helpers as full columns, which spares a sparse factor
 
 
+_USUAL = _Plan(True, Start.AS_GIVEN)
 _PLANS = (
-    _Plan(True, Start.AS_GIVEN, is_quick=True),
+    replace(_USUAL, is_quick=True),
     *(_Plan(absorbs, start) for start in (Start.AS_GIVEN, Start.INWARD, Start.PRUNED) for absorbs in (True, False)),
     *(_Plan(False, start, exactly=True) for start in Start),
     *(_Plan(True, start, exactly=True) for start in (Start.AS_GIVEN, Start.INWARD)),
@@ -58,7 +59,7 @@ class Lagrangian:
         self._about = self._data.design, point.scores, lowered.bounds, given.on_bounds, *of_losses
         self._given = Survey(lowered, per_row(Lines, *self._about, 0.0))
         self._pruned: Survey | None = None
-        self._totals, _ = self._given.taken(len(self._columns(_PLANS[1]).full), takes_edges=False, exactly=False)
+        self._totals, _ = self._given.taken(len(self._columns(_USUAL).full), takes_edges=False, exactly=False)
         if conic.cones.linear:
             self._price_bounds()
 
@@ -127,7 +128,7 @@ class Lagrangian:
 
     @property
     def _has_handful_of_helpers(self) -> bool:
-        return self._rows.has_rows and 0 < len(self._columns(_PLANS[1]).sparse) <= _HANDFUL
+        return self._rows.has_rows and 0 < len(self._columns(_USUAL).sparse) <= _HANDFUL
 
     def _is_hopeless(self, goal: float) -> bool:
         """A repair only moves multipliers a little, so it cannot help those that are far from complementary."""

@@ -34,9 +34,8 @@ class Separable:
         # A cost on a weight that keeps its sign is an L1 term too.
         costly = np.setdiff1d(np.flatnonzero(conic.c), [*epigraphs, *(term.column for term in lowered.losses)])
         keeps_sign = np.where(conic.c[costly] > 0, low[costly] >= 0, high[costly] <= 0)
-        if (keeps_sign & (costly < design.n_features)).all() and all(
-            term.loss._dual_form for term in lowered.losses
-        ):  # no term is negative
+        losses_are_nonneg = all(term.loss._dual_form for term in lowered.losses)
+        if losses_are_nonneg and (keeps_sign & (costly < design.n_features)).all():  # no term is negative
             self._budget = max(level - conic.constant, 0.0)
             costly = costly[conic.curvature[costly] == 0]
             l1[costly] += np.abs(conic.c[costly])
