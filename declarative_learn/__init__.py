@@ -5,13 +5,13 @@ The names below, and those that its public subpackages export, are the public in
 
 from importlib.metadata import version
 
-from . import _old_names, constraints, geometry, kernels, plot, solvers  # noqa: F401
+from . import _old_names, constraints, geometry, kernels, losses, plot, solvers  # noqa: F401
 from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
-from .core.losses import Loss
 from .core.solution import Solution, Status
 from .geometry.circle import CircleClassifier
 from .geometry.ellipse import EllipseClassifier
 from .geometry.lp.linprog import linprog
+from .losses.base import Loss, TargetLoss
 from .models.custom import ProgramClassifier
 from .models.discrete.rules import RuleClassifier
 from .models.discrete.srm import StructuralRiskMinimizer
@@ -55,6 +55,7 @@ __all__ = [
     "SolverError",
     "Status",
     "StructuralRiskMinimizer",
+    "TargetLoss",
     "UnboundedError",
     "UnsupportedError",
     "constraints",
@@ -62,6 +63,7 @@ __all__ = [
     "kernels",
     "linprog",
     "load",
+    "losses",
     "plot",
     "regularization_path",
     "save",

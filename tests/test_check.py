@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from support import XOR, by_hand, exact_solvers, noisy, optimum
 
 import declarative_learn as dl
-from declarative_learn.solvers.base import Attempt, Outcome
+from declarative_learn.compile.candidate import Candidate, Outcome
 
 IRIS, SPECIES = load_iris(return_X_y=True)
 SETOSA = np.where(SPECIES == 0, 1, -1)
@@ -95,8 +95,8 @@ class Liar(dl.solvers.Clarabel):
         lambda true: replace(true, x=true.x * 0.999),
         lambda true: replace(true, x=true.x * 2, bound_multipliers=true.bound_multipliers * 4),
         lambda true: replace(true, x=true.x * 0),
-        lambda true: Attempt(Outcome.INFEASIBLE, "infeasible"),
-        lambda true: Attempt(Outcome.UNBOUNDED, "unbounded"),
+        lambda true: Candidate(Outcome.INFEASIBLE, "infeasible"),
+        lambda true: Candidate(Outcome.UNBOUNDED, "unbounded"),
     ],
 )
 def test_a_false_claim_is_caught(lie):

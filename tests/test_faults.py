@@ -9,9 +9,9 @@ from pytest import approx
 from support import BY_HAND, by_hand, noisy
 
 import declarative_learn as dl
+from declarative_learn.compile.lower import _Lowering
+from declarative_learn.compile.lowered import Lowered
 from declarative_learn.core.design import Design
-from declarative_learn.core.general import General
-from declarative_learn.core.standardised import Compiled
 
 POINTS, LABELS = noisy(n=150, d=3)
 TABLE = POINTS * [1, 10, 0.1] + [2, -30, 1]
@@ -63,14 +63,16 @@ def wrong_cells(monkeypatch):
 
 
 def wrong_scale(monkeypatch):
-    wrap(monkeypatch, Compiled, "to_stated", lambda _, own: own * 0.98)
+    wrap(monkeypatch, Lowered, "to_stated", lambda _, own: own * 0.98)
 
 
 def wrong_objective(monkeypatch):
-    def spoil(_, conic):
+    def spoil(lowered):
+        conic = sound(lowered)
         return replace(conic, c=conic.c + 3.0 * (np.arange(conic.size) == 0))
 
-    wrap(monkeypatch, Compiled, "_standardised", spoil)
+    sound = Lowered._standard_conic._compute
+    monkeypatch.setattr(Lowered, "_standard_conic", property(spoil))
 
 
 @pytest.mark.parametrize(("loss", "rule"), PROGRAMS)
@@ -96,10 +98,10 @@ def test_a_fault_on_the_way_to_a_solver_is_refused(loss, rule, fault, monkeypatc
 @pytest.mark.parametrize("factor", [0.9, 1.1])
 @pytest.mark.parametrize("rule", ["linear", "cone"])
 def test_a_constraint_compiled_too_tight_or_too_loose_is_refused(rule, factor, solver, monkeypatch):
-    def spoil(lowered, _):
-        lowered.conic = replace(lowered.conic, b=lowered.conic.b * factor)
+    def spoil(_, lowered):
+        return replace(lowered, conic=replace(lowered.conic, b=lowered.conic.b * factor))
 
-    wrap(monkeypatch, General, "__init__", spoil)
+    wrap(monkeypatch, _Lowering, "lowered", spoil)
     assert stated("logistic", rule).solve(solver).status == "inaccurate"
 
 

@@ -97,8 +97,8 @@ def test_a_child_forked_in_the_middle_of_a_fit_can_fit(solver, monkeypatch):
     monkeypatch.setattr(canonical, "rescaled", pause)
     tall = noisy(n=30_000, d=80)  # enough for the row passes to use threads
     with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
-        parent = pool.submit(fit, solver)
-        inside.wait()
+        parent = pool.submit(fit, solver, constraints=lambda p: cp.sum(p.w) <= 1e3)
+        assert inside.wait(60)
         if not (child := os.fork()):
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(60)

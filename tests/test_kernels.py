@@ -16,7 +16,7 @@ from support import XOR, exact_solvers, noisy
 
 import declarative_learn as dl
 from declarative_learn.constraints import MinRecall, Sign
-from declarative_learn.kernels import RBF, Linear, Polynomial
+from declarative_learn.core.kernels import RBF, Linear, Polynomial
 from declarative_learn.solvers.kernel import cache
 
 X, y = make_moons(70, noise=0.3, random_state=0)

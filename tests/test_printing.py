@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import declarative_learn as dl
-from declarative_learn.core.losses import LOSSES, Hinge
+from declarative_learn.losses.base import OF_LABELS
+from declarative_learn.losses.sigmoid import Sigmoid
 
 
 @pytest.fixture
@@ -49,9 +50,9 @@ def test_products_of_arrays_say_which_product_they_are(p):
 
 
 def test_a_newly_registered_loss_prints(monkeypatch):
-    class Ramp(Hinge):
-        name = "ramp"
+    class Ramp(Sigmoid):
+        name, _printed = "ramp", None
 
-    monkeypatch.setitem(LOSSES, "ramp", Ramp())
+    monkeypatch.setitem(OF_LABELS, "ramp", Ramp())
     p = dl.LinearClassifier("ramp").program([[0.0], [1.0]], [0, 1])
     assert "ramp(yᵢ(w·xᵢ + b))" in str(p) and r"\text{ramp}" in p.to_latex()

@@ -1,7 +1,6 @@
 """Least squares, against scikit-learn, SciPy and hand-written CVXPY."""
 
 import cvxpy as cp
-import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -89,8 +88,6 @@ def test_refusals():
     X, y, _ = measured(20, 2)
     with pytest.raises(UnsupportedError, match="quadratic integer"):
         LinearRegression(constraints=MaxFeatures(1)).fit(X, y)
-    with pytest.raises(UnsupportedError, match="Dask"):
-        LinearRegression().fit(da.from_array(X), y)
     with pytest.raises(UnsupportedError, match="5,000"):
         LinearRegression().fit(sp.eye_array(20, 5001), y)
     with pytest.raises(ValueError, match="a number for each row"):

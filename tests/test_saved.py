@@ -140,7 +140,7 @@ def test_hand_written_constraints_must_be_set_again(constraints, path):
 
 
 def test_a_hand_written_loss_must_be_set_again(path):
-    class Mine(type(dl.core.losses.LOSSES["squared"])):
+    class Mine(dl.losses.Squared):
         pass
 
     with pytest.raises(ValueError, match=r"'Mine'.*set_params\(loss="):

@@ -13,9 +13,9 @@ from rich.table import Table
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
+from ..compile.lower import Forms
 from ..core.inputs import require_positive
 from ..core.solution import Solution
-from ..core.task import Task
 from ..models.logistic import LogisticRegression
 from ..models.separator import LinearSeparator
 from ..program.builder import Program
@@ -75,7 +75,7 @@ def compare(examples: Examples, time_limit: float, all_learners: bool = False) -
     runs, programs = [], {}
     for model, formulation in FORMULATIONS.items():
         p = programs[model] = evidence.name_columns(formulation().program(X, y), names)
-        task, kind = Task(p._statement()), p.kind
+        task, kind = Forms(p._statement()), p.kind
         able = [name for name, solver in installed().items() if solver.refusal(task) is None]
         runs += [(model, p, kind, solver) for solver in ["auto", *able]]
     # Compile the iterative loops now, so that no solver's time includes it.

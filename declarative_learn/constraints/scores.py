@@ -77,7 +77,7 @@ class CovarianceBound(ReadyMade):
             z = per_row(lambda numbers: 1.0 * (numbers == groups), group_numbers(column, counted, self.group))
         total, count = over_rows(lambda z, counted: (z[:, counted].sum(axis=1), counted.sum()), z, counted)
         deviations = per_row(lambda z, counted: (z - total[:, None] / count) * counted / count, z, counted)
-        if p._data.is_spread:  # the deviations sum to 0, so the intercept drops out
+        if p._data.access.is_limited:  # the deviations sum to 0, so the intercept drops out
             sums = over_rows(lambda part, rows: np.array([part.combine(row) for row in rows]), design, deviations)
             covariance = (sums[:, : design.n_features] * design.scale) @ p.w
         else:

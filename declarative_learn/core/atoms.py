@@ -9,10 +9,11 @@ import numpy as np
 from cvxpy import Variable
 from cvxpy.atoms.atom import Atom
 
-from .dataset import Dataset
+from ..losses.base import RowLoss
+from ..losses.term import RowTerm
+from .dataset import Argument, Dataset
 from .design import Design
-from .losses import LOSSES, Loss, ZeroOne
-from .passes import per_row, source_of
+from .passes import at_hand, per_row
 from .types import Array, Expression
 
 
@@ -33,10 +34,10 @@ class _RowAtom(Atom):
 
 
 class RowValues(_RowAtom):
-    """The scores of some rows or, if `signed`, their margins. `rows` is None for all of them."""
+    """The scores, margins or residuals of some rows. `rows` is None for all of them."""
 
-    def __init__(self, w: Expression, b: Expression, rows: Array | None, n_rows: int, signed: bool) -> None:
-        self.rows, self.n_rows, self.signed = rows, n_rows, signed
+    def __init__(self, w: Expression, b: Expression, rows: Array | None, n_rows: int, of: Argument) -> None:
+        self.rows, self.n_rows, self.of = rows, n_rows, of
         super().__init__(w, b)
 
     @property
@@ -45,13 +46,13 @@ class RowValues(_RowAtom):
 
     def __getitem__(self, key: Any) -> Expression:
         # A selection stays a row term, so that the fast path and conflicts still see its rows.
-        is_selection = isinstance(key, slice | list | np.ndarray) and source_of(self.rows) is None
+        is_selection = isinstance(key, slice | list | np.ndarray) and at_hand(self.rows) is self.rows
         if is_selection and (rows := self.positions[key]).ndim == 1 and rows.size:
-            return RowValues(self.args[0], self.args[1], rows, self.n_rows, self.signed)
+            return RowValues(self.args[0], self.args[1], rows, self.n_rows, self.of)
         return super().__getitem__(key)
 
     def get_data(self) -> list[Any]:
-        return [self.rows, self.n_rows, self.signed]
+        return [self.rows, self.n_rows, self.of]
 
     def shape_from_args(self) -> tuple[int, ...]:
         return (self.n_rows if self.rows is None else len(self.rows),)
@@ -66,28 +67,29 @@ class RowValues(_RowAtom):
         return True
 
     def name(self) -> str:
-        return f"{'margins' if self.signed else 'scores'}({'' if self.rows is None else 'rows'})"
+        return f"{self.of}({'' if self.rows is None else 'rows'})"
 
 
 class LossSum(_RowAtom):
     """The weighted sum of a loss over some rows. `gains`, if given, stands for weight times label."""
 
     def __init__(
-        self, w: Expression, b: Expression, rows: Array | None, loss: Loss, gains: Array | None = None
+        self, w: Expression, b: Expression, rows: Array | None, loss: RowLoss, gains: Array | None = None
     ) -> None:
         self.rows, self.loss, self.gains = rows, loss, gains
         super().__init__(w, b)
 
-    @property
-    def counts_errors(self) -> bool:
-        return isinstance(self.loss, ZeroOne)
-
-    def weights_and_signs(self, data: Dataset) -> tuple[Array, Array]:
-        """For every row of the data. Those outside the sum have weight 0."""
-        weights, signs = data.weights, data.y
+    def terms(self, data: Dataset) -> list[RowTerm]:
+        """Over every row of the data. Those outside the sum have weight 0."""
+        weights, score_map = data.weights, data.score_map(self.loss._of)
+        signs, target = score_map.signs, data.target if self.loss._of == "scores" else None
         if self.gains is not None:
             weights, signs = per_row(np.abs, self.gains), per_row(_signs_of, self.gains)
-        return weights if self.rows is None else per_row(_only_on, data.design, weights, self.rows), signs
+        if self.rows is not None:
+            weights = per_row(_only_on, data.design, weights, self.rows)
+        return [
+            RowTerm(signs, score_map.constants, loss=c, weights=weights, target=target) for c in self.loss._curves()
+        ]
 
     def get_data(self) -> list[Any]:
         return [self.rows, self.loss, self.gains]
@@ -96,10 +98,10 @@ class LossSum(_RowAtom):
         return ()
 
     def sign_from_args(self) -> tuple[bool, bool]:
-        return self.loss in LOSSES.values(), False
+        return self.loss._is_nonneg, False
 
     def is_atom_convex(self) -> bool:
-        return self.loss.convex or self.counts_errors  # a count becomes a sum of binary variables
+        return self.loss.convex or self.loss._counts_errors  # a count becomes a sum of binary variables
 
     def is_atom_concave(self) -> bool:
         return False
@@ -108,8 +110,8 @@ class LossSum(_RowAtom):
         return f"loss({self.loss.name!r})"
 
 
-class _Size(_RowAtom):
-    """A number that is never negative, and that is restated in convex terms before a solver sees it."""
+class Nonzeros(_RowAtom):
+    """How many weights are not 0. It is restated in convex terms before a solver sees it."""
 
     def shape_from_args(self) -> tuple[int, ...]:
         return ()
@@ -123,23 +125,8 @@ class _Size(_RowAtom):
     def is_atom_concave(self) -> bool:
         return False
 
-
-class Nonzeros(_Size):
-    """How many weights are not 0."""
-
     def numeric(self, values: list[Array]) -> int:
         return int(np.count_nonzero(values[0]))
-
-
-class SquaredError(_Size):
-    """The weighted sum of (score - target) ** 2 over the rows."""
-
-    def __init__(self, w: Expression, b: Expression, targets: Array) -> None:
-        self.targets = targets
-        super().__init__(w, b)
-
-    def get_data(self) -> list[Any]:
-        return [self.targets]
 
 
 class WholeWeights(Variable):

@@ -114,14 +114,6 @@ def rescaled(A: Matrix, rows: Array, columns: Array | None = None) -> Matrix:
     return sp.csr_array((entries, A.indices.copy(), A.indptr.copy()), shape=A.shape)
 
 
-def single_variable_rows(conic: ConicProgram) -> tuple[Array, Array, Array]:
-    """The linear rows that bound just one variable: the row, the variable and its factor."""
-    A = conic.A.copy()
-    A.eliminate_zeros()
-    rows = np.flatnonzero(np.diff(A.indptr)[: conic.cones.linear] == 1)
-    return rows, A.indices[A.indptr[rows]], A.data[A.indptr[rows]]
-
-
 def affordable_units(conic: ConicProgram, optimum: float) -> Array:
     """For each variable, 1 or else the amount of it whose linear cost is a thousand times the optimum."""
     own = 1 / np.maximum(np.abs(conic.c) / (1e3 * optimum), 1.0)
@@ -228,6 +220,20 @@ class ConicProgram:
         bend = self.curvature * x if self.is_separable else self.P @ x
         return float(0.5 * (x @ bend) + x @ self.c + self.constant)
 
+    def reordered(self, place: Array, size: int) -> ConicProgram:
+        def moved(matrix: Matrix) -> Matrix:
+            parts = matrix.data.copy(), place[matrix.indices], matrix.indptr.copy()
+            return sp.csr_array(parts, shape=(matrix.shape[0], size)).sorted_indices()
+
+        P = self.P.tocoo()
+        return replace(
+            self,
+            P=sp.csr_array((P.data, (place[P.row], place[P.col])), shape=(size, size)),
+            c=np.bincount(place, self.c, size),
+            A=moved(self.A),
+            integer=place[self.integer],
+        )
+
     def with_variables(self, costs: Array) -> ConicProgram:
         size = self.size + len(costs)
         P = self.P.copy()
@@ -238,9 +244,10 @@ class ConicProgram:
         """Add Gx <= h, after the other linear rows."""
         cut, G = self.cones.linear, widened(G, self.size)
         parts = [self.A, G] if self.is_polyhedral else [self.A[:cut], G, self.A[cut:]]
+        A = sp.vstack(parts, format="csr") if len(h) and len(self.b) else G if len(h) else self.A
         cones = replace(self.cones, nonneg=self.cones.nonneg + len(h))
         b = np.concatenate([self.b[:cut], h, self.b[cut:]])
-        return replace(self, A=sp.vstack(parts, format="csr"), b=b, cones=cones)
+        return replace(self, A=A, b=b, cones=cones)
 
     def split_multipliers(self, z: Array) -> tuple[Array, Array]:
         """Multipliers of a program made by `with_inequalities`: those of this one's rows, then the added."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,26 @@ from .design import Design
 from .errors import unknown_name
 from .gram import Gram
 from .kernels import Kernel, as_kernel
-from .passes import Deferred, over_rows, per_row
+from .passes import Access, Deferred, PerRow, over_rows, per_row, stacked
 from .process import cached_property
 from .types import Array, Matrix
 
-MOST_ROWS_AT_HAND = 20_000  # of those that live elsewhere
+Argument = Literal["scores", "margins", "residuals"]
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreMap(PerRow):
+    """From each row's w·x + b to its argument: add the constants, and multiply by the sign."""
+
+    signs: Array
+    constants: tuple[Array, ...] = ()  # kept apart, so that the check can sum them exactly
+    _per_row: ClassVar[tuple[str, ...]] = ("signs", "constants")
+
+    def arguments(self, scores: Array) -> Array:
+        return self.signs * sum(self.constants, scores)
+
+    def at_zero(self) -> Array | float:
+        return self.signs * sum(self.constants) if self.constants else 0.0
 
 
 def _read_only(array: Array) -> Array:
@@ -43,6 +59,15 @@ def class_masses(weights: Array, signs: Array) -> Array:
     return remember_masses(weights, signs, over_rows(_masses, weights, signs))
 
 
+def total_and_usual_mass(weights: Array, signs: Array) -> tuple[float, float]:
+    """The second is without what a few huge weights add."""
+    if isinstance(weights, Deferred):
+        return (total := float(class_masses(weights, signs).sum())), total
+    total, some = float(weights.sum()), weights[weights > 0]
+    few = sorted(some[:: len(some) // 31 + 1]) or [0.0]
+    return total, min(total, 1e2 * len(some) * float(few[len(few) // 2]))
+
+
 def remember_masses(weights: Array, signs: Array, masses: Array) -> Array:
     if isinstance(weights, Deferred):
         weights.known[signs] = masses
@@ -57,12 +82,37 @@ def _reweighted(weights: Array, signs: Array, factors: Array) -> Array:
     return _read_only(weights * np.where(signs > 0, factors[1], factors[0]))
 
 
+def _each_row(design: Design, value: float) -> Array:
+    return np.broadcast_to(value, design.n_rows)
+
+
+def sample_of(values: Any, data: Dataset) -> Any:
+    """At about 1,000 of the rows that count."""
+
+    def on_block(values: Any, weights: Array, step: int) -> Any:
+        rows = np.flatnonzero(weights)
+        return values[rows[:: max(step * len(rows) // len(weights), 1)]]
+
+    return over_rows(on_block, values, data.weights, data.n_rows // 1_000 + 1, merge=stacked)
+
+
 class Dataset:
-    def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> None:
+    _target: Array | None = None
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        fit_intercept: bool = True,
+        row_data: Any = None,
+        kernel: Any = None,
+        target: Any = None,
+    ) -> None:
         matrix = inputs.as_matrix(X)
         self._name_columns(X, matrix.shape[1])
         self.index = X.index if isinstance(X, pd.DataFrame) else None
-        self._hold(matrix, bool(fit_intercept), as_kernel(kernel, matrix, sample_weight))
+        self._hold(matrix, bool(fit_intercept), None if kernel is None else as_kernel(kernel, matrix, sample_weight))
         self.weights = _read_only(inputs.as_weights(sample_weight, self.n_rows))
         self.is_weighted = sample_weight is not None and bool((self.weights != 1).any())
         self.row_data = inputs.as_row_data(row_data, self.n_rows)
@@ -71,7 +121,9 @@ class Dataset:
         if y is not None:
             self.classes, signs = inputs.as_labels(y, self.n_rows, self.weights)
             self._signs = _read_only(signs)
-        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight, row_data=row_data)
+        if target is not None:
+            self._target = _read_only(inputs.as_targets(target, self.n_rows))
+        warn_if_misaligned(X=X, y=y if target is None else target, sample_weight=sample_weight, row_data=row_data)
 
     def _hold(self, matrix: Matrix, intercept: bool, kernel: Kernel | None) -> None:
         self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
@@ -87,9 +139,32 @@ class Dataset:
         self.names: Sequence[Hashable] = labels or range(count)
 
     @property
-    def is_spread(self) -> bool:
-        """Whether the rows live elsewhere. Every value for each row is then a `Deferred`."""
-        return self.design.source is not None
+    def access(self) -> Access:
+        return self.design.access
+
+    def require_every_row(self, what: str, cure: str = "") -> None:
+        """Raises where they cannot all be brought to the caller."""
+
+    def score_map(self, of: Argument) -> ScoreMap:
+        if of == "margins":
+            return ScoreMap(self.y)
+        signs = per_row(_each_row, self.design, -1.0 if of == "residuals" else 1.0)
+        return ScoreMap(signs, (self._minus_target,) if of == "residuals" else ())
+
+    @cached_property
+    def _minus_target(self) -> Array:
+        return per_row(np.negative, self.target)
+
+    @property
+    def target(self) -> Array:
+        if self._target is None:
+            raise ValueError("Residuals need real targets, and this program has none: use Program(X, target=t).")
+        return self._target
+
+    @cached_property
+    def some_targets(self) -> Array | None:
+        """None if the program has labels, or neither."""
+        return None if self._target is None else sample_of(self._target, self)
 
     def shown(self, values: Array) -> Any:
         """A value for each row, as the user may hold it."""
@@ -108,14 +183,14 @@ class Dataset:
     def at(self, values: Array, rows: Array | None) -> Array:
         return values if rows is None else values[rows]
 
-    def rows_at(self, rows: Array) -> Matrix:
-        return self.X[rows]
+    def rows_at(self, rows: Array | None) -> Matrix:
+        return self.at(self.X, rows)
 
     def excerpt(self, rows: Array) -> Dataset:
         """These rows in memory, with their names and labels, and nothing else."""
-        data = Dataset(self.rows_at(rows), None, None, self.design.intercept, None, None)
+        data = Dataset(self.rows_at(rows), fit_intercept=self.design.intercept)
         data.names, data.has_labels, data.classes = self.names, self.has_labels, self.classes
-        data._signs = None if self._signs is None else self.at(self._signs, rows)
+        data._signs, data._target = (None if v is None else self.at(v, rows) for v in (self._signs, self._target))
         return data
 
     def only(self, rows: Array) -> Dataset:
@@ -155,7 +230,7 @@ class Dataset:
         if self._signs is None:
             raise ValueError(
                 "Margins and losses need labels, and this program has none: use Program(X, y). A regression has "
-                "no classes, so constrain its weights or scores."
+                "no classes, so constrain its weights, scores or residuals."
             )
         return self._signs
 

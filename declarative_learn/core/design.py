@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from .conic import rescaled
 from .moments import Moments
-from .passes import MaySpread
+from .passes import Access, MaySpread
 from .process import alone, cached_property
 from .threads import BLOCK_CELLS, in_blocks, map_spans, scratch
 from .types import Array, Matrix
@@ -35,16 +35,9 @@ def times(X: Matrix, w: Array) -> Array:
     return np.concatenate(in_blocks(lambda span: block_times(X[span], w), *X.shape))
 
 
-def stacked(first: Matrix, second: Matrix) -> Matrix:
-    """The rows of both."""
-    is_sparse = sp.issparse(first) or sp.issparse(second)
-    return (
-        sp.vstack([*map(sp.csr_array, (first, second))], format="csr") if is_sparse else np.concatenate([first, second])
-    )
-
-
 class Design(MaySpread):
-    first_row, is_block = 0, False
+    first_row, is_block, access = 0, False, Access()
+    constant_columns = np.zeros(0, int)  # which the intercept, if any, can stand in for
 
     def __init__(self, X: Matrix, intercept: bool, names: Sequence[Hashable]) -> None:
         self._standardise(intercept, Moments.of(X, names))
@@ -58,6 +51,7 @@ class Design(MaySpread):
         if self.is_sparse or not intercept:  # centring would fill a sparse column in; a far one is full already
             mean, variance = mean * far, variance + mean**2 * ~far
         self.center, self.scale = mean, np.sqrt(np.where(variance > 0, variance, 1.0))
+        self.constant_columns = np.flatnonzero(variance <= 0)
         # Far columns are shifted before any product; the rest of the centre is taken off afterwards.
         self._far_center, self._late_center = mean * far if far.any() else None, mean * ~far
 
@@ -97,6 +91,26 @@ class Design(MaySpread):
 
     def from_stated(self, w: Array, b: float) -> Array:
         return np.append(w * self.scale, b + self.center @ w)[: self.size]
+
+    @property
+    def most_in_a_row(self) -> int:
+        """Of cells that are not 0."""
+        return int(np.diff(self.raw.indptr).max()) if self.is_sparse and self.source is None else self.n_features
+
+    def has_far_cells(self) -> bool:
+        """Whether some column's deviation owes nearly all to a few cells. Standardising then flattens the rest."""
+        if self.is_sparse or self.source:
+            return False
+        some = np.sort(self.raw[:: self.n_rows // 16 + 1], axis=0)
+        spread = some[len(some) * 3 // 4] - some[len(some) // 4]
+        if not self.intercept:  # the scale is then measured from 0
+            spread = np.maximum(spread, np.abs(some[len(some) // 2]))
+        return bool(((spread > 0) & (self.scale > 1e5 * spread)).any())
+
+    @property
+    def most_in_one_place(self) -> float:
+        """How many rows may meet to be solved together."""
+        return max(4_000_000 // self.size, 20 * self.size) if self.source else np.inf
 
     def raw_rows(self, rows: Array) -> Matrix:
         return self.raw.take(rows, axis=0) if not self.is_sparse and self.raw.flags.c_contiguous else self.raw[rows]

@@ -180,6 +180,18 @@ def _distinct(labels: Array) -> Array:
     return np.asarray(pd.unique(labels), dtype=labels.dtype)
 
 
+def as_targets(y: Any, n_rows: int) -> Array:
+    column = as_column(y)
+    try:
+        targets = np.array(column, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError("y must hold a number for each row. To predict classes, use a classifier.") from error
+    require_length("y", len(targets), n_rows)
+    if (bad := np.flatnonzero(~(np.abs(targets) < 1e100))).size:
+        raise ValueError(f"y has NaN, infinity or a size over 1e100 at row position {bad[0]}. Drop such rows.")
+    return targets
+
+
 def as_weights(sample_weight: Any, n_rows: int, may_be_zero: bool = False) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)

@@ -7,8 +7,9 @@ from copy import copy
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
-from .atoms import LossSum, Nonzeros, RowValues, SquaredError, find, substitute
+from .atoms import LossSum, Nonzeros, RowValues, find, substitute
 from .canonical import Canonical
 from .conic import Feature
 from .errors import listing
@@ -26,12 +27,10 @@ _KINDS = {
 
 
 def _miniature(part: Any) -> Expression | None:
-    if isinstance(part, Nonzeros) or (isinstance(part, LossSum) and part.counts_errors):
+    if isinstance(part, Nonzeros) or (isinstance(part, LossSum) and part.loss._counts_errors):
         return cp.sum(cp.Variable(2, boolean=True))
-    if isinstance(part, SquaredError):
-        return cp.sum_squares(cp.Variable(2))
     if isinstance(part, LossSum):
-        return cp.sum(part.loss.expression(cp.Variable(2)))
+        return cp.sum(part.loss._expression(cp.Variable(2), np.ones(2) if part.loss._of == "scores" else None))
     return cp.Variable(part.shape) if isinstance(part, RowValues) else None
 
 
@@ -54,7 +53,7 @@ def features(statement: Statement) -> frozenset[Feature]:
 
 
 def kind(statement: Statement) -> str:
-    if not all(atom.is_atom_convex() for atom in statement.losses()):
+    if not all(atom.is_atom_convex() for atom in statement.losses):
         return "NLP"
     needed = features(statement)
     name = next((name for feature, name in _KINDS.items() if feature in needed), "LP")

@@ -8,8 +8,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from .process import cached_property
+from .types import Array
 
 T = TypeVar("T")
 
@@ -42,6 +49,43 @@ class Deferred(MaySpread):
 
     def on_block(self, block: Any) -> Any:
         return self.recipe(block)
+
+
+class PerRow(MaySpread):
+    """A dataclass whose `_per_row` fields have a value for each row. A field may also be None, or a tuple of such."""
+
+    _per_row: ClassVar[tuple[str, ...]]
+
+    @cached_property
+    def source(self) -> Source | None:
+        return source_of(getattr(self, self._per_row[0]))
+
+    def mapped(self, change: Callable[..., Any], *others: Self) -> Self:
+        def changed(*values: Any) -> Any:
+            if type(values[0]) is tuple:
+                return tuple(map(changed, *values))
+            return None if values[0] is None else change(*values)
+
+        new = {name: changed(*(getattr(each, name) for each in (self, *others))) for name in self._per_row}
+        return replace(self, **new)  # type: ignore[type-var]
+
+    def on_block(self, block: Block) -> Self:
+        return self.mapped(partial(part_of, block=block))
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return self.mapped(operator.itemgetter(rows))
+
+
+@dataclass(frozen=True)
+class Access:
+    """What it costs to reach the rows. Code outside this package plans by this, and not by where they are."""
+
+    has_latency: bool = False  # a pass costs much however little it does, so it should do all that it can
+    most_rows: float = np.inf  # that may be brought to the caller
+
+    @property
+    def is_limited(self) -> bool:
+        return self.most_rows < np.inf
 
 
 def source_of(*values: Any) -> Source | None:
@@ -95,3 +139,17 @@ def _merged(merge: Merge, first: Any, second: Any) -> Any:
     if type(first) is dict:
         return first | second | {key: _merged(merge, first[key], second[key]) for key in first.keys() & second.keys()}
     return merge(first, second)
+
+
+def stacked(first: Any, second: Any) -> Any:
+    """The rows of both."""
+    if isinstance(first, PerRow):
+        return first.mapped(stacked, second)
+    if sp.issparse(first) or sp.issparse(second):
+        return sp.vstack([*map(sp.csr_array, (first, second))], format="csr")
+    return np.concatenate([first, second])
+
+
+def at_hand(values: T) -> T | None:
+    """None for values that are only a recipe."""
+    return values if source_of(values) is None else None

@@ -17,9 +17,9 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.constraints import Inequality
 
 from .atoms import RowValues, substitute
-from .dataset import Dataset
+from .dataset import Dataset, ScoreMap
 from .design import Design
-from .passes import Deferred, per_row, source_of
+from .passes import Deferred, at_hand, per_row
 from .types import Array, Constraint, Expression, Matrix
 
 
@@ -32,6 +32,7 @@ class RowBounds:
     lower: Array
     stretch: Array
     owner: Array  # the id of the constraint that each entry comes from
+    stated: Array  # `lower`, before the score map's constants were taken off it
     block_ids: Array | None = None  # on a block, what tells each entry from those on other blocks
 
     def __len__(self) -> int:
@@ -42,7 +43,7 @@ class RowBounds:
 
     @property
     def _parts(self) -> tuple[Array, ...]:
-        return self.rows, self.signs, self.lower, self.stretch, self.owner
+        return self.rows, self.signs, self.lower, self.stretch, self.owner, self.stated
 
     @property
     def ids(self) -> Array:
@@ -70,13 +71,13 @@ class RowBounds:
 
     @staticmethod
     def join(parts: Sequence[RowBounds]) -> RowBounds:
-        if source_of(*parts) is not None:
+        if any(at_hand(part) is None for part in parts):
             spread: list[Any] = [part for part in parts if len(part)]
             listed = frozenset().union(*(part.listed for part in spread))
             count, excludes = sum(map(len, spread)), any(part.excludes_origin for part in spread)
             return bounds_from(_joined_on_block, *spread, count=count, excludes_origin=excludes, listed=listed)
         if not parts:
-            return RowBounds(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
+            return RowBounds(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int), np.zeros(0))
         if len(parts) == 1:
             return parts[0]
         return RowBounds(*map(np.concatenate, zip(*(part._parts for part in parts), strict=True)))
@@ -152,29 +153,30 @@ def as_row_bounds(constraint: Constraint, data: Dataset) -> RowBounds | None:
     atom = _only_row_term(constraint.expr)
     if atom is None or constraint.shape != atom.shape or (levels := _levels(constraint, atom)) is None:
         return None
-    if source_of(atom.rows) is not None and any(np.size(each) > 1 for each in levels):
+    if at_hand(atom.rows) is not atom.rows and any(np.size(each) > 1 for each in levels):
         return None
+    score_map = data.score_map(atom.of)
     return bounds_from(
         bounds_on,
-        *(data.design, atom.rows, data.y if atom.signed else 1.0, *levels, constraint.id),
+        *(data.design, atom.rows, score_map, *levels, constraint.id),
         count=atom.size,
-        excludes_origin=bool(np.any(levels[1] > 0)),
+        excludes_origin=bool(score_map.constants or np.any(levels[1] > 0)),
         listed=frozenset([constraint.id] if isinstance(atom.rows, np.ndarray) else []),
     )
 
 
 def bounds_on(
-    design: Design, rows: Array | None, labels: Any, side: Any, lower: Any, stretch: Any, owner: int
+    design: Design, rows: Array | None, score_map: ScoreMap, side: Any, lower: Any, stretch: Any, owner: int
 ) -> RowBounds:
-    """side * labels * scores >= lower. `labels` is a number or one for each row, the rest for each of `rows`."""
+    """side * arguments >= lower. Each is one number, or one for each of `rows`."""
     ids, rows = design.locate(rows)
 
     def each(values: Any) -> Array:
         return np.array(values[ids], float) if np.size(values) > 1 else np.full(len(rows), np.ravel(values)[0], float)
 
-    signs = each(side) * (labels[rows] if np.ndim(labels) else labels)
-    block_ids = ids if isinstance(ids, np.ndarray) else None
-    return RowBounds(rows, signs, each(lower), each(stretch), np.full(len(rows), owner), block_ids)
+    score_map, side, lower = score_map[rows], each(side), each(lower)
+    net, block_ids = lower - side * score_map.at_zero(), ids if isinstance(ids, np.ndarray) else None
+    return RowBounds(rows, side * score_map.signs, net, each(stretch), np.full(len(rows), owner), lower, block_ids)
 
 
 def _levels(constraint: Constraint, atom: RowValues) -> tuple[Any, Any, Any] | None:

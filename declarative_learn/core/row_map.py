@@ -54,8 +54,11 @@ class RowMap:
         return np.bincount(self.rows, self.signs * (values if self.mix is None else values @ self.mix), n_rows)
 
 
-def as_row_map(part: Any, data: Dataset) -> RowMap | None:
-    """Scores or margins; or a few weighted sums of them, which then cost a pass each and no variable per row."""
+def as_row_map(part: Any, data: Dataset) -> tuple[RowMap, Any] | None:
+    """Row values; or a few weighted sums of them, which then cost a pass each and no variable per row.
+
+    The map is linear, so its value at w = 0, b = 0 comes beside it.
+    """
     mix = None
     if type(part) is MulExpression and part.size <= _FEW:
         factor, other = part.args if isinstance(part.args[1], RowValues) else part.args[::-1]
@@ -63,5 +66,8 @@ def as_row_map(part: Any, data: Dataset) -> RowMap | None:
             part, mix = other, np.atleast_2d(factor.value if factor is part.args[0] else factor.value.T)
     if not isinstance(part, RowValues):
         return None
-    rows = part.positions
-    return RowMap(rows, data.y[rows] if part.signed else np.ones(len(rows)), mix)
+    score_map = data.score_map(part.of)[part.positions]
+    constant = score_map.at_zero()
+    return RowMap(part.positions, score_map.signs, mix), mix @ constant if np.ndim(
+        constant
+    ) and mix is not None else constant

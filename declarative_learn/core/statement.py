@@ -8,15 +8,17 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 from cvxpy.atoms.perspective import PerspectiveAtom
 
-from .atoms import LossSum, RowValues, SquaredError, find, substitute
-from .dataset import Dataset
-from .losses import Loss
+from ..losses.term import RowTerm
+from .atoms import LossSum, RowValues, find, substitute
+from .dataset import Argument, Dataset, ScoreMap
+from .design import Design
+from .exact import exact_product
 from .passes import over_rows, per_row
 from .process import cached_property
 from .rates import RateLimit
-from .threads import map_spans
 from .types import Array, Constraint, Expression
 
 
@@ -46,11 +48,8 @@ class Statement:
         for node in [self.cost, *self.constraints]:
             yield from find(node, kind)
 
-    def losses(self) -> Iterator[LossSum]:
-        return iter(self._losses)
-
     @cached_property
-    def _losses(self) -> list[LossSum]:
+    def losses(self) -> list[LossSum]:
         return list(self.parts(LossSum))
 
     def rewritten(self, new_part: Callable[[Any], Expression | None]) -> Statement:
@@ -67,19 +66,12 @@ class Statement:
 
     @cached_property
     def is_convex(self) -> bool:
-        return all(atom.loss.convex for atom in self.losses())
+        return all(atom.loss.convex for atom in self.losses)
 
     def feasibility(self, names: Collection[str]) -> Statement:
         """The program that asks only whether these constraints can hold."""
         blocks = {name: self.blocks[name] for name in names}
         return replace(self, objective=None, maximize=False, blocks=blocks, rates={})
-
-
-def _total(loss: Loss, weights: Array, signs: Array, scores: Array) -> float:
-    def over(run: slice) -> float:
-        return float(weights[run] @ loss.value(np.where(weights[run] > 0, scores[run] * signs[run], 0.0)))
-
-    return sum(map_spans(over, len(scores), 1 << 15), 0.0)
 
 
 @dataclass(frozen=True)
@@ -92,13 +84,12 @@ class Point:
     scores: Array
     others: Mapping[int, Array]
     rounding: float = 0.0  # a bound on the norm of what cancellation has cost the scores
-    residuals: Array | None = None  # score - target, where that has been summed exactly
+    is_exact: bool = False  # the scores were summed exactly, and so must be any constants beside them
 
-    def argument(self, signs: Array, targets: Array | None) -> Array:
-        """What a loss is taken of: the margins, or with `targets`, the residuals."""
-        if targets is None:
-            return per_row(np.multiply, signs, self.scores)
-        return self.scores - targets if self.residuals is None else self.residuals
+    def arguments(self, score_map: ScoreMap) -> Array:
+        if self.is_exact and score_map.constants:
+            return per_row(_exact_arguments, score_map, self.statement.data.design, self.w, self.b)
+        return per_row(ScoreMap.arguments, score_map, self.scores)
 
     def fix(self, node: Any) -> Any:
         """The expression or constraint with this point's values in place of its variables."""
@@ -110,15 +101,14 @@ class Point:
 
     def _constant_for(self, part: Any) -> Expression | None:
         statement, data = self.statement, self.statement.data
-        if isinstance(part, RowValues | LossSum | SquaredError) and part.args[0] is not statement.w:
+        if isinstance(part, RowValues | LossSum) and part.args[0] is not statement.w:
             raise ValueError("This expression comes from another Program. Build it from the one that was solved.")
         if isinstance(part, RowValues):
-            values = per_row(np.multiply, self.scores, data.y) if part.signed else self.scores
-            return cp.Constant(data.at(values, part.rows))
+            return cp.Constant(data.at(self.arguments(data.score_map(part.of)), part.rows))
         if isinstance(part, LossSum):
-            return cp.Constant(over_rows(_total, part.loss, *part.weights_and_signs(data), self.scores))
-        if isinstance(part, SquaredError):
-            return cp.Constant(data.weights @ self.argument(np.ones(0), part.targets) ** 2)
+            return cp.Constant(
+                sum(over_rows(RowTerm.total_of, term, self.arguments(term)) for term in part.terms(data))
+            )
         if part is statement.w:
             return cp.Constant(self.w)
         if part is statement.b:
@@ -134,3 +124,18 @@ class Point:
                 raise ValueError(f"The variable {part.name()} is not in the program that was solved.")
             return cp.Constant(self.others[part.id])
         return None
+
+
+def as_expression(statement: Statement, of: Argument, rows: Array | None) -> Expression:
+    """Row values as plain CVXPY, with X in them."""
+    data = statement.data
+    X, score_map = data.rows_at(rows), data.score_map(of).mapped(lambda values: data.at(values, rows))
+    # The signs go into the constants. CVXPY 1.10 bounds a multiple of X @ w by [0, 0], and tells HiGHS so.
+    linear = cp.Constant(sp.diags_array(score_map.signs) @ X) @ statement.w + cp.multiply(
+        np.array(score_map.signs), statement.b
+    )
+    return linear + score_map.at_zero() if score_map.constants else linear
+
+
+def _exact_arguments(score_map: ScoreMap, design: Design, w: Array, b: float) -> Array:
+    return score_map.signs * exact_product(design.raw, w, b, *score_map.constants)

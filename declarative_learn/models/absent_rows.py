@@ -19,7 +19,7 @@ from ..core.solution import Solution, Status
 
 def counted_part(data: Dataset, constraints: Any) -> Dataset:
     """The rows of positive weight; or `data` itself, where something may refer to the others."""
-    if data.is_spread or not data.is_weighted or data.weights.all() or isinstance(data.kernel, Precomputed):
+    if data.access.is_limited or not data.is_weighted or data.weights.all() or isinstance(data.kernel, Precomputed):
         return data
     rules = list(constraints.values()) if isinstance(constraints, Mapping) else constraints or []
     kinds = {getattr(ready_made, name) for name in ready_made.__all__} - {ready_made.MustClassify}

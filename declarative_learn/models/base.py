@@ -122,7 +122,7 @@ class ProgramEstimator(Classifier, SolvedEstimator, ABC):
         """Of whatever the user passed that this program does not act on."""
         if vars(self).get("C") == np.inf and vars(self).get("l1_ratio"):
             warn_of_idle_parameters(self, ("l1_ratio",), "with C=inf, which leaves out the penalty. Lower C.")
-        if p._data.is_weighted and not list(p._statement().losses()) and not self._steps_by_weight():
+        if p._data.is_weighted and not p._statement().losses and not self._steps_by_weight():
             warn_of_weights_on_hard_margins(p._data.weights, "SoftMarginSVM weighs its mistakes.")
 
     def _steps_by_weight(self) -> bool:

@@ -83,7 +83,7 @@ class ProgramClassifier(ProgramEstimator):
         statement = p._statement()
         if p._data.is_weighted and not getattr(p, "_weights_were_read", False) and not self._steps_by_weight():
             has_own_loss = list(find(statement.cost, RowValues)) and not list(find(statement.cost, LossSum))
-            if has_own_loss or not list(statement.losses()):
+            if has_own_loss or not statement.losses:
                 warn_caller(
                     "sample_weight and class_weight have no effect on what build(p) states by hand. Use p.loss, which "
                     "is weighted, or p.sample_weight, as in p.sample_weight @ cp.pos(1 - p.margins())."

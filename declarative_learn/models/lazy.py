@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..core import inputs
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _NOT_NEEDED = ("solution_", "slack_", "constraints")  # large, or the user's code
 
@@ -26,7 +26,7 @@ def _light_copy(estimator: Any) -> Any:
     return model
 
 
-def lazy_on_dask(method: Method) -> Method:
+def lazy_on_dask(method: _Method) -> _Method:
     @wraps(method)
     def call(self: Any, X: Any) -> Any:
         if not inputs.is_dask(X):
@@ -44,7 +44,7 @@ def lazy_on_dask(method: Method) -> Method:
             return X.map_blocks(on_partition, drop_axis=1, meta=empty)
         return X.map_blocks(on_partition, chunks=(X.chunks[0], empty.shape[1:]), meta=empty)
 
-    return cast(Method, call)
+    return cast(_Method, call)
 
 
 @contextmanager

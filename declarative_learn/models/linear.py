@@ -9,11 +9,10 @@ from scipy.special import expit, log_expit
 from sklearn.utils.metaestimators import available_if
 
 from ..core.inputs import require_positive
-from ..core.losses import Loss
 from ..core.solution import Solution
 from ..core.types import Array
+from ..losses.base import OF_LABELS, Loss, as_loss
 from ..program.builder import Program
-from ..program.explain import ZERO_MESSAGE
 from ..solvers.base import Solver
 from .base import ProgramEstimator
 from .docstrings import LINEAR, documented
@@ -28,7 +27,8 @@ def minimize_penalised_loss(p: Program, loss: str | Loss, C: float, l1_ratio: fl
 
 
 def _is_logistic(estimator: Any) -> bool:
-    return getattr(estimator, "loss", "logistic") == "logistic"
+    loss = getattr(estimator, "loss", "logistic")
+    return isinstance(loss, str) and loss in OF_LABELS and OF_LABELS[loss]._gives_log_odds
 
 
 class Probabilities:
@@ -89,6 +89,6 @@ class LinearClassifier(Probabilities, ProgramEstimator):
         minimize_penalised_loss(p, self.loss, self.C, self.l1_ratio)
 
     def _require_usable(self, solution: Solution) -> None:
-        if self.loss == "perceptron" and (self.constraints is None or solution.message == ZERO_MESSAGE):
-            raise ValueError(f'{ZERO_MESSAGE} Use Perceptron() or loss="hinge", or a constraint that rules out 0.')
+        if (note := as_loss(self.loss)._note_at_zero) and (self.constraints is None or solution.message == note):
+            raise ValueError(f'{note} Use Perceptron() or loss="hinge", or a constraint that rules out 0.')
         super()._require_usable(solution)

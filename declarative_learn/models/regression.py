@@ -5,15 +5,12 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from ..core import inputs
 from ..core.alignment import warn_if_misaligned
-from ..core.atoms import SquaredError
 from ..core.design import times
-from ..core.errors import pulls_all_rows
 from ..core.types import Array
 from ..program.builder import Program
 from ..solvers.base import Solver
@@ -21,18 +18,6 @@ from .base import SolvedEstimator
 from .docstrings import documented
 from .lazy import lazy_on_dask
 from .parameters import Constraints, add_constraints
-
-
-def _as_targets(y: Any, n_rows: int) -> Array:
-    column = inputs.as_column(y)
-    try:
-        targets = np.array(column, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError("y must hold a number for each row. To predict classes, use a classifier.") from error
-    inputs.require_length("y", len(targets), n_rows)
-    if (bad := np.flatnonzero(~(np.abs(targets) < 1e100))).size:
-        raise ValueError(f"y has NaN, infinity or a size over 1e100 at row position {bad[0]}. Drop such rows.")
-    return targets
 
 
 @documented("solution_")
@@ -74,14 +59,8 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
     def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
         """The program that `fit` would solve, to print, edit or solve yourself."""
         self._require_target(y)
-        if inputs.is_dask(X) or inputs.is_dask(y):
-            raise pulls_all_rows("LinearRegression", "")
-        p = Program(X, sample_weight=sample_weight, fit_intercept=self.fit_intercept, row_data=row_data)
-        p.minimize(SquaredError(p.w, p.b, _as_targets(y, p.X.shape[0])))
-        if isinstance(X, pd.DataFrame):  # the program has compared the others with it
-            warn_if_misaligned(X=X, y=y)
-        else:
-            warn_if_misaligned(y=y, sample_weight=sample_weight, row_data=row_data)
+        p = Program(X, target=y, sample_weight=sample_weight, fit_intercept=self.fit_intercept, row_data=row_data)
+        p.minimize(p.loss("squared"))
         add_constraints(p, self.constraints)
         return p
 
@@ -99,6 +78,6 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², the share of the weighted variance of y that the predictions explain."""
         predicted = np.asarray(self.predict(X))
-        targets, weights = _as_targets(y, len(predicted)), inputs.as_weights(sample_weight, len(predicted))
+        targets, weights = inputs.as_targets(y, len(predicted)), inputs.as_weights(sample_weight, len(predicted))
         warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
         return float(r2_score(targets, predicted, sample_weight=weights))

@@ -25,7 +25,7 @@ from .separator import require_margins
 def _support_vectors(p: Program, solution: Solution) -> dict[str, Any]:
     length = np.sqrt(2 * solution.value(p.penalty())) if solution.w is None else np.linalg.norm(solution.w)
     found: dict[str, Any] = {"margin_": float(1 / length) if length else np.inf}
-    if p._data.is_spread:  # the rest have a value for each row
+    if p._data.access.is_limited:  # the rest have a value for each row
         return found
     margins = solution.value(p.margins())
     if (alpha := solution.row_duals) is None:  # after a search there are no multipliers
@@ -141,5 +141,5 @@ class SoftMarginSVM(_SVM):
         minimize_penalised_loss(p, "hinge", self.C, self.l1_ratio)
 
     def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
-        slack = {} if p._data.is_spread else {"slack_": np.maximum(1 - solution.value(p.margins()), 0.0)}
+        slack = {} if p._data.access.is_limited else {"slack_": np.maximum(1 - solution.value(p.margins()), 0.0)}
         return _support_vectors(p, solution) | slack

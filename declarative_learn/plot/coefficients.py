@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import constraints
+from ..compile.lower import Forms
 from ..core.encoding import libsvm_indices
-from ..core.task import Task
 from ..core.types import Array
 from ..program.builder import Program
 from .canvas import AS_TEXT, BLUE, GREY, INK, ORANGE, axes, label, legend, legend_above
@@ -117,4 +117,4 @@ def _limits(model: Any, X: Any, y: Any, row_data: Any) -> tuple[Array, Array, bo
         p.minimize(p.penalty())
         if simple := [rule for rule in rules if isinstance(rule, constraints.Sign | constraints.Bounds)]:
             p.subject_to(simple)
-    return *Task(p._statement()).compact.lowered.weight_limits(), is_complete
+    return *Forms(p._statement()).compact.weight_limits(), is_complete

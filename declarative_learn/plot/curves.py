@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.losses import LOSSES, Loss, as_loss
 from ..core.solution import Solution, Status
+from ..losses.base import OF_LABELS, Loss, as_loss
 from .canvas import GREY, INK, axes, legend
 
 if TYPE_CHECKING:
@@ -20,12 +20,14 @@ _DASHES = ("solid", "dashed", "dashdot")  # curves that coincide stay visible
 
 def losses(kinds: str | Loss | Iterable[str | Loss] | None = None, *, ax: Axes | None = None) -> Axes:
     """Each loss against the margin. `kinds` are names or `dl.Loss` objects; by default, every built-in one."""
-    if not (chosen := [as_loss(kind) for kind in _listed(LOSSES if kinds is None else kinds)]):
+    if not (chosen := [as_loss(kind) for kind in _listed(OF_LABELS if kinds is None else kinds)]):
         raise ValueError('No loss was given. Name some, as in losses(["hinge", "logistic"]).')
     margins, ax = np.linspace(-3, 3, 1201), axes(ax)
     ax.axvline(0, color=GREY, linewidth=0.5)
     lines = [
-        ax.plot(margins, loss.value(margins), linestyle=_DASHES[k % 3], zorder=2 + k % 3)[0]
+        ax.plot(
+            margins, sum(curve.value(margins) for curve in loss._curves()), linestyle=_DASHES[k % 3], zorder=2 + k % 3
+        )[0]
         for k, loss in enumerate(chosen)
     ]
     ax.set(xlabel="margin y(w·x + b)", ylabel="loss", xlim=(-3, 3))

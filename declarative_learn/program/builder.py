@@ -15,14 +15,13 @@ from cvxpy.lin_ops.lin_utils import get_id
 
 from ..core import needs
 from ..core.atoms import LossSum, RowValues, find, substitute
-from ..core.dataset import Dataset
-from ..core.errors import pulls_all_rows
+from ..core.dataset import Argument, Dataset
 from ..core.intake import dataset
-from ..core.losses import Hinge, Loss, as_loss
 from ..core.rates import RateLimit
 from ..core.solution import Solution
 from ..core.statement import Statement
 from ..core.types import Array, Constraint, Expression, Matrix
+from ..losses.base import Loss, TargetLoss, as_loss
 from ..solvers.base import Solver
 from . import export, printing
 from .descriptions import describe
@@ -36,14 +35,16 @@ class _Unknown(cp.Variable):
 
 
 class Program:
-    """A linear classifier stated as an optimisation problem over weights `w` and an intercept `b`.
+    """A linear model stated as an optimisation problem over weights `w` and an intercept `b`.
 
     Parameters
     ----------
     X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
         The features.
     y : array-like of shape (n_samples,), optional
-        Labels of two classes. Margins and losses need them.
+        Labels of two classes. Margins need them.
+    target : array-like of shape (n_samples,), optional
+        Real targets, in place of labels. Residuals need them.
     sample_weight : array-like of shape (n_samples,), optional
         Each row's weight in `loss`.
     fit_intercept : bool, default=True
@@ -70,12 +71,13 @@ class Program:
         X: Any,
         y: Any = None,
         *,
+        target: Any = None,
         sample_weight: Any = None,
         fit_intercept: bool = True,
         row_data: Any = None,
         kernel: Any = None,
     ) -> None:
-        self._begin(dataset(X, y, sample_weight, fit_intercept, row_data, kernel))
+        self._begin(dataset(X, y, sample_weight, fit_intercept, row_data, kernel, target))
 
     @classmethod
     def _over(cls, data: Dataset) -> Program:
@@ -104,6 +106,10 @@ class Program:
     def y(self) -> Array:
         """The labels as -1 for `classes[0]` and +1 for `classes[1]`."""
         return self._data.shown(self._data.y)
+
+    @property
+    def target(self) -> Array:
+        return self._data.shown(self._data.target)
 
     @property
     def classes(self) -> Array | None:
@@ -150,16 +156,24 @@ class Program:
 
     def scores(self, rows: Any = None) -> Expression:
         """Xw + b, for all rows or for a mask or list of positions."""
-        return RowValues(self._w, self._b, self._data.select(rows), self._data.n_rows, False)
+        return self._row_values("scores", rows)
 
     def margins(self, rows: Any = None) -> Expression:
         """y(Xw + b), which is positive where a row is classified correctly."""
-        _ = self._data.y
-        return RowValues(self._w, self._b, self._data.select(rows), self._data.n_rows, True)
+        return self._row_values("margins", rows)
 
-    def loss(self, kind: str | Loss, rows: Any = None) -> Expression:
-        """The sum of a loss of the margin over the rows, weighted by `sample_weight`."""
-        return LossSum(self._w, self._b, self.margins(rows).rows, as_loss(kind))
+    def residuals(self, rows: Any = None) -> Expression:
+        """target - scores."""
+        return self._row_values("residuals", rows)
+
+    def _row_values(self, of: Argument, rows: Any) -> Expression:
+        self._data.score_map(of)  # raises if the labels or targets are lacking
+        return RowValues(self._w, self._b, self._data.select(rows), self._data.n_rows, of)
+
+    def loss(self, kind: str | Loss | TargetLoss, rows: Any = None) -> Expression:
+        """The sum of a loss over the rows, weighted by `sample_weight`."""
+        loss = as_loss(kind, self._data.some_targets)
+        return LossSum(self._w, self._b, self._row_values(loss._of, rows).rows, loss)
 
     def penalty(self, l1_ratio: float = 0) -> Expression:
         """(1 - l1_ratio)·½‖w‖² + l1_ratio·‖w‖₁. The intercept is not penalised."""
@@ -245,8 +259,7 @@ class Program:
         return Statement(self._data, self._w, self._b, self._objective, self._maximize, *blocks, self._descriptions)
 
     def _exportable(self) -> Statement:
-        if self._data.is_spread:
-            raise pulls_all_rows("Writing the program out", "str(p) and p.to_latex() show it.")
+        self._data.require_every_row("Writing the program out", "str(p) and p.to_latex() show it.")
         return export.written_out(self._statement())
 
     def _set_objective(self, objective: Expression, maximize: bool) -> None:
@@ -262,7 +275,7 @@ class Program:
         # Gradient methods can take a non-convex loss wherever a convex one could stand.
         def as_convex(part: Any) -> Expression | None:
             is_nonconvex = isinstance(part, LossSum) and not part.loss.convex
-            return LossSum(self._w, self._b, None, Hinge()) if is_nonconvex else None
+            return cp.square(cp.Variable()) if is_nonconvex else None
 
         shape = substitute(objective, as_convex)
         if not (shape.is_concave() if maximize else shape.is_convex()):

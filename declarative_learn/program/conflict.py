@@ -8,15 +8,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..core.compiled import RowProgram
-from ..core.lowered import Lowered
+from ..compile.candidate import Candidate, Outcome
+from ..compile.lower import lower
+from ..compile.lowered import Lowered
+from ..compile.problem import Problem
 from ..core.passes import over_rows
 from ..core.solution import Conflict
-from ..core.standardised import Compiled
 from ..core.statement import Statement
-from ..core.task import compile_statement
 from ..core.types import Array
-from ..solvers.base import Attempt, Outcome, Settings
+from ..solvers.base import Settings
 from ..solvers.highs import HiGHS
 from ..solvers.precise.solver import PrecisePath
 from ..solvers.structured.fast_path import FastPath
@@ -27,22 +27,22 @@ from .farkas import Proof, proof_from
 T = TypeVar("T")
 
 
-def _compiled(statement: Statement, names: Sequence[str]) -> Compiled:
-    return compile_statement(statement.feasibility(names), expand_losses=not statement.data.is_spread)
+def _compiled(statement: Statement, names: Sequence[str]) -> Lowered:
+    return lower(statement.feasibility(names), expand_losses=not statement.data.access.is_limited)
 
 
-def _searches(compiled: Compiled, settings: Settings) -> Iterator[Attempt]:
+def _searches(compiled: Lowered, settings: Settings) -> Iterator[Candidate]:
     """For a feasible point or a ray. The second is for when the first settles nothing."""
-    conic = compiled.lowered.conic
-    yield (HiGHS() if conic.integer.size and conic.is_polyhedral else FastPath()).attempt(compiled, settings)
+    conic = compiled.conic
+    yield (HiGHS() if conic.integer.size and conic.is_polyhedral else FastPath()).solve(compiled, settings)
     if not settings.expired and (path := PrecisePath()).takes(compiled):
-        yield path.attempt(compiled, replace(settings, verbose=False))
+        yield path.solve(compiled, replace(settings, verbose=False))
 
 
-def infeasibility_proof(compiled: Compiled, settings: Settings, rows: Sequence[int] | None = None) -> Proof | None:
+def infeasibility_proof(compiled: Lowered, settings: Settings, rows: Sequence[int] | None = None) -> Proof | None:
     if rows is not None:
-        compiled = compiled.with_bounds(compiled.lowered.bounds[np.isin(compiled.lowered.bounds.rows, rows)])
-    lowered = compiled.lowered
+        compiled = compiled.with_bounds(compiled.bounds[np.isin(compiled.bounds.rows, rows)])
+    lowered = compiled
     if not len(lowered.conic.b) and not len(lowered.bounds):
         return None
     for attempt in _searches(compiled, settings):
@@ -50,7 +50,7 @@ def infeasibility_proof(compiled: Compiled, settings: Settings, rows: Sequence[i
             return Proof(lowered.bounds, np.zeros(0))  # branch and bound leaves no short proof
         if attempt.x is not None and _seems_to_hold(lowered, attempt.x, settings.tol):
             break
-        if attempt.multipliers is not None and (proof := proof_from(lowered, attempt.multipliers)):
+        if proof := proof_from(lowered, attempt):
             return proof
     return None
 
@@ -71,7 +71,7 @@ def is_feasible(statement: Statement, settings: Settings) -> bool:
     """True only if a point was found and checked."""
     if not statement.blocks:
         return True
-    lowered = (compiled := _compiled(statement, list(statement.blocks))).lowered
+    lowered = compiled = _compiled(statement, list(statement.blocks))
     points = (attempt.x for attempt in _searches(compiled, settings) if attempt.x is not None)
     return any(examine(lowered, read_point(lowered, x, snap=False), x).violation <= settings.tol for x in points)
 
@@ -80,11 +80,11 @@ def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
     """A minimal conflict, if infeasibility can be proved."""
     settings, names = replace(settings, verbose=False), list(statement.blocks)
     compiled = _compiled(statement, names)
-    if statement.data.is_spread:
-        return _conflict_among_working_rows(statement, compiled.program, settings)
+    if statement.data.access.is_limited:
+        return _conflict_among_working_rows(statement, compiled.standardised, settings)
     if (proof := infeasibility_proof(compiled, settings)) is None:
         return None
-    if not compiled.lowered.conic.integer.size:  # what is left is small, and a conflict cut short would not be minimal
+    if not compiled.conic.integer.size:  # what is left is small, and a conflict cut short would not be minimal
         settings = replace(settings, deadline=np.inf)
 
     rows = np.unique(proof.bounds.rows).tolist()
@@ -93,13 +93,13 @@ def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
         compiled = _compiled(statement, names)
         proof = infeasibility_proof(compiled, settings, rows) or proof
         rows = np.unique(proof.bounds.rows).tolist()
-    if not (proof.is_vertex and np.count_nonzero(np.isin(compiled.lowered.bounds.rows, rows)) == len(rows)):
+    if not (proof.is_vertex and np.count_nonzero(np.isin(compiled.bounds.rows, rows)) == len(rows)):
         rows = minimal(rows, lambda some: infeasibility_proof(compiled, settings, some) is not None)
         proof = infeasibility_proof(compiled, settings, rows) or proof
-    return Conflict(names, rows, None if len(compiled.lowered.conic.b) else _point_in_both_hulls(statement, proof))
+    return Conflict(names, rows, None if len(compiled.conic.b) else _point_in_both_hulls(statement, proof))
 
 
-def _conflict_among_working_rows(statement: Statement, program: RowProgram, settings: Settings) -> Conflict | None:
+def _conflict_among_working_rows(statement: Statement, program: Problem, settings: Settings) -> Conflict | None:
     """The few rows on which the search gives up hold a conflict, which is then found and proved in memory."""
     if program.losses:
         return None
@@ -113,7 +113,7 @@ def _conflict_among_working_rows(statement: Statement, program: RowProgram, sett
     return conflict and replace(conflict, rows=rows[conflict.rows].tolist())
 
 
-def _pulling_rows(program: RowProgram, multipliers: Array) -> Array:
+def _pulling_rows(program: Problem, multipliers: Array) -> Array:
     return np.unique(program.bounds.rows[multipliers > 0]) + program.design.first_row
 
 

@@ -9,30 +9,21 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Inequality
 
+from ..compile.lower import lower
 from ..core.atoms import LossSum, find
-from ..core.lowered import Lowered
 from ..core.row_bounds import as_row_bounds
 from ..core.solution import Conflict, Solution, Status
 from ..core.statement import Statement
-from ..core.task import Task, lower
-from ..core.types import Array, Constraint
+from ..core.types import Constraint
 from .conflict import minimal
 from .excerpt import on_rows
 
 
-def crossed_weights(lowered: Lowered) -> Array:
-    """The weights whose own floor lies above their own cap, however slightly."""
-    low, high = lowered.weight_limits()
-    return np.flatnonzero(low - 1e-15 * np.abs(low) > high)
-
-
-def crossed_bounds(task: Task) -> Conflict | None:
+def crossed_bounds(statement: Statement) -> Conflict:
     def crosses(names: Sequence[str]) -> bool:
-        return bool(crossed_weights(lower(task.statement.feasibility(names), expand_losses=False)).size)
+        return bool(lower(statement.feasibility(names)).crossed_weights().size)
 
-    if not len(task.compact.lowered.conic.b) or not crossed_weights(task.compact.lowered).size:
-        return None
-    return Conflict(minimal(list(task.statement.blocks), crosses), [])
+    return Conflict(minimal(list(statement.blocks), crosses), [])
 
 
 def _is_cap(constraint: Constraint) -> bool:
@@ -64,9 +55,9 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
     if (whole := least_excess(list(statement.blocks))) is None:
         return None
     names = minimal(list(statement.blocks), lambda some: least_excess(some) is not None)
-    bounds = lower(statement.feasibility(names), expand_losses=False).bounds
+    bounds = lower(statement.feasibility(names)).bounds
     rows: list[int] = []
-    if len(bounds) and not statement.data.is_spread and (found := least_excess(names)):
+    if len(bounds) and not statement.data.access.is_limited and (found := least_excess(names)):
         tight = bounds.rows[bounds.shortfall(found._point.scores) > -1e-6] if found._point else bounds.rows
         rows = minimal(np.unique(tight).tolist(), lambda some: least_excess(names, some) is not None)
     capped = [name for name, block in statement.blocks.items() if any(map(_is_cap, block))]

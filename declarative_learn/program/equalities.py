@@ -13,9 +13,9 @@ from cvxpy.constraints import Equality, Inequality, NonNeg, Zero
 from scipy.linalg import null_space, orth
 from scipy.optimize import nnls
 
+from ..compile.lower import lower
 from ..core.atoms import LossSum, RowValues, find
 from ..core.statement import Point
-from ..core.task import lower
 from ..core.types import Array, Constraint
 from ..verify.point import room_in
 from .integer.scope import is_integer_program
@@ -33,7 +33,7 @@ def free_directions(point: Point, binding: list[str]) -> Array | list[str]:
     blocks = {name: _as_linear(point, name) for name in binding}
     if curved := [name for name, block in blocks.items() if not block]:
         return curved
-    lowered = lower(replace(statement.feasibility([]), blocks=blocks), expand_losses=False)
+    lowered = lower(replace(statement.feasibility([]), blocks=blocks))
     conic, size = lowered.conic, design.size
     if conic.integer.size or conic.cones.linear < len(conic.b):
         return binding
@@ -50,7 +50,7 @@ def free_directions(point: Point, binding: list[str]) -> Array | list[str]:
     touches = ~is_equality & (conic.b / lengths - rows[:, :size] @ here <= near)
     one_sided = ~is_equality & rows[:, size:].any(axis=1)  # a limit on the user's own variable may be anything
     one_sided[touches] |= _can_be_left(rows[touches] @ _null_space(rows[is_equality]))
-    held, leaning = (lowered.per_constraint(1.0 * marks) for marks in (is_equality | touches, one_sided))
+    held, leaning = (lowered.names.per_constraint(1.0 * marks) for marks in (is_equality | touches, one_sided))
 
     def has(marks: dict[int, Array], name: str) -> bool:
         return any(np.any(marks.get(each.id, 0)) for each in blocks[name])
@@ -81,10 +81,12 @@ def _as_linear(point: Point, name: str) -> tuple[Constraint, ...]:
     statement, linear = point.statement, []
     for each in statement.blocks.get(name, ()):
         on_rows = [*find(each, RowValues), *find(each, LossSum)]
-        if on_rows and statement.data.is_spread:
+        if on_rows and statement.data.access.is_limited:
             return ()
         if isinstance(each, Equality | Zero):
-            if any(part.signed for part in find(each, RowValues)):  # margins hold the labels, which are what is random
+            if any(
+                part.of == "margins" for part in find(each, RowValues)
+            ):  # margins hold the labels, which are what is random
                 return ()
             linear.append(each)
         elif not on_rows and (limits := _linear_limits(each)):

@@ -9,10 +9,10 @@ import cvxpy as cp
 import numpy as np
 
 from ..core.atoms import RowValues, substitute
-from ..core.design import Design, stacked
-from ..core.passes import over_rows
+from ..core.design import Design
+from ..core.passes import over_rows, stacked
 from ..core.row_bounds import RowBounds, as_row_bounds
-from ..core.statement import Statement
+from ..core.statement import Statement, as_expression
 from ..core.types import Array, Constraint, Expression
 
 
@@ -23,8 +23,7 @@ def with_listed_rows_written_out(statement: Statement) -> Statement:
     def written_out(part: Any) -> Expression | None:
         if not isinstance(part, RowValues):
             return None
-        scores = cp.Constant(data.rows_at(part.rows).astype(np.float64)) @ statement.w + statement.b  # type: ignore[arg-type]
-        return cp.multiply(data.at(data.y, part.rows), scores) if part.signed else scores
+        return as_expression(statement, part.of, part.rows)
 
     blocks = {
         name: tuple(c if as_row_bounds(c, data) is not None else substitute(c, written_out) for c in block)
@@ -35,7 +34,8 @@ def with_listed_rows_written_out(statement: Statement) -> Statement:
 
 
 def on_rows(statement: Statement, bounds: RowBounds) -> Expression:
-    scores = RowValues(statement.w, statement.b, bounds.rows, statement.data.n_rows, False)
+    """The side that is at least `stretch * lower`."""
+    scores = RowValues(statement.w, statement.b, bounds.rows, statement.data.n_rows, "scores")
     return cp.multiply(bounds.signs * bounds.stretch, scores)
 
 
@@ -44,7 +44,7 @@ def bounds_at_hand(statement: Statement, bounds: list[RowBounds], rows: Array) -
     data = statement.data
     found = over_rows(_bounds_on, data.design, bounds, rows, merge=stacked) if bounds else ()
     parts = [RowBounds(*each) for each in found]
-    if not data.is_spread:
+    if not data.access.is_limited:
         return statement, parts
     local = replace(statement, data=data.excerpt(rows if len(rows) else np.zeros(1, int)))
     return local, [replace(part, rows=np.searchsorted(rows, part.rows)) for part in parts]
@@ -52,7 +52,7 @@ def bounds_at_hand(statement: Statement, bounds: list[RowBounds], rows: Array) -
 
 def _bounds_on(design: Design, bounds: list[RowBounds], rows: Array) -> tuple[tuple[Array, ...], ...]:
     parts = (each[np.isin(each.rows + design.first_row, rows)] for each in bounds)
-    return tuple((part.rows + design.first_row, part.signs, part.lower, part.stretch, part.owner) for part in parts)
+    return tuple((part.rows + design.first_row, *part._parts[1:]) for part in parts)
 
 
 def excerpt(statement: Statement, rows: Array) -> Statement:

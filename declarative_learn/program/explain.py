@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from ..compile.lowered import Lowered
 from ..core.errors import listing
-from ..core.lowered import Lowered
 from ..core.solution import Conflict
 from ..core.statement import Statement
 from ..core.types import Array
-from .early_conflict import crossed_weights
 from .printing import block_to_text
 
 
@@ -37,7 +36,7 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
     point = ""
     if conflict.point is not None:
         point = np.array2string(conflict.point + 0.0, precision=6, threshold=8, separator=", ", max_line_width=200)
-    if point and not list(statement.losses()):
+    if point and not statement.losses:
         return (
             f"The classes are not linearly separable: no plane separates {where}, since the point {point} lies "
             "in the convex hulls of both classes. Other conflicts may exist. Use SoftMarginSVM or "
@@ -55,7 +54,7 @@ def conflict_message(statement: Statement, conflict: Conflict) -> str:
 
 
 def crossing_message(lowered: Lowered, conflict: Conflict) -> str:
-    (low, high), j = lowered.weight_limits(), crossed_weights(lowered)[0]
+    (low, high), j = lowered.weight_limits(), lowered.crossed_weights()[0]
     return (
         f"{conflict_message(lowered.statement, conflict)} The weight of {lowered.statement.data.names[j]!r} "
         f"would have to be at least {float(low[j])!r} and at most {float(high[j])!r}."
@@ -101,4 +100,3 @@ DESCENT_MESSAGE = (
     "The program is unbounded: the objective improves without end in a direction that no constraint stops. "
     "Add a penalty or a bound."
 )
-ZERO_MESSAGE = "The perceptron loss is minimised by w = 0, which classifies nothing."

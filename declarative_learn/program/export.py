@@ -11,14 +11,14 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..core.atoms import LossSum, RowValues, SquaredError, substitute
+from ..compile.lower import Forms
+from ..core.atoms import LossSum, RowValues, substitute
 from ..core.canonical import Canonical
 from ..core.conic import Feature, row_max
 from ..core.errors import UnsupportedError
-from ..core.losses import Hinge
-from ..core.statement import Statement
-from ..core.task import Task
-from ..core.types import Array, Constraint, Expression
+from ..core.needs import term_needing
+from ..core.statement import Statement, as_expression
+from ..core.types import Constraint, Expression
 from .file_formats import NamedProgram, lp_lines, mps_lines
 from .integer.formulation import Formulation
 from .integer.scope import is_integer_program
@@ -29,18 +29,8 @@ _INFINITE = 1e20  # to most readers
 
 
 def written_out(statement: Statement) -> Statement:
-    """With counts as binary variables, a kernel as features, and a squared error row by row."""
-    if is_integer_program(statement):
-        statement = Formulation(statement).with_binaries()
-    data = statement.data
-
-    def by_row(part: Any) -> Expression | None:
-        if not isinstance(part, SquaredError):
-            return None
-        errors = RowValues(statement.w, statement.b, None, data.n_rows, False) - part.targets
-        return cp.sum_squares(cp.multiply(np.sqrt(data.weights), errors))
-
-    return over_features(statement.rewritten(by_row))
+    """With counts as binary variables, and a kernel as features."""
+    return over_features(Formulation(statement).with_binaries() if is_integer_program(statement) else statement)
 
 
 def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
@@ -52,25 +42,20 @@ def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
     data, expansions = statement.data, {}
     definitions: list[tuple[str, Constraint]] = []
 
-    def row_values(rows: Array | None, signed: bool) -> Expression:
-        chosen = slice(None) if rows is None else rows
-        scores = cp.Constant(data.X[chosen].astype(np.float64)) @ statement.w + statement.b
-        return cp.multiply(data.y[chosen], scores) if signed else scores
-
     def loss_sum(atom: LossSum) -> Expression:
-        margins, weights = (
-            row_values(atom.rows, True),
-            data.weights[slice(None) if atom.rows is None else atom.rows],
-        )
-        if not isinstance(atom.loss, Hinge):
-            return weights @ atom.loss.expression(margins)
-        slack = cp.Variable(len(weights), name=f"xi{len(definitions) // 2 or ''}")
-        definitions.extend([("hinge", margins >= atom.loss.kink - slack), ("slack", slack >= 0)])
+        term, margins = atom.terms(data)[0], as_expression(statement, atom.loss._of, atom.rows)
+        weights, target = (None if each is None else data.at(each, atom.rows) for each in (data.weights, term.target))
+        if not atom.loss._has_slacks:
+            return weights @ atom.loss._expression(margins, target)
+        slack = cp.Variable(margins.size, name=f"xi{len(definitions) // 2 or ''}")
+        definitions.extend([("hinge", margins >= term.loss.level - slack), ("slack", slack >= 0)])
         return weights @ slack
 
     def expand(part: Any) -> Expression | None:
         if isinstance(part, RowValues | LossSum) and id(part) not in expansions:
-            expansions[id(part)] = loss_sum(part) if isinstance(part, LossSum) else row_values(part.rows, part.signed)
+            expansions[id(part)] = (
+                loss_sum(part) if isinstance(part, LossSum) else as_expression(statement, part.of, part.rows)
+            )
         return expansions.get(id(part))
 
     objective = 0 if statement.objective is None else substitute(statement.objective, expand)
@@ -81,7 +66,7 @@ def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
 
 
 def write(statement: Statement, path: str | os.PathLike[str]) -> None:
-    target, task = Path(path), Task(statement)
+    target, task = Path(path), Forms(statement)
     if target.suffix.lower() not in (".lp", ".mps"):
         raise ValueError(f"Cannot tell the format of {target.name!r}. End the name with .lp or .mps.")
     if not target.parent.is_dir():
@@ -89,7 +74,8 @@ def write(statement: Statement, path: str | os.PathLike[str]) -> None:
     for feature in Feature:
         if feature in task.features - {Feature.QUADRATIC, Feature.INTEGER}:
             raise UnsupportedError(
-                f"{task.term_needing(feature)} needs {feature.value}, which LP and MPS files lack. Use to_cvxpy()."
+                f"{term_needing(statement, feature)} needs {feature.value}, which LP and MPS files lack. "
+                "Use to_cvxpy()."
             )
     lines = (lp_lines if target.suffix.lower() == ".lp" else mps_lines)(_named_program(statement))
     # Written beside the target and then moved, so that a failure never leaves half a file in place of a whole one.

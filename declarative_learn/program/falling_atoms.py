@@ -8,12 +8,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from ..compile.lower import lower
+from ..compile.lowered import Lowered
 from ..core.atoms import find, substitute
-from ..core.general import General
-from ..core.row_bounds import RowBounds
-from ..core.standardised import Compiled
 from ..core.statement import Statement
-from ..core.task import compile_statement
 from ..core.types import Expression
 
 _POWER = type(cp.power(cp.Variable(), -1))
@@ -29,7 +27,7 @@ def _candidates(node: Expression) -> list[Expression]:
     return found
 
 
-def with_falling_atoms_as_a_gain(statement: Statement) -> tuple[Compiled, int] | None:
+def with_falling_atoms_as_a_gain(statement: Statement) -> tuple[Lowered, int] | None:
     """A program with the same free directions, and its conic row whose slack grows as those atoms fall.
 
     In it each such atom gives way to a constraint: its argument may move only the way in which it falls.
@@ -39,10 +37,10 @@ def with_falling_atoms_as_a_gain(statement: Statement) -> tuple[Compiled, int] |
     stand_ins = {id(atom): cp.Variable(atom.shape) for atom in atoms}
     if not (cost := substitute(statement.cost, lambda part: stand_ins.get(id(part)))).is_convex():
         return None
-    bare = General(replace(statement.feasibility([]), objective=cost), RowBounds.join([]), [], expand_losses=False)
+    bare = lower(replace(statement.feasibility([]), objective=cost))
     falls, gone = [], {}
     for atom in atoms:
-        columns, argument = bare.columns(stand_ins[id(atom)]), atom.args[0]
+        columns, argument = bare.names.columns(stand_ins[id(atom)]), atom.args[0]
         counts = (bare.conic.c[columns] != 0).reshape(atom.shape, order="F")
         is_nested = np.isin(columns, bare.conic.A.indices).any() or bare.conic.curvature[columns].any()
         if is_nested or not (counts.any() if atom.shape == argument.shape else counts.all()):
@@ -56,8 +54,5 @@ def with_falling_atoms_as_a_gain(statement: Statement) -> tuple[Compiled, int] |
     gain = sum(cp.sum(each) / each.size for each in falls) + marker >= 0
     blocks = {"": (*statement.constraints, *(each >= 0 for each in falls), gain, marker == 0)}
     objective = substitute(statement.cost, lambda part: gone.get(id(part)))
-    compiled = compile_statement(
-        replace(statement, objective=objective, maximize=False, blocks=blocks), expand_losses=False
-    )
-    assert isinstance(compiled.lowered, General)
-    return compiled, int(compiled.lowered.conic.A[:, compiled.lowered.columns(marker)].tocoo().row.max())
+    compiled = lower(replace(statement, objective=objective, maximize=False, blocks=blocks))
+    return compiled, int(compiled.conic.A[:, compiled.names.columns(marker)].tocoo().row.max())

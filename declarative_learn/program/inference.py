@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.losses import LOSSES
 from ..core.passes import per_row
 from ..core.statement import Point
 from ..core.types import Array
+from ..losses.term import RowTerm
 
 
 def standard_errors(point: Point, free: Array | None = None) -> Array | None:
@@ -17,7 +17,7 @@ def standard_errors(point: Point, free: Array | None = None) -> Array | None:
     """
     data = point.statement.data
     design, d = data.design, data.n_features
-    curvature = per_row(np.multiply, data.weights, per_row(LOSSES["logistic"].curvature, point.scores))
+    curvature = per_row(RowTerm.curvatures, point.statement.losses[0].terms(data)[0], point.scores)
     information, is_fixed = design.gram(curvature), np.zeros(d + 1, bool)
     if free is not None:
         is_fixed[: design.size] = np.linalg.norm(free, axis=1) < 1e-12

@@ -1,4 +1,4 @@
-"""Where a hinge program's intercept is not unique, take the middle of its range, as LIBSVM does."""
+"""Where a piecewise linear program's intercept is not unique, take the middle of its range, as LIBSVM does."""
 
 from __future__ import annotations
 
@@ -7,27 +7,24 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
+from ..compile.lowered import Lowered
 from ..core.atoms import LossSum, substitute
-from ..core.compiled import LossTerm
-from ..core.losses import Hinge
 from ..core.passes import over_rows, per_row
 from ..core.statement import Point
-from ..core.task import Task
 from ..core.types import Array
+from ..losses.term import RowTerm
 
 
-def centre_intercept(task: Task, point: Point) -> Point:
-    statement = task.statement
-    atoms = list(statement.losses())
-    if not atoms or not all(isinstance(atom.loss, Hinge) for atom in atoms) or not statement.data.design.intercept:
+def centre_intercept(lowered: Lowered, point: Point) -> Point:
+    """Every loss is piecewise linear."""
+    statement, terms = lowered.statement, lowered.losses
+    if not lowered.design.intercept or any(term.price is None for term in terms):
         return point
     rest = substitute(statement.cost, lambda part: cp.Constant(0.0) if isinstance(part, LossSum) else None)
     if any(v is statement.b for node in [rest, *statement.constraints] for v in node.variables()):
         return point
-    terms = [(term, term.loss.kink) for term in task.compact.lowered.losses if isinstance(term.loss, Hinge)]
-    if any(term.price is None for term, _ in terms):
-        return point
-    sums, lows, highs = over_rows(_about_kinks, point.scores, terms, merge=(np.add, np.maximum, np.minimum))
+    about = point.scores, terms, 1e-6 * lowered.score_unit
+    sums, lows, highs = over_rows(_about_kinks, *about, merge=(np.add, np.maximum, np.minimum))
     for passed, low, high in zip(sums[1:], lows, highs, strict=True):
         if abs(passed - sums[0]) <= 1e-12 * sums[0] and np.isfinite(high - low):
             shift = (low + high) / 2
@@ -35,16 +32,17 @@ def centre_intercept(task: Task, point: Point) -> Point:
     return point
 
 
-def _about_kinks(scores: Array, terms: list[tuple[LossTerm, float]]) -> tuple[Array, Array, Array]:
-    """As b grows, the slope starts at minus the positive rows' weight, and gains each row's weight at its kink.
+def _about_kinks(scores: Array, terms: tuple[RowTerm, ...], near: float) -> tuple[Array, Array, Array]:
+    """As b grows, the slope starts below 0, and gains each row's rise at its kink.
 
-    Gives that weight and the weight passed just below and just above b, then the nearest kinks on each side.
+    Gives how far below, and the rise passed just below and just above b, then the nearest kinks on each side.
     """
-    kinks = np.concatenate([term.signs * kink - scores for term, kink in terms])
-    weights = np.concatenate([(term.price or 0.0) * term.weights for term, _ in terms])
-    sums, lows, highs = [weights @ np.concatenate([term.signs > 0 for term, _ in terms])], [], []
+    kinks = np.concatenate([term.signs * term.levels - scores for term in terms])
+    weights = np.concatenate([(t.price or 0.0) * (t.loss.high - t.loss.low) * t.weights for t in terms])
+    start = sum((t.price or 0.0) * (t.weights @ np.where(t.signs > 0, t.loss.high, -t.loss.low)) for t in terms)
+    sums, lows, highs = [start], [], []
     kinks, weights = (kinks, weights) if weights.all() else (kinks[weights > 0], weights[weights > 0])
-    for edge in (-1e-6, 1e-6):
+    for edge in (-near, near):
         sums.append(weights @ (passed := kinks < edge))
         lows.append(np.where(passed, kinks, -np.inf).max(initial=-np.inf))
         highs.append(np.where(passed, np.inf, kinks).min(initial=np.inf))

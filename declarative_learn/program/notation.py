@@ -80,7 +80,7 @@ _FORMS = {
     "abs": ("|%s|", r"\lvert %s \rvert"),
     "total": ("Σ %s", r"\sum %s"),
     "short of 1": ("[%s < 1]", "[%s < 1]"),
-    "squared error": ("(%s - yᵢ)²", "(%s - y_i)^2"),
+    "target": ("yᵢ", "y_i"),
     "norm 0": ("‖%s‖₀", r"\lVert %s \rVert_0"),
     "whole": ("w is integer", r"w \text{ is integer}"),
     "<=": ("%s <= %s", r"%s \le %s"),

@@ -12,8 +12,9 @@ import scipy.sparse as sp
 from cvxpy.atoms.elementwise.elementwise import Elementwise
 from cvxpy.constraints import PSD, Equality, Inequality
 
-from ..core.atoms import LossSum, RowValues, SquaredError, WholeWeights, find
-from ..core.losses import LOSSES
+from ..core.atoms import LossSum, RowValues, WholeWeights, find
+from ..core.dataset import Argument
+from ..core.passes import at_hand
 from ..core.process import cached_property
 from ..core.rates import RateLimit
 from ..core.statement import Statement
@@ -57,7 +58,7 @@ def _is_every_row(node: Expression) -> bool:
 class _Printer:
     def __init__(self, statement: Statement, notation: Notation) -> None:
         self._statement, self._write = statement, notation
-        self._hinges = list({id(a): a for a in statement.losses() if a.loss is LOSSES["hinge"]}.values())
+        self._hinges = list({id(a): a for a in statement.losses if a.loss._has_slacks and not a.loss._printed}.values())
         self._at_row = False  # whether the piece being written stands for its entry i
 
     @cached_property
@@ -86,7 +87,7 @@ class _Printer:
         blocks = []
         for atom in self._hinges:
             slack, rows = self._slack(atom), self._rows(atom.rows)
-            blocks.append((write("and", write(">=", self._margin(), f"1 - {slack}"), rows), "hinge"))
+            blocks.append((write("and", write(">=", self._argument("margins")[0], f"1 - {slack}"), rows), "hinge"))
             blocks.append((write("and", write(">=", slack, 0), rows), "slack"))
         blocks += [(self.block(name), name) for name in dict.fromkeys([*statement.blocks, *statement.rates])]
         kernel = statement.data.kernel
@@ -138,9 +139,9 @@ class _Printer:
             return self._write("every row", self._statement.data.n_rows - 1)
         if len(rows) <= _SHOWN:
             return self._write("in", ", ".join(map(str, rows)))
-        if self._statement.data.classes is not None and not self._statement.data.is_spread:
+        if self._statement.data.classes is not None and (y := at_hand(self._statement.data.y)) is not None:
             for sign in (1, -1):
-                if np.array_equal(rows, np.flatnonzero(self._statement.data.y == sign)):
+                if np.array_equal(rows, np.flatnonzero(y == sign)):
                     return self._write("of class", f"{sign:+}")
         return self._write("among", self._write.words(f"{len(rows):,} rows"))
 
@@ -149,22 +150,26 @@ class _Printer:
         product = self._write("score" if data.kernel is None else "kernel score")
         return f"{product} + b" if data.design.intercept else product
 
-    def _margin(self) -> str:
-        return self._write("margin", self._score())
+    def _argument(self, of: Argument) -> tuple[str, int]:
+        write, score = self._write, self._score()
+        if of == "residuals":
+            return f"{write('target')} - ({score})", _SUM
+        return (write("margin", score), _PRODUCT) if of == "margins" else (score, _SUM)
 
     def _slack(self, atom: LossSum) -> str:
         return self._write("slack", "'" * (self._xi_is_taken + [id(each) for each in self._hinges].index(id(atom))))
 
     def _loss(self, atom: LossSum) -> str:
         write, loss = self._write, atom.loss
-        if loss is LOSSES["hinge"]:
+        argument = self._argument(loss._of)[0]
+        if any(atom is each for each in self._hinges):
             term = self._slack(atom)
-        elif atom.counts_errors and needs_unit_margin(self._statement):
-            term = write("short of 1", self._margin())
-        elif printed := vars(type(loss)).get("_printed"):  # a subclass is another loss
-            term = printed[write.column] % self._margin()
+        elif loss._counts_errors and needs_unit_margin(self._statement):
+            term = write("short of 1", argument)
+        elif loss._printed:
+            term = loss._printed[write.column].replace("%s", argument).replace("%(score)s", self._score())
         else:
-            term = f"{write.words(loss.name)}({self._margin()})"
+            term = f"{write.words(loss.name)}({argument}{', ' + write('target') if loss._of == 'scores' else ''})"
         if self._statement.data.is_weighted:
             term = write("weighted", term)
         return write("sum", term) if atom.rows is None else write("sum over", self._rows(atom.rows), term)
@@ -214,11 +219,8 @@ class _Printer:
         write, kind, args = self._write, type(node).__name__.removesuffix("Approx"), node.args
         if isinstance(node, LossSum):
             return self._loss(node), _PRODUCT
-        if isinstance(node, SquaredError):
-            term = write("squared error", self._score())
-            return write("sum", write("weighted", term) if self._statement.data.is_weighted else term), _PRODUCT
         if isinstance(node, RowValues):
-            return (self._margin(), _PRODUCT) if node.signed else (self._score(), _SUM)
+            return self._argument(node.of)
         if _has_name(node):
             return self._symbol(node), _ATOM
         if kind == "transpose" and node.ndim == 2 and (node.variables() or _has_name(args[0])):

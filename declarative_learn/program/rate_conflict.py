@@ -10,13 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..compile.lower import lower
 from ..core.atoms import RowValues
-from ..core.dataset import MOST_ROWS_AT_HAND
 from ..core.design import Design
 from ..core.passes import over_rows
 from ..core.solution import Conflict
 from ..core.statement import Statement
-from ..core.task import compile_statement
 from ..core.types import Array, Constraint
 from ..solvers.base import Settings
 from .conflict import infeasibility_proof, minimal
@@ -44,24 +43,24 @@ def _too_many_errors(statement: Statement, names: list[str], settings: Settings)
     if not allowed or sum(allowed.values()) >= _MOST_SETS:
         return False
     # Sets among some of the rows are proof enough.
-    most = min(MOST_ROWS_AT_HAND, 200 * data.design.size) if data.is_spread else None
+    most = min(int(data.access.most_rows), 200 * data.design.size) if data.access.is_limited else None
     rows = over_rows(_watched, data.design, groups, most, merge=lambda a, b: np.append(a, b)[:most])
-    if data.is_spread:
-        if list(statement.feasibility(list(statement.blocks)).losses()):
+    if data.access.is_limited:
+        if statement.feasibility(list(statement.blocks)).losses:
             statement = statement.feasibility([])
         statement, rows = excerpt(statement, rows), np.arange(len(rows))
-    margins = RowValues(statement.w, statement.b, rows, statement.data.n_rows, True)
+    margins = RowValues(statement.w, statement.b, rows, statement.data.n_rows, "margins")
     convex = [c for name in names for c in statement.blocks.get(name, ())]
     # With a free intercept and nothing else, correct rows can be given margins of 1. Otherwise 0 is all that follows.
     ways: list[tuple[list[Constraint], float]] = [([], 1.0)] if data.design.intercept or "max" not in allowed else []
     for others, level in ways + [(convex, 0.0)] * bool(convex):
         correct: Constraint = margins >= level
         question = replace(statement.feasibility([]), blocks={"": (*others, correct)})
-        compiled = compile_statement(question, expand_losses=True)
+        compiled = lower(question, expand_losses=True)
         for _ in range(sum(allowed.values()) + 1):
             if settings.expired or (proof := infeasibility_proof(compiled, settings)) is None:
                 break
-            bounds, used = compiled.lowered.bounds, proof.bounds.rows[proof.bounds.owner == correct.id]
+            bounds, used = compiled.bounds, proof.bounds.rows[proof.bounds.owner == correct.id]
             compiled = compiled.with_bounds(bounds[(bounds.owner != correct.id) | ~np.isin(bounds.rows, used)])
         else:
             return True

@@ -15,16 +15,17 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
+from ..compile.lower import lower
 from ..core.atoms import LossSum, find, substitute
 from ..core.design import times
 from ..core.errors import UnsupportedError
 from ..core.passes import over_rows, per_row
-from ..core.solution import Solution, Standing, Status
+from ..core.solution import Solution, Standing
 from ..core.statement import Point, Statement
-from ..core.task import lower
 from ..core.types import Array, Expression
 from ..solvers.base import Settings, Solver
 from ..verify.point import Examined, examine
+from ..verify.verdict import unproven, verdict
 from . import explain
 from .convex import solve_convex
 from .rate_conflict import find_rate_conflict
@@ -54,25 +55,16 @@ def search_rates(statement: Statement, named: Solver | None, settings: Settings)
         return search.with_rates(free, free._point)
     search.offer(free._point)
     fits = search.run(free._point)
-    ran = Solution(Status.LIMIT, free.solver, RATE_SEARCH, explain.rate_search_message(statement), iterations=fits)
+    ran = unproven(free.solver, RATE_SEARCH, explain.rate_search_message(statement), stopped=True, iterations=fits)
     if search.best is None:
         if conflict := find_rate_conflict(statement, settings):
             message = explain.conflict_message(statement, conflict)
-            return replace(ran, status=Status.INFEASIBLE, conflict=conflict, message=message)
+            return verdict(ran, conflict=conflict, message=message)
         return ran
-    found, sense = search.best.examined, -1.0 if statement.maximize else 1.0
-    solution = replace(
-        ran,
-        status=Status.FEASIBLE,
-        message=f"The rates hold as counted. This is the most accurate of {fits} fits; a better model may exist.",
-        w=found.point.w,
-        b=found.point.b,
-        objective=sense * found.cost,
-        violation=found.violation,
-        slacks=found.slacks,
-        _standings={name: Standing(binding) for name, binding in found.binding.items()},
-        _point=found.point,
-        _stopped_short=settings.expired,
+    found = search.best.examined
+    message = f"The rates hold as counted. This is the most accurate of {fits} fits; a better model may exist."
+    solution = verdict(
+        ran, settings.tol, is_local=True, message=message, _stopped_short=settings.expired, **found.evidence()
     )
     return search.with_rates(solution, found.point, searched=True)
 
@@ -90,7 +82,7 @@ class _Search:
         self._statement, self._named, self._settings = replace(statement, rates={}), named, settings
         self._rates, self._data = statement.rates, statement.data
         self._limits = [limit for block in statement.rates.values() for limit in block]
-        self._lowered = lower(self._statement, expand_losses=False)
+        self._lowered = lower(self._statement)
         self.best: _Candidate | None = None
 
     def _predicted(self, point: Point) -> Array:

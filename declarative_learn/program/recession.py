@@ -7,96 +7,99 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.absolute_values import weights_under_l1
-from ..core.compiled import LossTerm, RowProgram
+from ..compile.lower import Forms
+from ..compile.lowered import Lowered
+from ..compile.problem import Problem
 from ..core.conic import ConicProgram
-from ..core.dataset import class_masses
-from ..core.passes import over_rows, per_row
-from ..core.row_bounds import RowBounds, bounds_from, bounds_on
-from ..core.standardised import Compiled
+from ..core.design import Design
+from ..core.passes import over_rows
+from ..core.row_bounds import RowBounds, bounds_from
 from ..core.statement import Point
-from ..core.task import Task
 from ..core.types import Array
+from ..losses.term import RowTerm
 from ..solvers.base import Settings
 from ..solvers.clarabel import Clarabel
 from ..solvers.structured.fast_path import FastPath
-from ..verify.unbounded import always_falls, improving_direction, never_rises
+from ..verify.unbounded import improving_direction
 from .falling_atoms import with_falling_atoms_as_a_gain
 
 
 class Separation:
     """A free move that worsens no row, and improves some term that never stops falling. No point is then the best."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Forms) -> None:
         self._gain_row: int | None
-        self._compiled, self._gain_row = with_falling_atoms_as_a_gain(task.statement) or (task.compact, None)
-        self._falling = [term for term in self._compiled.lowered.losses if always_falls(term)]
-        self.is_possible = self._gain_row is not None or (bool(self._falling) and not self._is_penalised())
-
-    def _is_penalised(self) -> bool:
-        program = self._compiled.program
-        penalised = program.conic.curvature[: program.design.n_features] > 0
-        if not penalised.all():
-            penalised[weights_under_l1(program)] = True
-        if not penalised.all() or not program.conic.is_separable:
-            return False
-        return bool(np.all(sum(class_masses(term.weights, term.signs) for term in self._falling)))
+        self._lowered, self._gain_row = with_falling_atoms_as_a_gain(task.statement) or (task.compact, None)
+        self.is_possible = self._gain_row is not None or self._lowered.rows_may_run_off()
 
     def _gain(self, conic: ConicProgram) -> Array:
         return np.zeros(conic.size) if self._gain_row is None else -conic.A[[self._gain_row]].toarray()[0]
 
     def search(self, settings: Settings) -> Array | None:
         """By a linear program."""
-        program = self._compiled.program
-        conic, design, bounds = program.conic, program.design, [program.bounds]
-        for term in program.losses:
-            rows = per_row(np.greater, term.weights, 0)
-            for sign in (1.0,) if never_rises(term) else (1.0, -1.0):
-                bounds.append(bounds_from(bounds_on, design, rows, term.signs, sign, 0.0, 1.0, 0, count=design.n_rows))
-        gain = self._gain(conic)
-        if self._falling:
-            signs = per_row(_counted_signs, self._falling[0].signs, self._falling)
-            total, count = over_rows(lambda part, signs: (part.combine(signs), np.count_nonzero(signs)), design, signs)
-            gain[: design.size] += total / max(count, 1)
-        no_dearer = conic.with_inequalities(sp.csr_array(conic.c[None]), np.zeros(1))
-        moves = replace(program, conic=no_dearer, bounds=RowBounds.join(bounds))
-        return _checked_search(self._compiled, moves, gain, self._gain(self._compiled.lowered.conic), settings)
+        program = self._lowered.standardised
+        gain, no_dearer = (
+            self._gain(program.conic),
+            program.conic.with_inequalities(sp.csr_array(program.conic.c[None]), np.zeros(1)),
+        )
+        if falling := [term for term in program.losses if term.price and term.may_keep_falling]:
+            total, count = over_rows(_falling_rows, program.design, falling)
+            if not count and self._gain_row is None:
+                return None
+            gain[: program.design.size] += total / max(count, 1)
+        stated_gain = self._gain(self._lowered.conic)
+        return _checked_search(self._lowered, replace(program, conic=no_dearer), gain, stated_gain, settings)
 
     def along(self, point: Point) -> Array | None:
         """A solver runs off along such a direction, so its point can show one that the search has missed."""
-        lowered, size = self._compiled.lowered, self._compiled.statement.data.design.size
+        lowered, size = self._lowered, self._lowered.design.size
         own = np.append(np.append(point.w, point.b)[:size], np.zeros(lowered.own_size - size))
         return improving_direction(lowered, own, self._gain(lowered.conic))
 
 
-def _counted_signs(signs: Array, terms: list[LossTerm]) -> Array:
-    return signs * (np.sum([term.weights for term in terms], axis=0) > 0)
+def _falling_rows(design: Design, terms: list[RowTerm]) -> tuple[Array, int]:
+    """The sum of their moves, each taken the way in which it falls, and their number."""
+    sides = np.sign(sum(np.multiply(*term.free_moves()) for term in terms))
+    return design.combine(sides), int(np.count_nonzero(sides))
 
 
-def has_descent_ray(compiled: Compiled, settings: Settings) -> bool:
-    """Whether some free move lowers the objective at a steady rate. The losses must be expanded."""
-    program, stated = compiled.program, compiled.lowered.conic
-    return _checked_search(compiled, program, -program.conic.c, -stated.c, settings) is not None
+def _no_row_rises(design: Design, term: RowTerm) -> RowBounds:
+    sides = term.free_moves()[0]
+    up, down = (np.flatnonzero((term.weights > 0) & (way * sides >= 0)) for way in (1, -1))
+    rows, zeros = np.append(up, down), np.zeros(len(up) + len(down))
+    signs = np.repeat([1.0, -1.0], [len(up), len(down)])
+    ids = 2 * (rows + design.first_row) + (signs < 0)
+    return RowBounds(rows, signs, zeros, zeros + 1, zeros.astype(int), zeros, ids if design.is_block else None)
+
+
+def descent_ray(lowered: Lowered, settings: Settings) -> Array | None:
+    """A free move that lowers the objective at a steady rate. A loss that is not expanded may not rise along it."""
+    program = lowered.standardised
+    return _checked_search(lowered, program, -program.conic.c, -lowered.conic.c, settings)
 
 
 def _checked_search(
-    compiled: Compiled, program: RowProgram, gain: Array, stated_gain: Array, settings: Settings
+    compiled: Lowered, program: Problem, gain: Array, stated_gain: Array, settings: Settings
 ) -> Array | None:
     """The best direction in the unit box along which every constraint keeps holding and nothing curves."""
     conic, quiet = program.conic, replace(settings, verbose=False)
     identity = sp.eye_array(conic.size, format="csr")
-    fixed = [conic.P[np.flatnonzero(conic.curvature)], identity[[term.column for term in program.losses]]]
+    fixed = [conic.P[np.flatnonzero(conic.curvature)], identity[program.loss_columns]]
     A = sp.vstack([*fixed, conic.A], format="csr")
     cones = replace(conic.cones, zero=conic.cones.zero + A.shape[0] - conic.A.shape[0])
     moves = ConicProgram(sp.csr_array(conic.P.shape), -gain, 0.0, A, np.zeros(A.shape[0]), cones)
     boxed = moves.with_inequalities(sp.vstack([identity, -identity], format="csr"), np.ones(2 * conic.size))
     bounds = bounds_from(lambda each: replace(each, lower=0 * each.lower), program.bounds, count=len(program.bounds))
+    of_losses = (
+        bounds_from(_no_row_rises, program.design, term, count=program.design.n_rows) for term in program.losses
+    )
+    bounds = RowBounds.join([bounds, *of_losses])
 
     def checked(x: Array | None) -> Array | None:
         if x is None:
             return None
         return improving_direction(
-            compiled.lowered, compiled.to_stated(np.where(np.abs(x) > 1e-9, x, 0.0)), stated_gain
+            compiled, compiled.to_stated(np.where(np.abs(x) > 1e-9, x, 0.0), is_direction=True), stated_gain
         )
 
     x = FastPath().run(replace(program, conic=boxed, losses=(), bounds=bounds), quiet).x
@@ -106,6 +109,6 @@ def _checked_search(
         return direction
     # The best direction lies on a curved cone's edge, give or take an error. With no objective, one lies inside.
     halfway = replace(boxed, c=0 * gain).with_inequalities(sp.csr_array(-gain[None]), np.array([-gain @ x / 2]))
-    if program.source:
+    if program.design.access.is_limited:
         return None
     return checked(Clarabel().run(replace(program, conic=halfway, losses=(), bounds=bounds), quiet).x)

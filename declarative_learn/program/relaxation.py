@@ -9,17 +9,16 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, Inequality
 
+from ..compile.lower import lower
 from ..core.atoms import LossSum, find
-from ..core.dataset import MOST_ROWS_AT_HAND
 from ..core.design import Design
 from ..core.passes import over_rows
 from ..core.row_bounds import RowBounds, as_row_bounds
 from ..core.statement import Statement
-from ..core.task import compile_statement
 from ..core.types import Array, Constraint, Expression
 from ..solvers.base import Settings
+from ..solvers.clarabel import PolishedClarabel
 from ..solvers.highs import HiGHS
-from ..solvers.structured.direct import PolishedClarabel
 from ..verify.point import examine, read_point
 from ..verify.products import point_at
 from .excerpt import bounds_at_hand, on_rows
@@ -40,7 +39,7 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
                 general += _loosened(constraint, give[k])
             else:
                 row_bounds.append((k, bounds))
-    if data.is_spread and any(True for constraint in general for _ in find(constraint, LossSum)):
+    if data.access.is_limited and any(True for constraint in general for _ in find(constraint, LossSum)):
         return None
     kept, (places, bounds_of) = (
         np.unique(first_rows).astype(int),
@@ -51,22 +50,22 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
         some = [(k, part) for k, part in zip(places, parts, strict=True) if len(part)]
         rows = [on_rows(local, part) + give[k] >= part.stretch * part.lower for k, part in some]
         loose = replace(local, objective=cp.sum(give), maximize=False, blocks={"": (*general, *rows)}, rates={})
-        compiled = compile_statement(loose, expand_losses=True)
+        compiled = lower(loose, expand_losses=True)
         # A vertex loosens few constraints, where an interior point would spread a tie over all of them.
-        backend = HiGHS() if compiled.program.conic.is_polyhedral else PolishedClarabel()
-        if (x := backend.attempt(compiled, settings).x) is None:
+        backend = HiGHS() if compiled.standardised.conic.is_polyhedral else PolishedClarabel()
+        if (x := backend.solve(compiled, settings).x) is None:
             return None
-        point = read_point(compiled.lowered, x, snap=False)
+        point = read_point(compiled, x, snap=False)
         amounts, count = point.others[give.id], max(2 * data.design.size, len(kept) // 2)
-        scores = point_at(statement, point.w, point.b, {}).scores if data.is_spread else point.scores
+        scores = point_at(statement, point.w, point.b, {}).scores
         about = data.design, scores, bounds_of, amounts[places], kept, count
         worst = over_rows(_worst_rows, *about, merge=partial(_worst_of, count))
         if not len(worst) or worst[0, 0] <= 1e-9:
-            if examine(compiled.lowered, point, x).violation > settings.tol:
+            if examine(compiled, point, x).violation > settings.tol:
                 return None
             return {name: float(r) for name, r in zip(names, amounts, strict=True) if r > 1e-7 * amounts.max()}
         kept = np.union1d(kept, worst[:, 1].astype(int))
-        if data.is_spread and len(kept) > MOST_ROWS_AT_HAND:
+        if len(kept) > data.access.most_rows:
             break
     return None
 

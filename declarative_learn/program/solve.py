@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.errors import pulls_all_rows
 from ..core.inputs import require_positive
 from ..core.needs import parameter_values
 from ..core.solution import Solution
@@ -38,9 +37,11 @@ def solve(
     seconds = default if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
     settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
     named, route = registry.resolve(solver), search_rates if statement.rates else solve_convex
-    if statement.data.is_spread and not is_integer:
-        if named is not None:
-            raise pulls_all_rows(f"The solver {named.name!r}, which takes the whole program,", 'Use solver="auto".')
+    if named is not None and not is_integer:
+        statement.data.require_every_row(
+            f"The solver {named.name!r}, which takes the whole program,", 'Use solver="auto".'
+        )
+    if statement.data.access.is_limited and not is_integer:
         statement = with_listed_rows_written_out(statement)
     if is_integer:
         solution = solve_integer(statement, named, settings)

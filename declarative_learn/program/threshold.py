@@ -23,7 +23,7 @@ def promising_shifts(point: Point, limits: Sequence[RateLimit], bounds: RowBound
     if not data.design.intercept:
         return [0.0]
     theta = data.design.from_stated(point.w, point.b)
-    binning = (theta[-1], np.linalg.norm(theta[:-1]) or 1.0) if data.is_spread else None
+    binning = (theta[-1], np.linalg.norm(theta[:-1]) or 1.0) if data.access.is_limited else None
     groups = [(limit.group, len(limit.sizes)) for limit in limits]
     top, bottom, needs, tallies = over_rows(
         _tallied,

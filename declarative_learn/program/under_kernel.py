@@ -12,19 +12,20 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
-from ..core.compiled import RowProgram
+from ..compile.candidate import Candidate, Outcome
+from ..compile.lower import Forms
+from ..compile.problem import Problem
 from ..core.gram import MAX_ROWS, Gram
-from ..core.losses import Hinge
 from ..core.solution import Conflict, Solution, Status
 from ..core.statement import Point, Statement
-from ..core.task import Task
 from ..core.threads import own_threads
 from ..core.types import Array
-from ..solvers.base import Attempt, Outcome, Settings, Solver
+from ..solvers.base import Settings, Solver
 from ..solvers.kernel.dual import Dual, maximise
 from ..verify.point import examine
+from ..verify.verdict import unproven, verdict
 from . import explain
-from .convex import check_attempt
+from .convex import check_candidate
 from .culprits import with_culprits
 
 LinearSolve = Callable[[Statement, Solver | None, Settings], Solution]
@@ -47,13 +48,18 @@ def over_features(statement: Statement, features: Array | None = None) -> Statem
 
 
 def solve_under_kernel(statement: Statement, named: Solver | None, settings: Settings, solve: LinearSolve) -> Solution:
-    gram, task = statement.data.gram, Task(statement)
+    gram, task = statement.data.gram, Forms(statement)
     assert gram is not None
     _ = gram.noise  # Mercer's condition, before any solver relies on it
     if (named is None or not named.is_iterative) and (conflict := _opposed_copies(task, gram)):
         message = f"{explain.conflict_message(statement, conflict)} No kernel can give equal rows different scores."
-        return Solution(Status.INFEASIBLE, named.name if named else "auto", "not run", message, conflict=conflict)
-    if named is None and not statement.rates and _is_plain_svm(task.compact.program):
+        return verdict(unproven(named.name if named else "auto", "not run", message), conflict=conflict)
+    if (
+        named is None
+        and not statement.rates
+        and statement.data.some_targets is None
+        and _is_plain_svm(task.compact.standardised)
+    ):
         solution = _by_the_dual(task, gram, settings)
         if solution.status is Status.OPTIMAL or settings.expired or gram.n_rows > MAX_ROWS:
             return solution
@@ -62,9 +68,9 @@ def solve_under_kernel(statement: Statement, named: Solver | None, settings: Set
     return with_culprits(solution, statement.data) if solution.status is Status.INACCURATE else solution
 
 
-def _opposed_copies(task: Task, gram: Gram) -> Conflict | None:
+def _opposed_copies(task: Forms, gram: Gram) -> Conflict | None:
     """Equal rows, of which one must score more than the other may."""
-    if not task.statement.is_convex or not len(bounds := task.compact.program.bounds):
+    if not task.statement.is_convex or not len(bounds := task.compact.bounds):
         return None
     points, floors = gram.first_copies[bounds.rows], np.full((2, gram.n_rows), -np.inf)
     np.maximum.at(floors, ((bounds.signs < 0).astype(int), points), bounds.lower)
@@ -76,22 +82,20 @@ def _opposed_copies(task: Task, gram: Gram) -> Conflict | None:
     return Conflict(names, np.unique(pair.rows).tolist())
 
 
-def _is_plain_svm(program: RowProgram) -> bool:
-    conic, size = program.conic, program.design.size
-    only_penalty = conic.P.count_nonzero() == 1 and conic.P[0, 0] > 0 and not conic.c[:size].any()
-    hinges = all(isinstance(term.loss, Hinge) and term.price for term in program.losses)
-    has_rows = bool(program.losses or len(program.bounds))
-    return only_penalty and hinges and has_rows and conic.size == size + len(program.losses) and not len(conic.b)
+def _is_plain_svm(program: Problem) -> bool:
+    conic = program.conic
+    only_penalty = conic.P.count_nonzero() == 1 and conic.P[0, 0] > 0 and not conic.c[: program.design.size].any()
+    hinges = all(term.loss.is_kinked and term.price for term in program.losses)
+    return only_penalty and hinges and bool(program.losses or len(program.bounds)) and program.has_only_losses
 
 
-def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
-    program, n = task.compact.program, gram.n_rows
+def _by_the_dual(task: Forms, gram: Gram, settings: Settings) -> Solution:
+    program, n = task.compact.standardised, gram.n_rows
     bounds, strength = program.bounds, program.conic.P[0, 0]
     parts = [(bounds.rows, bounds.signs, bounds.lower, np.full(len(bounds), np.inf))]
     for term in program.losses:
-        assert isinstance(term.loss, Hinge)
         rows = np.flatnonzero(term.weights)
-        parts.append((rows, term.signs[rows], np.full(len(rows), term.loss.kink), term.price * term.weights[rows]))
+        parts.append((rows, term.signs[rows], term.levels[rows], term.price * term.weights[rows]))
     rows, signs, levels, caps = map(np.concatenate, zip(*parts, strict=True))
     limits = signs * caps / strength
     dual = Dual(rows, signs * levels, np.minimum(limits, 0), np.maximum(limits, 0), program.design.intercept)
@@ -102,7 +106,7 @@ def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
     row_coef = np.bincount(rows, a, n)
     scores = gram.expansion(row_coef)(gram.X)
     length = np.sqrt(max(float(row_coef @ scores), 0.0))
-    line = Task(over_features(task.statement, (scores / (length or 1.0))[:, None]))
+    line = Forms(over_features(task.statement, (scores / (length or 1.0))[:, None]))
     reached = (bounds.signs * (scores + b)[bounds.rows])[bounds.lower > 0] / bounds.lower[bounds.lower > 0]
     stretch = 1 / reached.min() if reached.size and 0 < reached.min() < 1 else 1.0
     theta = (np.array([length, b]) * stretch)[: program.design.size]
@@ -113,16 +117,14 @@ def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
     }
     x = program.tightened(np.append(theta, np.zeros(len(slopes))), (scores + b) * stretch)
     word = {Outcome.SOLVED: "converged", Outcome.LIMIT: "time limit"}.get(outcome, "iteration limit")
-    attempt = Attempt(outcome, word, x, np.zeros(0), multipliers, slopes, steps)
-    solution = check_attempt(line, "kernel working set", "the program is a plain SVM", attempt, settings)
+    attempt = Candidate(outcome, word, x, np.zeros(0), multipliers, slopes, steps)
+    solution = check_candidate(line, "kernel working set", "the program is a plain SVM", attempt, settings)
     assert solution._point is not None
     point = replace(solution._point, statement=task.statement)
     # The check may have moved the multipliers, and their gradient off the line. Unmoved, they prove only this much.
     squared_length = length**2 + gram.rounding_in(row_coef)
     bound = strength * (np.abs(a) @ levels - abs(a.sum() * b) - squared_length / 2) + program.conic.constant
-    seen = (
-        examine(line.compact.lowered, solution._point, tol=settings.tol) if solution.status is Status.OPTIMAL else None
-    )
+    seen = examine(line.compact, solution._point, tol=settings.tol) if solution.status is Status.OPTIMAL else None
     gap = (
         solution.gap
         if seen is None
@@ -134,15 +136,15 @@ def _by_the_dual(task: Task, gram: Gram, settings: Settings) -> Solution:
 def _with_gap(solution: Solution, gap: float | None, tol: float) -> Solution:
     """The kernel itself may widen the gap that was proved over its features."""
     if solution.status is Status.OPTIMAL and (gap is None or not gap <= tol):
-        solution = replace(solution, status=Status.INACCURATE, message=_NEAR_SINGULAR)
+        solution = verdict(solution, tol, gap=gap, message=_NEAR_SINGULAR)
     return replace(solution, gap=gap)
 
 
-def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Settings) -> Solution:
+def _by_the_factor(task: Forms, gram: Gram, solution: Solution, settings: Settings) -> Solution:
     """Write w as a combination of rows, and check the model that will predict, from the kernel itself."""
     if (found := solution._point) is None:
         if solution.conflict and _bounds_only(task, solution.conflict) and not gram.has_clear_rank:
-            return replace(solution, status=Status.INACCURATE, conflict=None, message=_UNDECIDED)
+            return verdict(solution, conflict=None, message=_UNDECIDED)
         return solution
     pulls = solution.row_duals if solution._corrections is None else solution._corrections
     row_coef = _from_multipliers(gram.factor.features, found, pulls)
@@ -153,7 +155,7 @@ def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Setting
     solution = replace(solution, w=None, row_coef=row_coef, _point=point)
     assert solution.objective is not None
     held = solution.violation is not None and solution.violation <= settings.tol
-    seen = examine(task.compact.lowered, point, tol=settings.tol)
+    seen = examine(task.compact, point, tol=settings.tol)
     objective = -seen.cost if task.statement.maximize else seen.cost
     gap = solution.gap
     if gap is not None and task.statement.cost.variables():
@@ -161,11 +163,11 @@ def _by_the_factor(task: Task, gram: Gram, solution: Solution, settings: Setting
         gap = min(gap, seen.gap(0.0)) if task.statement.cost.is_nonneg() else gap if np.isfinite(gap) else None
     solution = replace(solution, objective=objective + 0.0, violation=seen.violation)
     if held and seen.violation > settings.tol:
-        solution = replace(solution, status=Status.INACCURATE, message=_NEAR_SINGULAR)
+        solution = verdict(solution, settings.tol, message=_NEAR_SINGULAR)
     return _with_gap(solution, gap, settings.tol)
 
 
-def _beyond_the_factor(task: Task, gram: Gram, solution: Solution, found: Point) -> float:
+def _beyond_the_factor(task: Forms, gram: Gram, solution: Solution, found: Point) -> float:
     """What the objective could still gain along directions that the factor has dropped as rounding."""
     if solution.row_duals is None:
         return np.inf
@@ -174,7 +176,7 @@ def _beyond_the_factor(task: Task, gram: Gram, solution: Solution, found: Point)
     within = np.linalg.norm(pull @ gram.factor.features)
     beyond = max(pull @ gram.expansion(pull)(gram.X) - within**2, 0.0) + gram.rounding_in(pull)
     # w enters through its length alone, so at an optimum the pull on it is a multiple of it.
-    conic = task.compact.lowered.conic
+    conic = task.compact.conic
     strength = conic.curvature[0]
     if conic.A.data[conic.A.indices == 0].any():
         strength = max(strength, np.sqrt(max(within**2 - beyond, 0.0)) / (np.linalg.norm(found.w) or np.inf))
@@ -182,9 +184,9 @@ def _beyond_the_factor(task: Task, gram: Gram, solution: Solution, found: Point)
     return 0.0 if is_free and gram.has_clear_rank else float(beyond / (2 * strength)) if strength else np.inf
 
 
-def _bounds_only(task: Task, conflict: Conflict) -> bool:
+def _bounds_only(task: Forms, conflict: Conflict) -> bool:
     """Whether nothing in the conflict limits w, so that a faint direction could end it."""
-    owners = task.compact.program.bounds.owner
+    owners = task.compact.bounds.owner
     return all(c.id in owners for name in conflict.constraints for c in task.statement.blocks[name])
 
 

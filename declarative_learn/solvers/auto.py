@@ -1,87 +1,87 @@
-"""`solver="auto"`: the routes to try, best first, each with the reason for it."""
+"""`solver="auto"`: the one table of methods, best first. Each is for when the check has refused those before it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-import numpy as np
-
-from ..core.absolute_values import weights_under_l1
-from ..core.design import Design
-from ..core.errors import pulls_all_rows
-from ..core.task import Task
+from ..compile.lower import Forms
 from .base import Method
-from .highs import HiGHS
+from .clarabel import PolishedClarabel
 from .iterative.scipy_methods import LBFGS
 from .least_squares import LeastSquares
 from .precise.solver import PrecisePath
 from .registry import integer_solver, unsupported
 from .scs import SCS
-from .structured.direct import PolishedClarabel
 from .structured.fast_path import FastPath
 from .wide.solver import WidePath
 
 _MANY_COLUMNS = 500  # with fewer, a Hessian is cheap whatever the rows
 _BRIEF = 100_000  # matrix entries; SCS sometimes succeeds at once, but would take minutes to fail
-_FAR = 1e5
 _MANY_L1 = 300  # weights; the fast path pays for each that an L1 penalty leaves at 0
 
 
-def routes(task: Task) -> Iterator[tuple[Method, str]]:
-    """Each later route is for when the check has refused the one before."""
-    if task.statement.data.is_spread and (list(task.statement.losses()) or len(task.compact.program.bounds)):
-        if not task.statement.is_convex or task.compact.program.conic.integer.size:
-            raise pulls_all_rows("A program that is not convex", "Use a convex loss, and no integer variables.")
-        if reason := FastPath().refusal(task):
-            raise pulls_all_rows(f"A direct solve, which is needed since {reason},", "")
-        yield FastPath(), "the rows can be summarised"
-    elif not task.statement.is_convex:
-        if reason := LBFGS().refusal(task):
-            raise unsupported(task, reason)
-        yield LBFGS(), "the loss is not convex"
-    elif task.compact.program.conic.integer.size:
-        if (solver := integer_solver(task)) is None:
-            raise unsupported(task, HiGHS().refusal(task) or "")
-        yield solver, "the program has integer variables"
-    elif task.compact.lowered.squared_error and not task.statement.blocks:
-        yield LeastSquares(), "there are no constraints"
-        yield from _precisely(task, "the first answer was not certified", [PrecisePath()])
-    else:
-        yield from _convex_routes(task)
+@dataclass(frozen=True)
+class _Route:
+    method: Callable[[Forms], Method]
+    why: str = ""  # by default, what has ruled out the routes before it
+    suits: Callable[[Forms], bool] = lambda task: True
+    is_only: bool = False  # where it suits, no later route can serve
+    is_second_try: bool = False
 
 
-def _convex_routes(task: Task) -> Iterator[tuple[Method, str]]:
-    design, reason = task.compact.program.design, FastPath().refusal(task)
-    is_wide = design.size > _MANY_COLUMNS and (reason is not None or 2 * design.size > design.n_rows)
-    is_wide = is_wide or (design.size > _MANY_L1 and len(weights_under_l1(task.compact.program)) > _MANY_L1)
-    precise = [PrecisePath()]  # until it has had its turn
-    if not is_wide and _has_far_cells(design):
-        yield from _precisely(task, "some cells lie far from the rest of their column", precise)
-    if is_wide and (obstacle := (wide := WidePath()).refusal(task)):
-        reason = reason and f"{reason}, and {obstacle}"
-    elif is_wide:
-        yield wide, "there are many columns"
-        reason = reason and "the wide path's answer was not certified"
-    if reason is None:
-        yield FastPath(), "the rows can be summarised"
-        yield from _precisely(task, reason := "the fast path's answer was not certified", precise)
-    yield PolishedClarabel(), reason
-    yield from _precisely(task, "Clarabel's answer was not certified", precise)
-    if task.expanded.program.conic.A.nnz + design.size * len(task.compact.program.bounds) <= _BRIEF:
-        yield SCS(max_iter=2_000), "Clarabel's answer was not certified"
+def _is_wide(task: Forms) -> bool:
+    size, n_rows = task.compact.design.size, task.compact.design.n_rows
+    if size > _MANY_COLUMNS and (2 * size > n_rows or FastPath().refusal(task)):
+        return True
+    return size > _MANY_L1 and len(task.compact.weights_under_l1()) > _MANY_L1
 
 
-def _precisely(task: Task, why: str, untried: list[PrecisePath]) -> Iterator[tuple[Method, str]]:
-    if untried and (path := untried.pop()).takes(path.compiled(task)):
-        yield path, why
+def _is_brief(task: Forms) -> bool:
+    return task.expanded.standardised.conic.A.nnz + task.compact.design.size * len(task.compact.bounds) <= _BRIEF
 
 
-def _has_far_cells(design: Design) -> bool:
-    """Whether some column's deviation owes nearly all to a few cells. Standardising then flattens the rest of it."""
-    if design.is_sparse or design.source:
-        return False
-    some = np.sort(design.raw[:: design.n_rows // 16 + 1], axis=0)
-    spread = some[len(some) * 3 // 4] - some[len(some) // 4]
-    if not design.intercept:  # the scale is then measured from 0
-        spread = np.maximum(spread, np.abs(some[len(some) // 2]))
-    return bool(((spread > 0) & (design.scale > _FAR * spread)).any())
+_TABLE = (
+    _Route(lambda _: LBFGS(), "the loss is not convex", lambda task: not task.statement.is_convex, is_only=True),
+    _Route(
+        integer_solver,
+        "the program has integer variables",
+        lambda task: bool(task.compact.conic.integer.size),
+        is_only=True,
+    ),
+    _Route(lambda _: LeastSquares(), "there are no constraints", lambda task: task.compact.is_least_squares),
+    _Route(
+        lambda _: PrecisePath(),
+        "some cells lie far from the rest of their column",
+        lambda task: task.compact.design.has_far_cells() and not _is_wide(task),
+    ),
+    _Route(lambda _: WidePath(), "there are many columns", _is_wide),
+    _Route(lambda _: FastPath(), "the rows can be summarised"),
+    _Route(lambda _: PrecisePath(), is_second_try=True),
+    _Route(lambda _: PolishedClarabel()),
+    _Route(lambda _: PrecisePath()),
+    _Route(lambda _: SCS(max_iter=2_000), suits=_is_brief),
+)
+
+
+def routes(task: Forms) -> Iterator[tuple[Method, str]]:
+    """The methods to try, each with the reason for it."""
+    data, tried, obstacles = task.statement.data, list[str](), list[str]()
+    for route in _TABLE:
+        if (route.is_second_try and not tried) or not route.suits(task) or (method := route.method(task)).name in tried:
+            continue
+        why = route.why or ", and ".join(obstacles)
+        if method.needs_every_row and data.access.is_limited and (task.statement.losses or len(task.compact.bounds)):
+            if tried and not route.why:
+                return
+            if route.is_only or not route.why:
+                data.require_every_row(f"A direct solve, which is needed since {why},")
+        elif obstacle := method.refusal(task):
+            if route.is_only:
+                raise unsupported(task, obstacle)
+            obstacles.insert(0, obstacle)
+        else:
+            yield method, f"the answer of {tried[-1]} was not certified" if tried else why
+            tried.append(method.name)
+            if route.is_only:
+                return

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ..compile.candidate import Outcome
 from ..core.process import alone
-from .base import Outcome, Settings
+from .base import Settings
 
 _GRACE_SECONDS = 2.0  # to stop by itself and write out its best point, which is lost if it is killed
 _OUTCOMES = {

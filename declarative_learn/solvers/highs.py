@@ -8,9 +8,12 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..core.conic import ConicProgram, Feature, single_variable_rows
-from ..core.task import Task
-from .base import Attempt, Outcome, Settings
+from ..compile.candidate import Candidate, Outcome
+from ..compile.lower import Forms
+from ..compile.problem import Penalty
+from ..core.conic import ConicProgram, Feature
+from ..core.needs import term_needing
+from .base import Settings
 from .through_cvxpy import ThroughCvxpy
 
 
@@ -29,25 +32,22 @@ class HiGHS(ThroughCvxpy):
     options_key = "highs_options"
     features = frozenset({Feature.QUADRATIC, Feature.INTEGER})
 
-    def refusal(self, task: Task) -> str | None:
+    def refusal(self, task: Forms) -> str | None:
         if self.features <= task.features:
             return (
-                f"{task.term_needing(Feature.QUADRATIC)} is quadratic, which highs cannot combine with "
+                f"{term_needing(task.statement, Feature.QUADRATIC)} is quadratic, which highs cannot combine with "
                 "integer variables. An L1 penalty keeps the program linear."
             )
         return super().refusal(task)
 
-    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Candidate:
         attempt = super().solve_conic(conic, settings)
         if attempt.outcome is not Outcome.FAILED or not conic.P.count_nonzero():
             return attempt
         # The active-set method can lose its way among rows that bound one variable, so give those as bounds.
         # The check recovers their multipliers.
-        singles = single_variable_rows(conic)
-        rows, columns, factors = (part[singles[0] >= conic.cones.zero] for part in singles)
-        low, high = np.full(conic.size, -np.inf), np.full(conic.size, np.inf)
-        np.maximum.at(low, columns[factors < 0], (conic.b[rows] / factors)[factors < 0])
-        np.minimum.at(high, columns[factors > 0], (conic.b[rows] / factors)[factors > 0])
+        boxes = Penalty(conic)
+        rows, (low, high) = boxes.box_rows[boxes.box_rows >= conic.cones.zero], boxes.box()
         if (low > high).any():
             return attempt
         kept = ~np.isin(np.arange(len(conic.b)), rows)
@@ -74,7 +74,7 @@ class HiGHS(ThroughCvxpy):
             "qp_regularization_value": 1e-12,
         }
 
-    def interpret(self, attempt: Attempt, result: Any) -> Attempt:
+    def interpret(self, attempt: Candidate, result: Any) -> Candidate:
         info = result["info"]
         return replace(
             attempt,

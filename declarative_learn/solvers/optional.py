@@ -10,9 +10,10 @@ import numpy as np
 from cvxpy.constraints import PSD, SOC, ExpCone, PowCone3D, SvecPSD
 from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 
+from ..compile.candidate import Candidate, Outcome
+from ..compile.lower import Forms
 from ..core.conic import ConicProgram, Feature
-from ..core.task import Task
-from .base import Attempt, Outcome, Settings
+from .base import Settings
 from .through_cvxpy import ThroughCvxpy
 
 
@@ -83,7 +84,7 @@ class Cvxpy(ThroughCvxpy):
     def features(self) -> frozenset[Feature]:  # type: ignore[override]
         return self._features("SUPPORTED_CONSTRAINTS")
 
-    def features_beside(self, task: Task) -> frozenset[Feature]:
+    def features_beside(self, task: Forms) -> frozenset[Feature]:
         has_integers = Feature.INTEGER in task.features & self.features
         return self._features("MI_SUPPORTED_CONSTRAINTS") if has_integers else self.features
 
@@ -110,7 +111,7 @@ class Cvxpy(ThroughCvxpy):
         ours = {name: value for name, value in ours.items() if name not in given}
         return given | {words.key: ours | dict(given.get(words.key, {}))} if words.key else ours | given
 
-    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Candidate:
         attempt = super().solve_conic(conic, settings)
         if attempt.outcome is Outcome.SOLVED and attempt.own_status != cp.OPTIMAL and settings.expired:
             return replace(attempt, outcome=Outcome.LIMIT)
@@ -127,7 +128,7 @@ class Cvxpy(ThroughCvxpy):
         value = conic.objective(attempt.x)
         return replace(attempt, search_bound=value - settings.tol / 10 * abs(value))
 
-    def interpret(self, attempt: Attempt, result: Any) -> Attempt:
+    def interpret(self, attempt: Candidate, result: Any) -> Candidate:
         if self.name != "scip":
             return attempt
         if (status := result["scip_status"]) == "userinterrupt":

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..compile.candidate import Candidate, Outcome
 from ..core.conic import ConicProgram, Feature
-from .base import Attempt, Outcome, Settings
+from .base import Settings
 from .through_cvxpy import ThroughCvxpy
 
 _SOLVED_INACCURATE = 2  # given only at the iteration or time limit
@@ -34,7 +35,7 @@ class OSQP(ThroughCvxpy):
     features = frozenset({Feature.QUADRATIC})
     takes_over_terminal = True
 
-    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Candidate:
         # OSQP polishes only a run that it has finished. A loose run, polished, is often exact where a
         # tight one would never finish.
         for accuracy in (1e-3, 1e-5):
@@ -52,14 +53,14 @@ class OSQP(ThroughCvxpy):
             "time_limit": min(settings.seconds_left, 1e10),
         }
 
-    def interpret(self, attempt: Attempt, result: Any) -> Attempt:
+    def interpret(self, attempt: Candidate, result: Any) -> Candidate:
         if result.info.status_val == _INTERRUPTED:
             raise KeyboardInterrupt
         outcome = Outcome.LIMIT if result.info.status_val == _SOLVED_INACCURATE else attempt.outcome
         return replace(attempt, outcome=outcome, own_status=result.info.status)
 
 
-def _is_exact(conic: ConicProgram, attempt: Attempt, accuracy: float) -> bool:
+def _is_exact(conic: ConicProgram, attempt: Candidate, accuracy: float) -> bool:
     if attempt.x is None or attempt.z is None:
         return False
     slack, z = conic.b - conic.A @ attempt.x, conic.cones.into_dual(attempt.z)

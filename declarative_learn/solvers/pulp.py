@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..compile.candidate import Candidate, Outcome
 from ..core.conic import ConicProgram, Feature
 from . import cbc
-from .base import Attempt, Outcome, Settings
+from .base import Settings
 from .process import interruptibly
 from .scaling import ConicSolver
 
@@ -32,7 +33,7 @@ class PuLP(ConicSolver):
     about = "CBC if present, else HiGHS, through PuLP"
     features = frozenset({Feature.INTEGER})
 
-    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Candidate:
         first = _solve(conic, settings)
         if first.x is None or first.outcome is not Outcome.SOLVED or not first.own_status.startswith("CBC"):
             return first
@@ -89,18 +90,18 @@ def _with_highs(model: Any, settings: Settings) -> cbc.Answer:
     return outcome, words, values | {row.name: row.pi or 0.0 for row in model.constraints()}
 
 
-def _solve(conic: ConicProgram, settings: Settings, reach: Any = None) -> Attempt:
+def _solve(conic: ConicProgram, settings: Settings, reach: Any = None) -> Candidate:
     path = cbc.find()
     if (model := _model(conic, reach, settings)) is None:
-        return Attempt(Outcome.LIMIT, "the time ran out while PuLP built the model")
+        return Candidate(Outcome.LIMIT, "the time ran out while PuLP built the model")
     outcome, words, numbers = cbc.solve(path, model, settings) if path else _with_highs(model, settings)
     label = "CBC" if path else "HiGHS"
     status = f"{label}: {words}"
     if numbers is None:
-        return Attempt(outcome, status)
+        return Candidate(outcome, status)
     x = np.array([numbers.get(f"x{j}", 0.0) for j in range(conic.size)])
     if not np.isfinite(x).all():
-        return Attempt(Outcome.FAILED, f"{label}: gave a value that is not finite")
+        return Candidate(Outcome.FAILED, f"{label}: gave a value that is not finite")
     if conic.integer.size:
-        return Attempt(outcome, status, x, search_bound=conic.objective(x) if outcome is Outcome.SOLVED else None)
-    return Attempt(outcome, status, x, -np.array([numbers.get(f"r{i}", 0.0) for i in range(len(conic.b))]))
+        return Candidate(outcome, status, x, search_bound=conic.objective(x) if outcome is Outcome.SOLVED else None)
+    return Candidate(outcome, status, x, -np.array([numbers.get(f"r{i}", 0.0) for i in range(len(conic.b))]))

@@ -7,9 +7,9 @@ from functools import cache
 import cvxpy as cp
 from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 
+from ..compile.lower import Forms
 from ..core.errors import UnsupportedError, unknown_name
 from ..core.process import alone
-from ..core.task import Task
 from .base import Solver
 from .clarabel import Clarabel
 from .highs import HiGHS
@@ -65,17 +65,17 @@ def resolve(solver: str | Solver) -> Solver | None:
     raise unknown_name("solver", solver, ["auto", *installed()])
 
 
-def able_solvers(task: Task) -> list[Solver]:
+def able_solvers(task: Forms) -> list[Solver]:
     return [solver for solver in installed().values() if solver.is_advised and solver.refusal(task) is None]
 
 
-def integer_solver(task: Task) -> Solver | None:
-    """The choice of "auto". A search with no time limit may never end."""
+def integer_solver(task: Forms) -> Solver:
+    """The choice of "auto", which may refuse. A search with no time limit may never end."""
     able = able_solvers(task)
-    return min(able, key=lambda solver: (solver.name != HiGHS.name, not solver.keeps_time), default=None)
+    return min(able, key=lambda solver: (solver.name != HiGHS.name, not solver.keeps_time), default=HiGHS())
 
 
-def unsupported(task: Task, reason: str) -> UnsupportedError:
+def unsupported(task: Forms, reason: str) -> UnsupportedError:
     able = [solver.name for solver in able_solvers(task)]
     cure = f"Solvers that can take it: {', '.join(able)}." if able else "No installed solver can take it."
     return UnsupportedError(f"{reason} {cure}")

@@ -12,21 +12,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.compiled import RowProgram
+from ..compile.candidate import Candidate, Outcome
+from ..compile.problem import Problem
 from ..core.conic import ConicProgram, affordable_units, rescaled, row_max
 from ..core.types import Array
-from .base import Attempt, Outcome, Settings, Solver
+from .base import Settings, Solver
+from .least_squares import with_squares_reduced
 
 _MAX_GUESSES = 6
 
 
 def solve_scaled(
     conic: ConicProgram,
-    solve: Callable[[ConicProgram, Settings], Attempt],
+    solve: Callable[[ConicProgram, Settings], Candidate],
     settings: Settings,
     negligible: float,
     size: float = 0.0,
-) -> Attempt:
+) -> Candidate:
     """`size` is a guess at the optimum's magnitude; below `negligible` an objective counts as 0."""
     size = size or np.abs(conic.c).max() or conic.curvature.max() or 1.0
     best, units = None, np.ones(conic.size)
@@ -50,11 +52,11 @@ def solve_scaled(
 
 def _solve_at(
     conic: ConicProgram,
-    solve: Callable[[ConicProgram, Settings], Attempt],
+    solve: Callable[[ConicProgram, Settings], Candidate],
     settings: Settings,
     size: float,
     units: Array,
-) -> Attempt:
+) -> Candidate:
     # Shrink each variable that the objective keeps tiny, so that its moves are as visible as any other's.
     small = np.minimum(affordable_units(conic, size), 1 / np.sqrt(np.maximum(conic.curvature / size, 1.0)))
     columns = np.where(small < 1, small, units)
@@ -83,12 +85,15 @@ def _solve_at(
 class ConicSolver(Solver):
     """A backend that takes the whole program as matrices."""
 
-    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Candidate:
         raise NotImplementedError
 
-    def run(self, program: RowProgram, settings: Settings) -> Attempt:
-        attempt = solve_scaled(program.with_all_bounds(), self.solve_conic, settings, program.negligible)
-        if attempt.z is None:
-            return attempt
-        z, bound_multipliers = program.conic.split_multipliers(attempt.z)
-        return replace(attempt, z=z, bound_multipliers=bound_multipliers)
+    def run(self, program: Problem, settings: Settings) -> Candidate:
+        own = with_squares_reduced(program)
+        found = solve_scaled(
+            replace(program, conic=own).with_all_bounds(), self.solve_conic, settings, program.negligible
+        )
+        if found.z is None:
+            return found
+        z, bound_multipliers = own.split_multipliers(found.z)
+        return replace(found, z=z[len(z) - len(program.conic.b) :], bound_multipliers=bound_multipliers)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..compile.candidate import Candidate, Outcome
 from ..core.conic import ConicProgram, Feature
-from .base import Attempt, Outcome, Settings
+from .base import Settings
 from .through_cvxpy import ThroughCvxpy
 
 _AT_LIMIT = 1
@@ -39,7 +40,7 @@ class SciPy(ThroughCvxpy):
             options.setdefault("disp", True)
         return {self.options_key: options}
 
-    def interpret(self, attempt: Attempt, result: Any) -> Attempt:
+    def interpret(self, attempt: Candidate, result: Any) -> Candidate:
         return replace(
             attempt,
             outcome=Outcome.LIMIT if result["status"] == _AT_LIMIT else attempt.outcome,

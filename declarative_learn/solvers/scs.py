@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..compile.candidate import Candidate, Outcome
 from ..core.conic import ConicProgram, Feature
-from .base import Attempt, Outcome, Settings
+from .base import Settings
 from .through_cvxpy import ThroughCvxpy
 
 _INACCURATE = (2, -6, -7)  # SCS's best guess when it reaches its iteration or time limit
@@ -41,7 +42,7 @@ class SCS(ThroughCvxpy):
             "time_limit_secs": min(settings.seconds_left, 1e10),
         }
 
-    def interpret(self, attempt: Attempt, result: Any) -> Attempt:
+    def interpret(self, attempt: Candidate, result: Any) -> Candidate:
         info = result["info"]
         if info["status_val"] == _INTERRUPTED:
             raise KeyboardInterrupt

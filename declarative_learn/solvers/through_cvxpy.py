@@ -11,10 +11,11 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import PSD, SOC, ExpCone, PowCone3D
 
+from ..compile.candidate import Candidate, Outcome
 from ..core.conic import ConicProgram, triangle_to_square
 from ..core.process import alone
 from ..core.types import Array, Constraint, Expression
-from .base import Attempt, Outcome, Settings
+from .base import Settings
 from .process import interruptibly, own_terminal
 from .scaling import ConicSolver
 
@@ -52,15 +53,15 @@ class ThroughCvxpy(ConicSolver):
     def all_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
         return self.default_options(conic, settings) | self.given_options
 
-    def interpret(self, attempt: Attempt, result: Any) -> Attempt:
+    def interpret(self, attempt: Candidate, result: Any) -> Candidate:
         """Correct CVXPY's reading of the solver's native result."""
         return attempt
 
-    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Attempt:
+    def solve_conic(self, conic: ConicProgram, settings: Settings) -> Candidate:
         x = cp.Variable(conic.size, integer=(conic.integer,) if conic.integer.size else False)
         return self.solve_for(x, conic, settings)
 
-    def solve_for(self, x: Expression, conic: ConicProgram, settings: Settings) -> Attempt:
+    def solve_for(self, x: Expression, conic: ConicProgram, settings: Settings) -> Candidate:
         cost = conic.c @ x
         if conic.P.count_nonzero():
             cost = cost + 0.5 * cp.quad_form(x, conic.P, assume_PSD=True)
@@ -84,8 +85,8 @@ class ThroughCvxpy(ConicSolver):
                 result = interruptibly(call)
             solution = chain.invert(result, inverse)
         except cp.SolverError as error:
-            return Attempt(Outcome.FAILED, str(error))
-        attempt = Attempt(
+            return Candidate(Outcome.FAILED, str(error))
+        attempt = Candidate(
             _OUTCOMES.get(solution.status, Outcome.FAILED),
             solution.status,
             x=(solution.primal_vars or {}).get(x.id),

@@ -17,9 +17,9 @@ import scipy.sparse as sp
 
 from ..core.hand_written import HandWritten
 from ..core.kernels import Function
-from ..core.losses import Loss
 from ..core.process import cached_property
 from ..core.solution import Status
+from ..losses.base import RowLoss
 from ..solvers.base import Solver
 from .kinds import ESTIMATORS, NAMES
 
@@ -50,7 +50,7 @@ def encoded(value: Any, parameter: str | None = None) -> Any:
         return {"type": "dict", "items": encoded([list(pair) for pair in value.items()], parameter)}
     if (data := _array(value) or _scalar(value)) is not None:
         return data
-    if parameter is not None and (callable(value) or isinstance(value, Loss | Solver)):
+    if parameter is not None and (callable(value) or isinstance(value, RowLoss | Solver)):
         return encoded(HandWritten(parameter, getattr(value, "__name__", type(value).__name__)))
     if isinstance(value, Function):
         raise ValueError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import constraints, solvers
+from .. import constraints, losses, solvers
 from ..core import kernels
 from ..core.encoding import LibsvmEncoding, TableEncoding
 from ..core.gram import Expansion
@@ -52,6 +52,7 @@ ESTIMATORS = _named(
 RECORDS = {  # dataclasses
     **_named("", Rule, Conflict, Expansion, HandWritten, LibsvmEncoding, Solution, Standing, TableEncoding),
     **_named("constraints.", *(getattr(constraints, name) for name in constraints.__all__)),
+    **_named("losses.", *(getattr(losses, name) for name in losses.__all__)),
     **_named("solvers.", *(getattr(solvers, name) for name in solvers.__all__)),
     **_named("kernels.", kernels.Linear, kernels.Polynomial, kernels.RBF, kernels.Sigmoid, kernels.Precomputed),
     **_named("kernels.", kernels.Constant, kernels.Sum, kernels.Product),

@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.conic import single_variable_rows
+from ..compile.candidate import Candidate
+from ..compile.lowered import Lowered
 from ..core.least_norm import FEW_ROWS, LeastNorm
-from ..core.lowered import Lowered, Multipliers
-from ..core.passes import per_row
+from ..core.passes import at_hand, per_row
 from ..core.statement import Point
 from ..core.types import Array
 from .conic_multipliers import ConicMultipliers, ConicRows
 from .lines import Lines, Movable, Totals
-from .repair import Columns, Outcome, Repair, Start
+from .repair import Bound, Columns, Repair, Start
 from .separable import Separable
 from .survey import MOST_FREE_COLUMNS, Survey
 
@@ -46,17 +46,18 @@ _PLANS = (
 class Lagrangian:
     """At a point whose lowered variables are y. `size` is that of the objective, and `level` its value there."""
 
-    def __init__(self, lowered: Lowered, point: Point, y: Array, given: Multipliers, level: float, size: float) -> None:
+    def __init__(self, lowered: Lowered, point: Point, y: Array, given: Candidate, level: float, size: float) -> None:
         self._lowered, self._point, self._y, self._level, self._size = lowered, point, y, level, size
         self._data, conic = lowered.statement.data, lowered.conic
         self._rows, self._separable = ConicRows(lowered, y, size), Separable(lowered, level)
+        assert given.z is not None
         self.z = conic.cones.into_dual(given.z) if len(conic.b) else given.z
         prices = self._prices()
         self._costs = conic.c.copy()
         self._costs[list(prices)] -= list(prices.values())
-        arguments = tuple(point.argument(term.signs, term.targets) for term in lowered.losses)
-        of_losses = lowered.losses, arguments, prices, given.slopes, given.touching
-        self._about = self._data.design, point.scores, lowered.bounds, given.on_bounds, *of_losses
+        arguments = tuple(point.arguments(term) for term in lowered.losses)
+        of_losses = lowered.losses, arguments, prices, given.slopes, given.touching, lowered.score_unit
+        self._about = self._data.design, point.scores, lowered.bounds, given.bound_multipliers, *of_losses
         self._given = Survey(lowered, per_row(Lines, *self._about, 0.0))
         self._pruned: Survey | None = None
         self._totals, _ = self._given.taken(len(self._columns(_USUAL).full), takes_edges=False, exactly=False)
@@ -68,9 +69,7 @@ class Lagrangian:
         lowered, conic = self._lowered, self._lowered.conic
         if all(term.price is not None for term in lowered.losses):
             return {term.column: max(term.price or 0.0, 0.0) for term in lowered.losses}
-        is_helper = ~self._separable.absorbed
-        is_helper[: self._data.design.size] = is_helper[lowered.own_size :] = False
-        is_helper[[term.column for term in lowered.losses]] = False
+        is_helper = lowered.is_helper & ~self._separable.absorbed
         found = ConicMultipliers(self._rows, self.z, conic.c, np.zeros(len(self.z), bool), is_helper)
         # The prices stay fixed from here on, so the helpers that they depend on are balanced first.
         for _ in range(3 if is_helper.any() and len(self.z) else 0):
@@ -93,7 +92,7 @@ class Lagrangian:
         slope[:size] -= self._totals.combined[:size]
         if self._data.design.intercept and not lowered.conic.A.data[lowered.conic.A.indices == size - 1].any():
             slope[: size - 1] -= self._data.design.center * slope[size - 1]  # the intercept's own is cancelled later
-        rows, columns, factors = single_variable_rows(lowered.conic)
+        rows, columns, factors = lowered.penalty.box_rows, lowered.penalty.box_variables, lowered.penalty.box_factors
         reach = np.maximum(np.abs(self._y[columns]), lowered.units[columns])
         close = np.flatnonzero(self._rows.slack[rows] <= 1e-6 * np.abs(factors) * reach)
         chosen = close[np.unique(columns[close], return_index=True)[1]]
@@ -102,18 +101,18 @@ class Lagrangian:
 
     def duals(self) -> dict[int, Array]:
         """By constraint id."""
-        return self._lowered.per_constraint(self.z) | self._given.duals
+        return self._lowered.names.per_constraint(self.z) | self._given.duals
 
     def pull(self) -> Array | None:
         """y·α for each row, if the rows are in memory."""
-        if self._data.is_spread:
+        if (lines := at_hand(self._given.lines)) is None:
             return None
         of_maps = self._lowered.onto_scores(self._conic_gradient()) if self._lowered.row_maps else 0.0
-        return self._given.lines.pull - of_maps
+        return lines.pull - of_maps
 
-    def bound(self, goal: float) -> Outcome:
+    def bound(self, goal: float) -> Bound:
         """The best that the plans prove, stopping once it reaches `goal`."""
-        best, absorbs_any = Outcome(), self._separable.absorbed.any()
+        best, absorbs_any = Bound(), self._separable.absorbed.any()
         for plan in _PLANS:
             if (plan.absorbs and not absorbs_any) or (plan.is_quick and not self._has_handful_of_helpers):
                 continue
@@ -157,11 +156,11 @@ class Lagrangian:
             is_sparse |= is_thin
         return Columns(free[~is_sparse], free[is_sparse])
 
-    def _follow(self, plan: _Plan, goal: float) -> Outcome:
+    def _follow(self, plan: _Plan, goal: float) -> Bound:
         lowered, columns, separable = self._lowered, self._columns(plan), self._separable if plan.absorbs else None
         free = np.ones(lowered.conic.size, bool) if separable is None else ~separable.absorbed
         if np.count_nonzero(lowered.conic.curvature[columns.full]) > MOST_FREE_COLUMNS:
-            return Outcome()
+            return Bound()
         replaced = np.zeros(len(self.z), bool) if separable is None else separable.replaced
         budget = max(0.1 * min(abs(self._level - goal), 1e-4 * self._size), 1e-14 * self._size)
         survey = self._given
@@ -171,7 +170,7 @@ class Lagrangian:
             conic = ConicMultipliers(self._rows, self.z, self._costs, replaced, free)
             taken = survey.taken(len(columns.full), plan.start is Start.INWARD, plan.exactly)
             if plan.start is Start.AS_GIVEN and not plan.exactly and self._cannot_balance(*taken):
-                return Outcome()
+                return Bound()
             repair = Repair(lowered, self._y, conic, *taken, separable, columns, self._point.rounding, plan.exactly)
             found = repair.run(plan.start, budget, goal, survey.worst_moves)
             if found.unseen is None or not survey.look_along(found.unseen):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
+from ..compile.lowered import Lowered
 from ..core import dual_cones
 from ..core.conic import rescaled
 from ..core.exact import ROUNDOFF, exact_product
-from ..core.lowered import Lowered
 from ..core.process import cached_property
 from ..core.types import Array, Matrix
 

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.lowered import Lowered, Multipliers
+from ..compile.candidate import Candidate
+from ..compile.lowered import Lowered
 from ..core.statement import Point
 from .bound import Lagrangian
 
 
-def contradicts(lowered: Lowered, ray: Multipliers) -> bool:
+def contradicts(lowered: Lowered, ray: Candidate) -> bool:
     """`lowered` has no objective, its losses are written out, and its rows are in memory."""
     data, conic = lowered.statement.data, lowered.conic
-    excess = float(-ray.z @ conic.b + (0.0 if ray.on_bounds is None else ray.on_bounds @ lowered.bounds.lower))
+    assert ray.z is not None
+    excess = float(
+        -ray.z @ conic.b + (0.0 if ray.bound_multipliers is None else ray.bound_multipliers @ lowered.bounds.lower)
+    )
     if not 0 < excess < np.inf:
         return False
     origin = Point(lowered.statement, np.zeros(data.n_features), 0.0, np.zeros(data.n_rows), {})

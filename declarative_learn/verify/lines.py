@@ -11,12 +11,13 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..core.compiled import LossTerm
-from ..core.design import Design, stacked
+from ..core.design import Design
 from ..core.exact import ROUNDOFF
-from ..core.losses import DualForm
+from ..core.passes import stacked
 from ..core.row_bounds import Entries, RowBounds, per_constraint
 from ..core.types import Array, Matrix
+from ..losses.base import Curve
+from ..losses.term import RowTerm
 from .collinear import Directions
 from .products import combination
 
@@ -86,31 +87,31 @@ class _Family(ABC):
 
 
 class _Kinked(_Family):
-    """The most of multiplier * excess, for a multiplier from 0 to `caps`."""
+    """The most of multiplier * excess, for a multiplier from `floors` to `caps`."""
 
-    def __init__(self, signs: Array, multipliers: Array, caps: Array, excess: Array) -> None:
-        self.signs, self._caps, self._excess = signs, caps, excess
-        self.multipliers = np.clip(multipliers, 0.0, caps)
-        self.value, self.magnitude = float(self.multipliers @ excess), float(self.multipliers @ np.abs(excess))
+    def __init__(self, signs: Array, multipliers: Array, floors: Array | float, caps: Array, excess: Array) -> None:
+        self.signs, self._floors, self._caps, self._excess = signs, floors, caps, excess
+        self.multipliers = np.clip(multipliers, floors, caps)
+        self.value, self.magnitude = float(self.multipliers @ excess), float(np.abs(self.multipliers * excess).sum())
 
     def room(self) -> Array:
-        return np.minimum(self.multipliers, self._caps - self.multipliers)
+        return np.minimum(self.multipliers - self._floors, self._caps - self.multipliers)
 
     def chosen(self, sample: Sample, share: float) -> tuple[Array, Array]:
         room = self.room()
-        entries = np.flatnonzero(self._caps if sample.takes_edges else room)
+        entries = np.flatnonzero(self._caps > self._floors if sample.takes_edges else room)
         priority = np.where(room[entries] > 0, room[entries], -np.abs(self._excess[entries]))
         best = _highest(priority, sample.count)
         return entries[best], priority[best]
 
     def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
-        return np.zeros(len(entries)), self._caps[entries], self._excess[entries], 0.0
+        return np.broadcast_to(self._floors, len(self._caps))[entries], self._caps[entries], self._excess[entries], 0.0
 
 
 class _Bounds(_Kinked):
     def __init__(self, bounds: RowBounds, scores: Array, given: Array | None) -> None:
         multipliers = np.zeros(len(bounds)) if given is None else given
-        super().__init__(bounds.signs, multipliers, np.broadcast_to(np.inf, len(bounds)), bounds.shortfall(scores))
+        super().__init__(bounds.signs, multipliers, 0.0, np.broadcast_to(np.inf, len(bounds)), bounds.shortfall(scores))
         self.bounds = bounds
         self.magnitude += self.multipliers @ np.abs(bounds.lower)
 
@@ -138,9 +139,9 @@ class _Smooth(_Family):
 class _Quadratic(_Smooth):
     """The most of share * excess - ½ bend share². A tiny share would be lost in the margin that it is a tangent at."""
 
-    def __init__(self, signs: Array, factors: Array, form: DualForm, margins: Array, shares: Array) -> None:
+    def __init__(self, signs: Array, factors: Array, form: Curve, margins: Array, shares: Array) -> None:
         self.signs, self._factors, self._form = signs, factors, form
-        self._shares = shares = np.maximum(shares, form.low)
+        self._shares = shares = np.clip(shares, form.low, form.high)
         self._excess, self.multipliers = form.level - margins - form.bend * shares, factors * shares
         squares = form.bend * float(self.multipliers @ shares)
         self.value = float(self.multipliers @ self._excess) + squares / 2
@@ -149,43 +150,56 @@ class _Quadratic(_Smooth):
 
     def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
         shares, factors, form = self._shares[entries], self._factors[entries], self._form
-        low, high = factors * np.maximum(shares - self._step, form.low), factors * (shares + self._step)
+        low, high = (factors * np.clip(shares + step, form.low, form.high) for step in (-self._step, self._step))
         return low, high, self._excess[entries], form.bend * self._step
+
+    def room(self) -> Array:
+        return self._factors * np.minimum(
+            np.minimum(self._shares - self._form.low, self._form.high - self._shares), self._step
+        )
 
 
 class _Tangents(_Smooth):
     def __init__(
-        self, term: LossTerm, factors: Array, margins: Array, touching: Array | None, negligible: float
+        self, term: RowTerm, factors: Array, margins: Array, touching: Array | None, negligible: float, unit: float
     ) -> None:
-        self.signs, self._loss, self._margins = term.signs, term.loss, margins
+        self.signs, self._term, self._margins, self._step = term.signs, term, margins, _NEARBY * unit
         self._touching = margins if touching is None else touching
-        heights = term.loss.value(self._touching)
-        if negligible and term.loss._dual_form:  # 0 lies under such a loss too
+        heights = term.loss.value(self._touching, term.target)
+        if negligible and term.loss.has_dual_form:  # 0 lies under such a loss too
             factors = np.where(factors * heights > negligible, factors, 0.0)
-        self._factors, self.multipliers = factors, -factors * term.loss.derivative(self._touching)
+        self._factors, self.multipliers = factors, -factors * term.loss.derivative(self._touching, term.target)
         self.value, self.magnitude = float(factors @ heights), float(factors @ np.abs(heights))
         if touching is not None:
             self.value += self.multipliers @ (touching - margins)
             self.magnitude += np.abs(self.multipliers) @ np.abs(touching - margins)
 
     def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
-        at, factors = self._touching[entries], self._factors[entries]
-        low, high = (-factors * self._loss.derivative(at + step) for step in (_NEARBY, -_NEARBY))
-        return low, high, at - self._margins[entries], _NEARBY
+        at, factors, term = self._touching[entries], self._factors[entries], self._term[entries]
+        low, high = (-factors * term.loss.derivative(at + step, term.target) for step in (self._step, -self._step))
+        return low, high, at - self._margins[entries], self._step
 
 
 def _family(
-    term: LossTerm, price: float, margins: Array, slopes: Array | None, touching: Array | None, negligible: float
+    term: RowTerm,
+    price: float,
+    margins: Array,
+    slopes: Array | None,
+    touching: Array | None,
+    negligible: float,
+    unit: float,
 ) -> _Family:
-    factors, form = price * term.weights, term.loss._dual_form
+    factors, form = price * term.weights, term.loss
     margins = margins if factors.all() else np.where(factors > 0, margins, 0.0)
-    if form is None or form.is_entropy:
-        return _Tangents(term, factors, margins, touching, negligible)
-    shares = -(term.loss.derivative(margins) if slopes is None else slopes)
+    if form.is_entropy or not form.has_dual_form:
+        return _Tangents(term, factors, margins, touching, negligible, unit)
+    shares = -(form.derivative(margins) if slopes is None else slopes)
     if form.bend:
         kept = np.where(factors * shares**2 > negligible, shares, 0.0) if negligible else shares
         return _Quadratic(term.signs, factors, form, margins, kept)
-    return _Kinked(term.signs, shares * factors, factors, form.level - margins)
+    return _Kinked(
+        term.signs, shares * factors, form.low and form.low * factors, form.high * factors, form.level - margins
+    )
 
 
 @dataclass(frozen=True)
@@ -211,18 +225,19 @@ class Lines:
         scores: Array,
         bounds: RowBounds,
         on_bounds: Array | None,
-        losses: tuple[LossTerm, ...],
+        losses: tuple[RowTerm, ...],
         arguments: tuple[Array, ...],
         prices: dict[int, float],
         slopes: dict[int, Array],
         touching: dict[int, Array],
+        unit: float,
         negligible: float,
     ) -> None:
         self._design, self._bounds = design, _Bounds(bounds, scores, on_bounds)
         self._families: list[_Family] = [self._bounds] if len(bounds) or not losses else []
         for term, margins in zip(losses, arguments, strict=True):
             given = slopes.get(term.column), touching.get(term.column)
-            self._families.append(_family(term, prices[term.column], margins, *given, negligible))
+            self._families.append(_family(term, prices[term.column], margins, *given, negligible, unit))
         pulls = (family.pull(design.n_rows) for family in self._families)
         self.pull: Array = sum(pulls, next(pulls))  # minus the derivative by each row's score
 

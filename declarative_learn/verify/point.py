@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, SOC, Equality, Inequality, NonNeg, Zero
+from cvxpy.constraints import PSD, SOC, Inequality, NonNeg
 
-from ..core.lowered import Lowered
+from ..compile.lowered import Lowered
 from ..core.passes import over_rows
 from ..core.row_bounds import Entries, RowBounds, listed_owners, per_constraint
+from ..core.solution import Standing
 from ..core.statement import Point
 from ..core.types import Array, Constraint
 from .products import point_at, summed_exactly
@@ -29,14 +31,24 @@ class Examined:
     binding: dict[str, bool]
     floor: float  # a cost smaller than this is zero but for rounding
 
-    @property
-    def slacks(self) -> dict[str, Array]:
-        blocks = self.point.statement.blocks
-        return {name: np.concatenate([self.rooms[c.id] for c in block]) + 0.0 for name, block in blocks.items()}
+    def evidence(self) -> dict[str, Any]:
+        """As fields of a `Solution`."""
+        point, statement = self.point, self.point.statement
+        return {
+            "w": point.w,
+            "b": point.b,
+            "objective": (-self.cost if statement.maximize else self.cost) + 0.0,
+            "violation": self.violation,
+            "slacks": {
+                k: np.concatenate([self.rooms[c.id] for c in block]) + 0.0 for k, block in statement.blocks.items()
+            },
+            "_standings": {name: Standing(binding) for name, binding in self.binding.items()},
+            "_point": point,
+        }
 
     @property
     def size(self) -> float:
-        return max(abs(self.cost), self.floor)
+        return max(abs(self.cost), self.floor, 1e-300)
 
     def gap(self, bound: float) -> float:
         return (self.cost - bound) / self.size * (1 + 1e-15)  # never rounded down
@@ -53,8 +65,9 @@ def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:
     w = free = own[: design.n_features]
     b = float(own[design.n_features]) if design.intercept else 0.0
     if len(conic.b):
-        low, high = lowered.weight_limits()
+        (low, high), idle = lowered.weight_limits(), lowered.idle_weights()
         w = np.clip(w, low, high)
+        w[idle] = np.clip(0.0, low[idle], high[idle])
         if snap:
             reach = max(np.abs(design.from_stated(w, b)).max(), lowered.score_unit)
             near = np.minimum(max(np.abs(w).max(), 1.0), reach / design.scale) * (
@@ -65,7 +78,7 @@ def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:
         b -= float(design.center @ (w - free))
     others = {}
     if variables := statement.own_variables():
-        values = lowered.variable_values(np.append(own, np.zeros(conic.size - len(own))))
+        values = lowered.names.variable_values(np.append(own, np.zeros(conic.size - len(own))))
         others = {v.id: v.project(values.get(v.id, np.zeros(v.shape))) for v in variables}
     return point_at(statement, w + 0.0, b, others)
 
@@ -83,9 +96,11 @@ def _rounding_tells(lowered: Lowered, found: Examined, tol: float) -> bool:
     slope = 0.0
     for term in lowered.losses:
         if term.price is None:
-            slope += found.size
+            slope += found.size / lowered.score_unit
+        elif term.loss.bend and term.constants:
+            slope += np.sqrt(2 * term.price * term.masses[0] * found.size / term.loss.bend)
         else:
-            slope += term.price * term.mass if term.targets is None else 2 * np.sqrt(term.mass * found.size)
+            slope += term.price * term.masses[0] * lowered.units[term.column] / lowered.score_unit
     return bool(typical * slope > 1e-2 * tol * found.size)
 
 
@@ -95,15 +110,15 @@ def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> E
     y = lowered.completed(np.append(np.append(point.w, point.b)[:size], helpers), point.scores)
 
     room, share, sizes = {}, {}, {}
-    if len(bounds) and statement.data.is_spread:
-        about = bounds, point.scores, listed_owners(bounds)
+    if len(bounds) and statement.data.access.is_limited:
+        about = bounds, point.scores, listed_owners(bounds), lowered.score_unit
         entries, share = over_rows(_room_on_rows, *about, merge=(operator.add, min))
         room = {owner: each.values for owner, each in entries.items()}
     elif len(bounds):
         of_rows = _levels(bounds, lowered.score_unit) * bounds.stretch
         sizes = {owner: of_rows[entries] for owner, entries in bounds.by_owner()}
     if len(lowered.conic.b):
-        sizes |= {key: np.abs(part) for key, part in lowered.per_constraint(_row_sizes(lowered, y)).items()}
+        sizes |= {key: np.abs(part) for key, part in lowered.names.per_constraint(_row_sizes(lowered, y)).items()}
     for constraint in (each for each in statement.constraints if each.id not in room):
         with np.errstate(all="ignore"):
             room[constraint.id] = room_in(point.fix(constraint))
@@ -120,7 +135,8 @@ def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> E
         violation + 0.0 if np.isfinite(violation) and np.isfinite(cost) else np.inf,
         room,
         {name: any(share[c.id] <= tol for c in block) for name, block in statement.blocks.items()},
-        lowered.negligible + 1e-6 * _cancelling_terms(lowered, y, cost),
+        lowered.least_term * (cost <= lowered.rounding or not lowered.statement.cost.is_nonneg())
+        + 1e-6 * _cancelling_terms(lowered, y, cost),
     )
 
 
@@ -151,17 +167,17 @@ def _cancelling_terms(lowered: Lowered, y: Array, cost: float) -> float:
     return float(np.fmax(np.abs(conic.c) @ np.abs(y) + abs(conic.constant) - abs(conic.objective(y) - cost), 0.0))
 
 
-def _levels(bounds: RowBounds, unit: float = 1.0) -> Array:
-    lower = np.abs(bounds.lower)
+def _levels(bounds: RowBounds, unit: float) -> Array:
+    lower = np.abs(bounds.stated)
     return np.where(lower == 0, unit, np.maximum(lower, 1e-6 * unit))
 
 
 def _room_on_rows(
-    bounds: RowBounds, scores: Array, listed: frozenset[int] | None
+    bounds: RowBounds, scores: Array, listed: frozenset[int] | None, unit: float
 ) -> tuple[dict[int, Entries], dict[int, float]]:
     """By constraint: each row's room, and the least as a share of its level."""
     room = -bounds.shortfall(scores)
-    shares = room / _levels(bounds)
+    shares = room / _levels(bounds, unit)
     least = {owner: shares[entries].min() for owner, entries in bounds.by_owner()}
     return per_constraint(bounds, room * bounds.stretch, listed, np.min), least
 
@@ -180,12 +196,3 @@ def room_in(constraint: Constraint) -> Array:
     else:
         room = -np.abs(constraint.residual)
     return np.ravel(room, order="F").astype(float)
-
-
-def shadow_price(constraint: Constraint, duals: Array) -> float:
-    """The objective's gain per unit by which every entry of the constraint is loosened."""
-    if isinstance(constraint, SOC):
-        return float(duals.reshape(constraint.num_cones(), -1)[:, 0].sum())
-    if isinstance(constraint, PSD):
-        return float(np.trace(duals.reshape(constraint.shape)))
-    return float(duals.sum()) if isinstance(constraint, Inequality | Equality | NonNeg | Zero) else np.nan

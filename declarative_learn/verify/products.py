@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.atoms import SquaredError
 from ..core.design import Design, block_times, times
 from ..core.exact import ROUNDOFF, exact_product
 from ..core.passes import per_row
@@ -20,8 +19,8 @@ _FEW_CELLS = 20_000
 
 def point_at(statement: Statement, w: Array, b: float, others: dict[int, Array]) -> Point:
     design = statement.data.design
-    in_a_row = np.diff(design.raw.indptr).max() if design.is_sparse and design.source is None else len(w)
-    rounding = (in_a_row + 2) * ROUNDOFF * (np.abs(w) @ design.column_norms + abs(b) * np.sqrt(design.n_rows))
+    sizes = np.abs(w) @ design.column_norms + abs(b) * np.sqrt(design.n_rows)
+    rounding = (design.most_in_a_row + 2) * ROUNDOFF * sizes
     return Point(statement, w, b, per_row(_scores, design, w, b), others, float(rounding))
 
 
@@ -32,10 +31,8 @@ def _scores(design: Design, w: Array, b: float) -> Array:
 
 
 def summed_exactly(point: Point) -> Point:
-    design, error = point.statement.data.design, next(point.statement.parts(SquaredError), None)
-    scores = per_row(lambda part, w, b: exact_product(part.raw, w, b), design, point.w, point.b)
-    residuals = None if error is None else exact_product(design.raw, point.w, point.b, -error.targets)
-    return replace(point, scores=scores, rounding=0.0, residuals=residuals)
+    scores = per_row(lambda part, w, b: exact_product(part.raw, w, b), point.statement.data.design, point.w, point.b)
+    return replace(point, scores=scores, rounding=0.0, is_exact=True)
 
 
 def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -> tuple[Array, Array]:

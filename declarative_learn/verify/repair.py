@@ -14,10 +14,10 @@ from enum import Enum, auto
 import numpy as np
 import scipy.sparse as sp
 
+from ..compile.lowered import Lowered
 from ..core.conic import rescaled
 from ..core.exact import ROUNDOFF
 from ..core.least_norm import LeastNorm
-from ..core.lowered import Lowered
 from ..core.types import Array, Matrix
 from .collinear import Directions, small_cells
 from .conic_multipliers import ConicMultipliers
@@ -46,7 +46,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Bound:
     bound: float = -np.inf
     collinear: tuple[int, ...] = ()  # columns of X that the bound takes to be so
     unseen: Directions | None = None  # that move some rows' scores, but none of the movable rows'
@@ -70,7 +70,7 @@ class Repair:
         self._data = lowered.statement.data
         self._moves = np.zeros(len(rows))
 
-    def run(self, start: Start, budget: float, goal: float, worst_moves: Callable[[Directions], Array]) -> Outcome:
+    def run(self, start: Start, budget: float, goal: float, worst_moves: Callable[[Directions], Array]) -> Bound:
         """Stop at a bound of `goal`. A change of `start` may cost `budget`."""
         # Most exact attempts take the last digits of the cells as meant. The others take them as rounding.
         self._doubts_cells = not self._exactly or start is Start.PRUNED
@@ -80,7 +80,7 @@ class Repair:
             self._move_inward(budget)
         self._measure()
         if not self._prepare():
-            return Outcome()
+            return Bound()
         best, proof = -np.inf, None
         for _ in range(12 if start is Start.INWARD else 5):
             factor, room, generators = self._factor()
@@ -105,7 +105,7 @@ class Repair:
             self._move_rows(room * u[count:])
             self._measure()
         if proof is None or not len(proof[0].dependent):
-            return Outcome(best)
+            return Bound(best)
         return self._given_collinear_columns(best, budget, *proof, worst_moves)
 
     def _move_inward(self, budget: float) -> None:
@@ -247,7 +247,7 @@ class Repair:
         slope: Array,
         terms: Array,
         worst_moves: Callable[[Directions], Array],
-    ) -> Outcome:
+    ) -> Bound:
         """The factor left some columns out. The bound holds if the Lagrangian is flat along each, but for rounding."""
         lowered, count, vectors = self._lowered, len(self._of_data), factor.null_vectors()
         # An entry that rounding alone could have made would look real in a row with a far cell.
@@ -272,13 +272,13 @@ class Repair:
             left += slope[lowered.own_size :] @ of_rows
             allowed += _HELPERS_HOLD * (terms[lowered.own_size :] @ np.abs(of_rows))
         if not ((moved <= 1) & (np.abs(left) <= allowed)).reshape(2, -1).any(axis=0).all():
-            return Outcome(unseen=directions if (moved > 1).reshape(2, -1).all(axis=0).any() else None)
+            return Bound(unseen=directions if (moved > 1).reshape(2, -1).all(axis=0).any() else None)
         # They can stand in for one another, so the bound must also cover the points that leave any one of them out.
         weights = sp.coo_array(cleaned[: count - (self._b is not None)])
         reach = np.zeros(cleaned.shape[1])
         np.maximum.at(reach, weights.col, np.abs(self._y[self._full[weights.row]] / weights.data))
         if not (charge := reach @ np.abs(whole[self._full] @ vectors).reshape(2, -1).min(axis=0)) <= budget:
-            return Outcome()
+            return Bound()
         bound -= charge
         involved = self._full[np.diff(cleaned.indptr) > 0]
-        return Outcome(bound, tuple(involved[involved < self._data.n_features].tolist()))
+        return Bound(bound, tuple(involved[involved < self._data.n_features].tolist()))

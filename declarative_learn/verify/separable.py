@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.absolute_values import absolute_values
-from ..core.conic import single_variable_rows
-from ..core.lowered import Lowered
+from ..compile.lowered import Lowered
 from ..core.types import Array
 
 _RUN = 1 << 13  # variables; fresh memory for a whole vector would cost more than the arithmetic
@@ -19,22 +17,20 @@ class Separable:
     """
 
     def __init__(self, lowered: Lowered, level: float) -> None:
-        conic, design = lowered.conic, lowered.statement.data.design
+        conic, design = lowered.conic, lowered.design
         self._curvature = conic.curvature if conic.is_separable else np.where(conic.coupled, 0.0, conic.curvature)
         self.absorbed, self.replaced = self._curvature > 0, np.zeros(len(conic.b), bool)
         self.absorbed[lowered.own_size :] = False
         self._kinked, self._budget = np.zeros(0, int), np.inf
         if not conic.cones.linear:
             return
-        pairs, (low, high) = absolute_values(conic, design, lowered.losses), map(np.copy, lowered.limits)
-        kept = (pairs.epigraphs < lowered.own_size) & ~conic.coupled[pairs.epigraphs]
-        epigraphs = pairs.epigraphs[kept]
-        l1 = np.bincount(pairs.under[kept], conic.c[epigraphs] * pairs.slopes[kept], conic.size).astype(float)
+        penalty = lowered.penalty
+        (low, high), epigraphs, l1 = penalty.box(), penalty.epigraphs, penalty.l1.copy()
         low[epigraphs] = high[epigraphs] = 0.0
         # A cost on a weight that keeps its sign is an L1 term too.
-        costly = np.setdiff1d(np.flatnonzero(conic.c), [*epigraphs, *(term.column for term in lowered.losses)])
+        costly = np.setdiff1d(np.flatnonzero(conic.c), np.append(epigraphs, lowered.loss_columns))
         keeps_sign = np.where(conic.c[costly] > 0, low[costly] >= 0, high[costly] <= 0)
-        losses_are_nonneg = all(term.loss._dual_form for term in lowered.losses)
+        losses_are_nonneg = all(atom.loss._is_nonneg for atom in lowered.statement.losses)
         if losses_are_nonneg and (keeps_sign & (costly < design.n_features)).all():  # no term is negative
             self._budget = max(level - conic.constant, 0.0)
             costly = costly[conic.curvature[costly] == 0]
@@ -42,9 +38,9 @@ class Separable:
         else:
             costly = costly[:0]
         self.absorbed |= (l1 > 0) | np.isfinite(high - low)
-        self.absorbed[[*(term.column for term in lowered.losses), *range(lowered.own_size, conic.size)]] = False
-        rows, variables, _ = single_variable_rows(conic)
-        self.replaced[np.concatenate([rows[self.absorbed[variables]], pairs.above[kept], pairs.below[kept]])] = True
+        self.absorbed[[*lowered.loss_columns, *range(lowered.own_size, conic.size)]] = False
+        boxes = penalty.box_rows[self.absorbed[penalty.box_variables]]
+        self.replaced[np.concatenate([boxes, penalty.above, penalty.below])] = True
         self._kinked = kinked = np.flatnonzero(self.absorbed & ((l1 > 0) | (low > -np.inf) | (high < np.inf)))
         self._l1, self._low, self._high = l1[kinked], low[kinked], high[kinked]
         self._in_l1 = np.where(np.isin(kinked, costly), conic.c[kinked], 0.0)

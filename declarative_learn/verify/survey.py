@@ -10,8 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ..core.dataset import MOST_ROWS_AT_HAND
-from ..core.lowered import Lowered
+from ..compile.lowered import Lowered
 from ..core.passes import over_rows
 from ..core.row_bounds import Entries, listed_owners
 from ..core.types import Array
@@ -36,8 +35,7 @@ class Survey:
         """For a repair of `width` columns, in at most one round trip. An exact one is the last, and takes more."""
         data, count = self._data, _LEAST_SAMPLE + 4 * min(width, MOST_FREE_COLUMNS)
         if exactly:
-            most = MOST_ROWS_AT_HAND if data.is_spread else data.n_rows
-            count = max(count, min(_SAMPLE_CELLS // data.design.size, most))
+            count = max(count, int(min(_SAMPLE_CELLS // data.design.size, data.access.most_rows, data.n_rows)))
         if (count, takes_edges) not in self._samples or exactly not in self._totals:
             sample = Sample(count, takes_edges, self._directions)
             most = 2 * count + sum(4 * each.vectors.shape[1] for each in self._directions)

@@ -11,41 +11,32 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.compiled import LossTerm
+from ..compile.lowered import Lowered
 from ..core.conic import rescaled, row_max
-from ..core.design import Design, stacked
+from ..core.design import Design
 from ..core.exact import ROUNDOFF
 from ..core.least_norm import LeastNorm
-from ..core.lowered import Lowered
-from ..core.passes import over_rows
+from ..core.passes import over_rows, stacked
 from ..core.row_bounds import RowBounds
 from ..core.types import Array, Matrix
+from ..losses.term import RowTerm
 from .collinear import Directions, small_cells
 from .products import with_ones
 
-_PROBES = np.array([-30.0, -3.0, 0.0, 0.5, 3.0, 30.0])
 _ROUNDS = 30
 _CONIC_HOLDS = 1e-13  # of a row's terms
 _CLEAR = 1e3  # roundings, for a move to count as a gain
 _MOST_CELLS = 60_000_000
 
 
-def never_rises(term: LossTerm) -> bool:
-    return bool((term.loss.derivative(_PROBES) <= 0).all())
-
-
-def always_falls(term: LossTerm) -> bool:
-    return bool(term.price) and bool((term.loss.derivative(_PROBES) < 0).all())
-
-
 def improving_direction(lowered: Lowered, own: Array, gain: Array) -> Array | None:
     """A checked direction made from `own`, which is over w, b and the helpers; or None.
 
-    It raises `gain` @ variables, or the margin of a row under a loss that never stops falling.
+    It raises `gain` @ variables, or moves a row the way in which its loss never stops falling.
     """
     conic, design, size = lowered.conic, lowered.statement.data.design, lowered.own_size
     own = np.where((conic.curvature[:size] > 0) & ~conic.coupled[:size], 0.0, own)
-    own[[term.column for term in lowered.losses]] = 0.0
+    own[lowered.loss_columns] = 0.0
     squares = conic.square_roots(conic.coupled | (np.arange(conic.size) >= size))
     # These must all be 0 or, in their cones, non-negative.
     rows = sp.vstack([-conic.A, sp.csr_array(-conic.c[None]), squares], format="csr")
@@ -80,7 +71,7 @@ def _moves(X: Matrix, theta: Array) -> tuple[Array, Array]:
 
 
 def _broken_rows(
-    design: Design, bounds: RowBounds, losses: Sequence[LossTerm], theta: Array, quota: int
+    design: Design, bounds: RowBounds, losses: Sequence[RowTerm], theta: Array, quota: int
 ) -> tuple[Matrix, float]:
     """Some rows that the direction makes worse, and the clearest gain in a margin, in roundings."""
     moves, noise = _moves(design.raw, theta)
@@ -88,9 +79,9 @@ def _broken_rows(
     worse = np.zeros(design.n_rows)
     np.maximum.at(worse, bounds.rows, -bounds.signs * moves[bounds.rows])
     for term in losses:
-        margins = term.signs * moves * (term.weights > 0)
-        worse = np.maximum(worse, -margins if never_rises(term) else np.abs(margins))
-        best = max(best, margins.max()) if always_falls(term) else best
+        sides, keeps_falling = term.free_moves()
+        worse = np.maximum(worse, np.where(sides, -sides * moves, np.abs(moves)) * (term.weights > 0))
+        best = max(best, (sides * moves).max(where=keeps_falling & bool(term.price), initial=0.0))
     rows = np.flatnonzero(worse)
     return design.raw[rows[:: len(rows) // quota + 1]], float(best)
 

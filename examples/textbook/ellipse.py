@@ -3,8 +3,8 @@
 import numpy as np
 
 import declarative_learn as dl
+from declarative_learn.core.kernels import Polynomial
 from declarative_learn.geometry import EllipseLift
-from declarative_learn.kernels import Polynomial
 
 angles = np.arange(12) * np.pi / 6
 ring = np.column_stack([np.cos(angles), np.sin(angles)]) @ [[2, 1], [0, 1]]

@@ -13,10 +13,10 @@ import pandas as pd
 
 from .. import inputs
 from ..alignment import warn_if_misaligned
-from ..dataset import MOST_ROWS_AT_HAND, Dataset, class_masses, column_of, remember_masses
-from ..design import Design, stacked
+from ..dataset import Dataset, class_masses, column_of, remember_masses
+from ..design import Design
 from ..errors import pulls_all_rows
-from ..passes import Deferred, over_rows
+from ..passes import Deferred, over_rows, stacked
 from ..process import cached_property
 from ..types import Array, Matrix
 from .design import SpreadDesign
@@ -37,6 +37,10 @@ class Selection(Deferred):
 
 def _signs(classes: Array, block: Block) -> Array:
     return 2.0 * inputs.is_class(np.asarray(block.given["y"]).ravel(), classes, 1) - 1
+
+
+def _target(block: Block) -> Array:
+    return inputs.as_targets(block.given["target"], block.given["X"].shape[0])
 
 
 def _weights(constant: Any, block: Block) -> Array:
@@ -60,7 +64,9 @@ def _feature(position: int, block: Block) -> pd.Series:
 
 
 class SpreadDataset(Dataset):
-    def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any) -> None:
+    def __init__(
+        self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any, target: Any
+    ) -> None:
         if kernel is not None and not (isinstance(kernel, str) and kernel == "linear"):
             raise pulls_all_rows("A kernel", 'Use kernel="linear", on features that you compute with Dask.')
         if X.ndim != 2 or not 0 < X.shape[1] < np.inf:
@@ -69,13 +75,18 @@ class SpreadDataset(Dataset):
         self._name_columns(X, X.shape[1])
         self._given, self.index, self.kernel, self.gram = X, None, None, None
         self._partitions = partitions = Partitions(X)
-        warn_if_misaligned(y=y, sample_weight=sample_weight, row_data=row_data)
+        warn_if_misaligned(y=y if target is None else target, sample_weight=sample_weight, row_data=row_data)
         constant = sample_weight if isinstance(sample_weight, Real) else None
         if row_data is not None and not inputs.is_dask(row_data):
             row_data = inputs.as_row_data(
                 row_data, len(next(iter(row_data.values())) if type(row_data) is dict else row_data)
             )
-        given = {"y": y, "sample_weight": sample_weight if constant is None else None, "row_data": row_data}
+        given = {
+            "y": y,
+            "target": target,
+            "sample_weight": sample_weight if constant is None else None,
+            "row_data": row_data,
+        }
         for name, values in given.items():
             if values is not None:
                 partitions.add(name, values)
@@ -91,6 +102,12 @@ class SpreadDataset(Dataset):
             self._signs = self._deferred(_signs, self.classes)
             inputs.as_weights(found.masses, len(signs))
             remember_masses(self.weights, self.y, factor * class_masses(found.masses, signs))
+
+        if target is not None:
+            self._target = self._deferred(_target)
+
+    def require_every_row(self, what: str, cure: str = "") -> None:
+        raise pulls_all_rows(what, cure)
 
     @cached_property
     def X(self) -> Any:
@@ -135,16 +152,16 @@ class SpreadDataset(Dataset):
         return selection
 
     def at(self, values: Any, rows: Any) -> Any:
-        if not isinstance(rows, np.ndarray) or len(rows) > MOST_ROWS_AT_HAND:
+        if not isinstance(rows, np.ndarray) or len(rows) > self.access.most_rows:
             raise pulls_all_rows(
                 f"An expression over {self.n_rows if rows is None else len(rows):,} scores or margins",
                 "Over many rows use p.loss, or bound each by a constant, as in p.margins() >= 1. Other expressions "
-                f"can take a list of up to {MOST_ROWS_AT_HAND:,} rows. decision_function gives all scores, lazily.",
+                f"can take a list of up to {self.access.most_rows:,} rows. decision_function gives all scores, lazily.",
             )
         places, found = over_rows(_values_at, self.design, values, rows, merge=stacked)
         return found[np.argsort(places)]
 
-    def rows_at(self, rows: Array) -> Matrix:
+    def rows_at(self, rows: Array | None) -> Matrix:
         return self.at(self._deferred(_matrix), rows)
 
 

@@ -6,12 +6,14 @@ import numpy as np
 
 from ..design import Design
 from ..moments import Moments
-from ..passes import over_rows, per_row
+from ..passes import Access, over_rows, per_row
 from ..types import Array, Matrix
 from .partitions import Block, Partitions
 
 
 class SpreadDesign(Design):
+    access = Access(has_latency=True, most_rows=20_000)
+
     def __init__(self, partitions: Partitions, intercept: bool, moments: Moments) -> None:
         self._standardise(intercept, moments)
         self.source, self.n_rows = partitions, moments.count

@@ -1,4 +1,4 @@
-"""What the discrete estimators share: the time limit and the verdict."""
+"""What the discrete estimators share: the time limit and the counted_verdict."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ...core import inputs
 from ...core.caller import warn_caller
-from ...core.solution import Solution, Status
+from ...core.solution import Solution
+from ...verify.verdict import unproven, verdict
 
 TOL = 1e-6
 
@@ -36,7 +37,9 @@ def proven_bound(solution: Solution) -> float:
     return solution.objective * (1 - solution.gap)
 
 
-def verdict(run: Solution, clock: Clock, errors: float, bound: float, note: str = "", doubt: str = "") -> Solution:
+def counted_verdict(
+    run: Solution, clock: Clock, errors: float, bound: float, note: str = "", doubt: str = ""
+) -> Solution:
     """The solution for a model whose `errors` were counted from the data. `doubt` is what else is unproven."""
     gap = max(errors - bound, 0.0) / errors if errors else 0.0
     if gap > TOL:
@@ -48,15 +51,5 @@ def verdict(run: Solution, clock: Clock, errors: float, bound: float, note: str 
             else run.message or "Narrow the range of the weights."
         )
         warn_caller(f"{doubt} {cure}", ConvergenceWarning)
-    return Solution(
-        Status.FEASIBLE if doubt else Status.OPTIMAL,
-        run.solver,
-        run.solver_status,
-        f"{doubt} {note}".strip(),
-        b=0.0,
-        objective=errors,
-        violation=0.0,
-        gap=gap,
-        time=clock.elapsed,
-        _stopped_short=bool(doubt),
-    )
+    ended = unproven(run.solver, run.solver_status, f"{doubt} {note}".strip(), bool(doubt), time=clock.elapsed)
+    return verdict(ended, TOL, is_complete=not doubt, b=0.0, objective=errors, violation=0.0, gap=gap)

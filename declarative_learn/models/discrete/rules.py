@@ -20,7 +20,7 @@ from ...solvers.base import Solver
 from ..accuracy import Classifier
 from ..docstrings import documented
 from ..fitted import FittedEstimator
-from .base import TOL, Clock, proven_bound, verdict
+from .base import TOL, Clock, counted_verdict, proven_bound
 from .examples import Examples, dense, errors, merged, names_of, require_boolean
 from .rule import Rule, levels, require_kind
 
@@ -209,7 +209,7 @@ class RuleClassifier(Classifier, FittedEstimator):
             best, run = improved(best)
             fewest_features = proven_bound(run) if run.status is Status.OPTIMAL else fewest_features
         doubt = "" if best.used.sum() < fewest_features + 0.5 else "A rule with fewer features may be as good."
-        solution = verdict(run, clock, best.errors, bound, doubt=doubt)
+        solution = counted_verdict(run, clock, best.errors, bound, doubt=doubt)
         w, b = best.used.astype(float), 0.5 - best.m
         return self._replace_fit(
             inputs.column_labels(X),

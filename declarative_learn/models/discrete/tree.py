@@ -7,14 +7,14 @@ from typing import Any, Self
 from ...core import inputs
 from ...core.alignment import warn_if_misaligned
 from ...core.caller import warn_caller
-from ...core.solution import Solution, Status
 from ...core.types import Array
 from ...program.builder import Program
 from ...solvers import registry
 from ...solvers.base import Solver
+from ...verify.verdict import unproven
 from ..accuracy import Classifier
 from ..fitted import FittedEstimator
-from .base import Clock, verdict
+from .base import Clock, counted_verdict
 from .examples import dense, errors, in_words, merged, names_of
 from .nodes import Node, grown, leaf_masses, rule_lines
 from .splits import Plan, candidates, greedy_plan, most_splits
@@ -154,7 +154,7 @@ class OptimalTree(Classifier, FittedEstimator):
         trees = [grown(plan, data.examples.rows, data.examples.masses) for plan in (best, greedy)]
         n_errors = data.errors(tree := min(trees, key=data.errors))
         bound = data.examples.tightened(data.errors(trees[0]) - subtrees.resolution if is_complete else 0.0)
-        run = Solution(Status.FEASIBLE, "search", "complete" if is_complete else "stopped at the time limit")
+        run = unproven("search", "complete" if is_complete else "stopped at the time limit")
         return self._replace_fit(
             inputs.column_labels(X),
             len(data.names),
@@ -164,7 +164,7 @@ class OptimalTree(Classifier, FittedEstimator):
             candidates_=dict(zip(data.names, cuts, strict=True)),
             n_errors_=n_errors,
             lower_bound_=min(bound, n_errors),
-            solution_=verdict(run, clock, n_errors, bound, _about_candidates(sum(map(len, cuts)), n_possible)),
+            solution_=counted_verdict(run, clock, n_errors, bound, _about_candidates(sum(map(len, cuts)), n_possible)),
         )
 
     def _masses(self, X: Any) -> Array:

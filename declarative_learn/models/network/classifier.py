@@ -18,12 +18,12 @@ from sklearn.utils.validation import check_is_fitted
 from ...core.caller import warn_caller
 from ...core.errors import UnsupportedError
 from ...core.inputs import require_count, require_positive
-from ...core.solution import Solution, Status
 from ...core.threads import own_threads
 from ...core.types import Array
 from ...solvers.base import Settings, Solver
 from ...solvers.iterative.gradient_method import GradientMethod
 from ...solvers.registry import resolve
+from ...verify.verdict import unproven, verdict
 from ..dense_classifier import DenseClassifier, Examples, inverse, spreads
 from ..docstrings import documented
 from .layers import Layers
@@ -111,11 +111,11 @@ class NeuralNetwork(TransformerMixin, DenseClassifier):
         intercepts[0] -= center @ coefs[0]
         stopped_short = reason != "converged"
         message = f"The best of {n_starts} random start(s). The cost has local minima, so other weights may do better."
-        solution = Solution(
-            Status.LIMIT if stopped_short else Status.FEASIBLE,
+        solution = unproven(
             method.name,
             reason,
             f"Training stopped early ({reason}). {message}" if stopped_short else message,
+            stopped_short,
             w=coefs[-1][:, 0].copy() if len(output_classes) == 1 else None,
             b=float(intercepts[-1][0]) if len(output_classes) == 1 else None,
             objective=float(best.lowest * cost.n_rows),
@@ -123,6 +123,7 @@ class NeuralNetwork(TransformerMixin, DenseClassifier):
             iterations=best.iterations,
             time=time.monotonic() - began,
         )
+        solution = solution if stopped_short else verdict(solution, is_local=True, violation=0.0)
         if stopped_short:
             cure = "Raise time_limit, tol or the solver's max_iter."
             warn_caller(f"{solution.message} {cure}", ConvergenceWarning)

@@ -10,9 +10,9 @@ import cvxpy as cp
 import numpy as np
 
 from ...core.atoms import LossSum, Nonzeros, RowValues, WholeWeights
-from ...core.losses import LOSSES
 from ...core.statement import Statement
 from ...core.types import Array, Constraint, Expression
+from ...losses.base import OF_LABELS
 from .scope import Scope, error_counts, has, refusal
 
 
@@ -32,7 +32,7 @@ class Formulation:
         self.selects, self.is_whole = has(statement, Nonzeros), has(statement, WholeWeights)
         self.rows = self._counted = self._group = np.zeros(0, int)
         if atoms := error_counts(statement):
-            self._counted = np.flatnonzero(np.sum([atom.weights_and_signs(data)[0] for atom in atoms], axis=0))
+            self._counted = np.flatnonzero(np.sum([atom.terms(data)[0].weights for atom in atoms], axis=0))
             keys = (2 * self.scope.copy_of + (data.y > 0))[self._counted]
             _, first, self._group = np.unique(keys, return_index=True, return_inverse=True)
             self.rows = self._counted[first]
@@ -41,15 +41,15 @@ class Formulation:
 
     def prices(self, atom: LossSum) -> Array:
         """What an error on each of `rows` adds to this count."""
-        weights = atom.weights_and_signs(self.statement.data)[0]
+        weights = atom.terms(self.statement.data)[0].weights
         return np.bincount(self._group, weights[self._counted], self.wrong.size)
 
     def _margins(self, rows: Array) -> Expression:
-        return RowValues(self.statement.w, self.statement.b, rows, self.statement.data.n_rows, True)
+        return RowValues(self.statement.w, self.statement.b, rows, self.statement.data.n_rows, "margins")
 
     def _restated(self, errors: Callable[[LossSum], Any], nonzeros: Any, points: Any) -> Statement:
         def new_part(part: Any) -> Expression | None:
-            if isinstance(part, LossSum) and part.counts_errors:
+            if isinstance(part, LossSum) and part.loss._counts_errors:
                 return errors(part)
             return nonzeros if isinstance(part, Nonzeros) else points if isinstance(part, WholeWeights) else None
 
@@ -77,7 +77,7 @@ class Formulation:
         """Convex, with the hinge loss for a count of errors, and only the `used` columns."""
         w, b = self.statement.w, self.statement.b
         restated = self._restated(
-            lambda atom: LossSum(w, b, atom.rows, LOSSES["hinge"]),
+            lambda atom: LossSum(w, b, atom.rows, OF_LABELS["hinge"]),
             cp.Constant(0.0),
             cp.Variable(w.size) if points is None else cp.Constant(points),
         )

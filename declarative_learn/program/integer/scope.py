@@ -9,11 +9,10 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.atoms import LossSum, Nonzeros, RowValues, SquaredError, WholeWeights, find, substitute
-from ...core.errors import UnsupportedError, listing, pulls_all_rows
-from ...core.lowered import target_unit
+from ...compile.lower import lower, score_scale
+from ...core.atoms import LossSum, Nonzeros, RowValues, WholeWeights, find, substitute
+from ...core.errors import UnsupportedError, listing
 from ...core.statement import Statement
-from ...core.task import lower
 from ...core.types import Array, Expression
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 50_000, 1_000, 2_000_000
@@ -22,7 +21,7 @@ RESOLUTION = 1e-5  # solvers let a binary be 1e-6 off, which must not buy a row 
 
 
 def error_counts(statement: Statement) -> list[LossSum]:
-    return [atom for atom in statement.losses() if atom.counts_errors]
+    return [atom for atom in statement.losses if atom.loss._counts_errors]
 
 
 def has(statement: Statement, kind: type) -> bool:
@@ -36,7 +35,7 @@ def is_integer_program(statement: Statement) -> bool:
 
 def needs_unit_margin(statement: Statement) -> bool:
     """Shrinking w changes no error, so a penalty means something only if a correct row must reach a margin."""
-    if has(statement, WholeWeights) or not all(atom.counts_errors for atom in find(statement.cost, LossSum)):
+    if has(statement, WholeWeights) or not all(atom.loss._counts_errors for atom in find(statement.cost, LossSum)):
         return False
     rest = substitute(statement.cost, lambda part: cp.Constant(0.0) if isinstance(part, LossSum) else None)
     return any(variable is statement.w for variable in rest.variables())
@@ -44,8 +43,7 @@ def needs_unit_margin(statement: Statement) -> bool:
 
 def refusal(statement: Statement) -> UnsupportedError | None:
     data = statement.data
-    if data.is_spread:
-        return pulls_all_rows("An integer program", "Fit it on a sample of the rows.")
+    data.require_every_row("An integer program", "Fit it on a sample of the rows.")
     if data.kernel is not None:
         return UnsupportedError("The loss 'zero_one' takes no kernel. Use 'hinge', or write the features out.")
     for name in statement.rates:
@@ -64,9 +62,7 @@ def refusal(statement: Statement) -> UnsupportedError | None:
 
 def _stated_limits(statement: Statement) -> tuple[Array, Array]:
     on_weights = [c for c in statement.constraints if not list(find(c, LossSum | RowValues | Nonzeros))]  # type: ignore[arg-type]
-    return lower(
-        replace(statement, objective=None, blocks={"": tuple(on_weights)}), expand_losses=False
-    ).weight_limits()
+    return lower(replace(statement, objective=None, blocks={"": tuple(on_weights)})).weight_limits()
 
 
 def _spread(distances: Array) -> float:
@@ -102,9 +98,7 @@ class Scope:
         self.unit_margin = self.counts_errors and needs_unit_margin(statement)
         self.assumed = ~(np.isfinite(low) & np.isfinite(high))
         given = np.abs([low, high]) * spreads
-        error = next(statement.parts(SquaredError), None)
-        unit = 1.0 if error is None else target_unit(error.targets, data)
-        self.reach = float(given[np.isfinite(given)].max(initial=REACH * unit))
+        self.reach = float(given[np.isfinite(given)].max(initial=REACH * score_scale(statement)[1]))
         self.low = np.where(np.isfinite(low), low, np.minimum(high, 0.0) - self.reach / self.spreads)
         self.high = np.where(np.isfinite(high), high, np.maximum(low, 0.0) + self.reach / self.spreads)
         # Under the user's own limits a column of large numbers can dwarf the rest, whose steps must still count.
@@ -145,4 +139,5 @@ class Scope:
 
 
 def printed_assumptions(statement: Statement) -> list[str]:
-    return Scope(statement).assumptions() if is_integer_program(statement) and not refusal(statement) else []
+    is_searched = is_integer_program(statement) and not statement.data.access.is_limited and not refusal(statement)
+    return Scope(statement).assumptions() if is_searched else []

@@ -6,15 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.atoms import SquaredError
+from ...compile.candidate import Candidate, Outcome
+from ...compile.lower import Forms
 from ...core.conic import Feature
 from ...core.errors import UnsupportedError
+from ...core.needs import term_needing
 from ...core.solution import Conflict, Solution, Status
 from ...core.statement import Statement
-from ...core.task import Task
 from ...solvers import registry
-from ...solvers.base import Attempt, Outcome, Settings, Solver
+from ...solvers.base import Settings, Solver
 from ...verify.point import read_point
+from ...verify.verdict import unproven, verdict
 from .. import explain
 from ..conflict import find_conflict, minimal
 from ..convex import solve_convex
@@ -29,10 +31,10 @@ _STAY_LINEAR = (
 _SCIP_TAKES = {Feature.INTEGER, Feature.QUADRATIC, Feature.SECOND_ORDER}
 
 
-def _why_none_takes(task: Task) -> str:
+def _why_none_takes(task: Forms) -> str:
     if not task.statement.is_convex:
         return f"A loss is not convex, which no installed solver combines with integer variables. {_STAY_LINEAR}"
-    if list(task.statement.parts(SquaredError)) and task.features <= _SCIP_TAKES:
+    if task.statement.data.some_targets is not None and task.features <= _SCIP_TAKES:
         return (
             "Least squares with MaxFeatures or IntegerWeights needs a solver for quadratic integer programs, such "
             "as SCIP (pyscipopt), and small data. A cap on p.penalty(1) is convex, and also keeps few features."
@@ -42,17 +44,16 @@ def _why_none_takes(task: Task) -> str:
     need = "is quadratic" if curved is Feature.QUADRATIC else f"needs {curved.value}"
     other = "" if beyond else " Or install a solver that takes it, such as SCIP (pyscipopt)."
     return (
-        f"{task.term_needing(curved)} {need}, which no installed solver combines with integer variables. "
+        f"{term_needing(task.statement, curved)} {need}, which no installed solver combines with integer variables. "
         f"{_STAY_LINEAR}{other}"
     )
 
 
-def _backend(task: Task, named: Solver | None) -> tuple[Solver, str]:
+def _backend(task: Forms, named: Solver | None) -> tuple[Solver, str]:
     chosen = registry.integer_solver(task)
-    if chosen is None and (named is None or named.refusal(task)):
+    if chosen.refusal(task) and (named is None or named.refusal(task)):
         raise UnsupportedError(_why_none_takes(task))
     if named is None:
-        assert chosen is not None
         return chosen, f"{chosen.name} (auto: the program has integer variables)"
     if Feature.INTEGER not in named.features:
         cause = "The loss 'zero_one', MaxFeatures and IntegerWeights need integer variables"
@@ -62,10 +63,10 @@ def _backend(task: Task, named: Solver | None) -> tuple[Solver, str]:
     return named, named.name
 
 
-def _search(form: Formulation, task: Task, backend: Solver, found: Candidates, settings: Settings) -> Attempt:
-    attempt = backend.attempt(task.expanded, settings)
+def _search(form: Formulation, task: Forms, backend: Solver, found: Candidates, settings: Settings) -> Candidate:
+    attempt = backend.solve(task.expanded, settings)
     if attempt.x is not None:
-        point = read_point(task.expanded.lowered, attempt.x, snap=False)
+        point = read_point(task.expanded, attempt.x, snap=False)
         wrong = point.others[form.wrong.id] > 0.5 if form.rows.size else np.zeros(0, bool)
         used = point.others[form.used.id] > 0.5 if form.selects else np.ones(len(point.w), bool)
         found.offer(wrong, used, point.w)
@@ -74,40 +75,39 @@ def _search(form: Formulation, task: Task, backend: Solver, found: Candidates, s
 
 def solve_integer(statement: Statement, named: Solver | None, settings: Settings) -> Solution:
     form = Formulation(statement)
-    backend, label = _backend(Task(form.with_binaries()), named)
+    backend, label = _backend(Forms(form.with_binaries()), named)
     settings.report(f"solver: {label}")
     found = Candidates(form, settings)
     found.start()
     floor = 0.0 if statement.cost.is_nonneg() or statement.objective is None else -np.inf
     if found.best is not None:
         form.scope.narrow(found.cost)
-    task = Task(form.with_binaries())
-    rounding = task.expanded.program.negligible
-    attempt = Attempt(Outcome.LIMIT, "not run")
+    task = Forms(form.with_binaries())
+    rounding = task.expanded.standardised.negligible
+    attempt = Candidate(Outcome.LIMIT, "not run")
     if found.cost > floor + settings.tol * rounding and not settings.expired:
         attempt = _search(form, task, backend, found, settings)
         claimed = -np.inf if attempt.search_bound is None else attempt.search_bound
         is_refuted = attempt.outcome is Outcome.SOLVED and found.cost - claimed > settings.tol * abs(claimed)
         if is_refuted and form.rows.size and (form.scope.margins(coarse=True)[0] > form.scope.margins()[0]).any():
             # The margins were lost in the solver's tolerance. Wider ones find a model, though they prove nothing.
-            _search(form, Task(form.with_binaries(coarse=True)), backend, found, settings)
+            _search(form, Forms(form.with_binaries(coarse=True)), backend, found, settings)
     stopped = attempt.outcome is Outcome.LIMIT or settings.expired
     if found.best is None:
-        unproven = Solution(Status.LIMIT if stopped else Status.INACCURATE, label, attempt.own_status)
-        return _without_model(form, task, attempt, replace(unproven, _stopped_short=stopped), settings)
+        return _without_model(form, task, attempt, unproven(label, attempt.own_status, stopped=stopped), settings)
 
     def gap_to(bound: float) -> float:
         return (found.cost - bound) / max(abs(found.cost), rounding)
 
     searched = -np.inf if attempt.search_bound is None or np.isnan(attempt.search_bound) else attempt.search_bound
     bound = max(floor, found.floor, searched)
-    status, notes, gap = Status.FEASIBLE, [], gap_to(bound)
+    notes, gap = [], gap_to(bound)
     form.scope.narrow(found.cost)
     assumed = "; ".join(form.scope.assumptions())
     if gap_to(floor) <= settings.tol:
-        status, gap, assumed, stopped = Status.OPTIMAL, gap_to(floor), "", False
+        gap, assumed, stopped = gap_to(floor), "", False
     elif abs(gap) <= settings.tol:
-        status, stopped = Status.OPTIMAL, False
+        stopped = False
     elif gap < 0:
         notes.append("This model beats all that the search covered, so a still better one may lie outside it.")
         gap = gap_to(floor)
@@ -120,9 +120,10 @@ def solve_integer(statement: Statement, named: Solver | None, settings: Settings
         notes += ["Bounds sets the limits on weights."] * bool(form.scope.assumed.any())
     if form.scope.unit_margin:
         notes.append("Under a penalty, a row is charged as an error unless its margin reaches 1.")
-    return replace(
+    return verdict(
         found.best,
-        status=status,
+        settings.tol,
+        is_local=True,
         solver=label,
         solver_status=attempt.own_status,
         message=" ".join(notes),
@@ -133,9 +134,9 @@ def solve_integer(statement: Statement, named: Solver | None, settings: Settings
     )
 
 
-def _without_model(form: Formulation, task: Task, attempt: Attempt, unproven: Solution, settings: Settings) -> Solution:
+def _without_model(form: Formulation, task: Forms, attempt: Candidate, run: Solution, settings: Settings) -> Solution:
     statement = form.statement
-    if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+    if attempt.denies_an_answer:
         if conflict := find_conflict(task.statement, settings):
             # A big-M repeats the user's bounds, so each subset of the constraints needs one of its own.
             def conflicts(names: list[str]) -> bool:
@@ -145,8 +146,8 @@ def _without_model(form: Formulation, task: Task, attempt: Attempt, unproven: So
             assumed = "; ".join(form.scope.assumptions())
             caveat = f" The search assumed that {assumed}." * bool(assumed)
             message = explain.conflict_message(statement, conflict) + caveat
-            return replace(unproven, status=Status.INFEASIBLE, conflict=conflict, message=message)
+            return verdict(run, conflict=conflict, message=message)
         if (found := solve_convex(task.statement, None, settings)).status is Status.UNBOUNDED:
             return found
     message = f"The search ended ({attempt.own_status}) before it found a model that meets the constraints."
-    return replace(unproven, message=message)
+    return replace(run, message=message)

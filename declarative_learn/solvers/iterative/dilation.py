@@ -10,10 +10,11 @@ import scipy.sparse as sp
 from scipy.linalg.blas import dger
 from scipy.sparse.linalg import norm
 
-from ...core.compiled import RowProgram
+from ...compile.candidate import Candidate, Outcome
+from ...compile.problem import Problem
 from ...core.conic import rescaled
 from ...core.types import Array, Matrix
-from ..base import Attempt, Outcome, Settings
+from ..base import Settings
 from .trace import Trace
 
 MAX_COLUMNS = 5_000  # the dilation is a dense square matrix
@@ -22,7 +23,7 @@ _RUNS = 5
 _DIGITS = 40.0  # once every direction is stretched by about e^40, rounding is all that is left
 
 
-def separate(program: RowProgram, settings: Settings, max_iter: int | None) -> Attempt:
+def separate(program: Problem, settings: Settings, max_iter: int | None) -> Candidate:
     """Each pass corrects the worst mistake. The rows are standardised, and of length 1."""
     design, bounds, trace = program.design, program.bounds, Trace(settings)
     points = sp.csr_array(design.take(bounds.rows, bounds.signs))
@@ -43,7 +44,7 @@ def separate(program: RowProgram, settings: Settings, max_iter: int | None) -> A
     if (margins > 0).all() and bounds.lower.any():
         best = best * (bounds.lower / margins).max() * (1 + 1e-9)
     status = "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
-    return Attempt(Outcome.SOLVED if done else Outcome.LIMIT, status, best, iterations=passes, trace=trace.frame())
+    return Candidate(Outcome.SOLVED if done else Outcome.LIMIT, status, best, iterations=passes, trace=trace.frame())
 
 
 def _passes(points: Matrix) -> Iterator[tuple[Array, Array, bool]]:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.compiled import RowProgram
+from ...compile.candidate import Candidate, Outcome
+from ...compile.lower import Forms
+from ...compile.problem import Problem
 from ...core.inputs import require_positive
-from ...core.losses import is_smooth
 from ...core.process import alone
-from ...core.task import Task
 from ...core.types import Array
-from ..base import Attempt, Outcome, Settings, Solver
+from ..base import Settings, Solver
 from ..rows import as_rows
 from .descent import Descent, RowPass
 from .trace import Trace, require_iteration_limit
@@ -28,14 +28,14 @@ class Run(Descent):
     `units` evens out the curvature: it shrinks a variable whose penalty outweighs the data.
     """
 
-    def __init__(self, program: RowProgram, settings: Settings) -> None:
+    def __init__(self, program: Problem, settings: Settings) -> None:
         self.program, self.settings = program, settings
         size = self.size = program.design.size
         self.n_rows = program.design.n_rows
         self.penalty, self.linear = program.conic.P[:size, :size], program.conic.c[:size]
         self.total_weight = sum((term.price or 0.0) * term.weights.sum() for term in program.losses) or 1.0
         self.units = 1 / np.sqrt(self.total_weight + self.penalty.diagonal())
-        self.has_kinks = any(term.loss.convex and not is_smooth(term.loss) for term in program.losses)
+        self.has_kinks = any(term.loss.convex and not term.loss.is_smooth for term in program.losses)
         self.iterations, self.converged = 0, False
         self._trace = Trace(settings)
         self._best, self._lowest = np.zeros(size), np.inf
@@ -46,10 +46,8 @@ class Run(Descent):
         if self._last is None or not np.array_equal(u, self._last[0]):
             theta = u * self.units
             scores = self.program.design.scores(theta)
-            pull = np.zeros_like(scores)
-            for term in self.program.losses:
-                pull += (term.price or 0.0) * term.weights * term.signs * term.loss.derivative(term.signs * scores)
-            gradient = self.penalty @ theta + self.linear + self.program.design.combine(pull)
+            by_scores = sum((term.price or 0.0) * term.gradient(scores) for term in self.program.losses)
+            gradient = self.penalty @ theta + self.linear + self.program.design.combine(np.asarray(by_scores))
             value = self.program.conic.objective(self._variables(theta, scores))
             self._last = (u.copy(), value, gradient * self.units, scores)
         return self._last[1], self._last[2]
@@ -62,7 +60,7 @@ class Run(Descent):
         value, gradient = self(u)
         assert self._last is not None
         term = self.program.losses[0]
-        mistakes = np.count_nonzero((term.signs * self._last[3] <= 0) & (term.weights > 0))
+        mistakes = np.count_nonzero((term.arguments(self._last[3]) <= 0) & (term.weights > 0))
         self._trace.record(self.iterations, value, int(mistakes))
         self.iterations += 1
         # Stop on the most that the gradient could still gain nearby, since a short step may only be a slow one.
@@ -86,19 +84,20 @@ class Run(Descent):
         penalty = np.append(self.penalty.diagonal() / self.total_weight, np.inf)[: d + 1]
         linear = np.append(self.linear / self.total_weight, 0.0)[: d + 1]
         batch = max(n * d // max(len(rows[0]), 1), 1)
+        signs, constants = np.array(terms[0].signs), sum(terms[0].constants, np.zeros(n))
         theta, average = np.zeros(d + 1), np.zeros(d + 1)
 
         def one_pass(order: Array, step: float) -> Array:
-            data = rows, order, terms[0].signs, weights, slopes, _REACH, center, design.scale
+            data = rows, order, signs, constants, weights, slopes, _REACH, center, design.scale
             sgd_pass(*data, penalty, linear, batch, step, theta, average)
             return average[: design.size] / self.units
 
         return one_pass, 1 / (design.size * weights.sum(axis=0).max())
 
-    def attempt(self, reason: str) -> Attempt:
+    def attempt(self, reason: str) -> Candidate:
         theta = self._best * self.units
         reason = "converged" if self.converged else "time limit" if self.settings.expired else reason
-        return Attempt(
+        return Candidate(
             Outcome.SOLVED if self.converged else Outcome.LIMIT,
             reason,
             x=self._variables(theta, self.program.design.scores(theta)),
@@ -120,16 +119,14 @@ class GradientMethod(Solver):
         if (step_size := getattr(self, "step_size", None)) is not None:
             require_positive("step_size", step_size)
 
-    def refusal(self, task: Task) -> str | None:
+    def refusal(self, task: Forms) -> str | None:
         for name in task.statement.blocks:
             return f"{self.name} cannot honour the constraint {name!r}: it takes no constraints."
-        program = task.compact.program
-        is_plain = program.conic.size == program.design.size + len(program.losses) and not len(program.conic.b)
-        if not (is_plain and program.losses and all(term.price is not None for term in program.losses)):
+        if not (task.compact.has_only_losses and task.compact.losses):
             return f"The objective is not a sum of row losses and an L2 penalty, which is all that {self.name} takes."
         return None
 
-    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+    def run(self, program: Problem, settings: Settings) -> Candidate:
         with np.errstate(over="ignore", invalid="ignore"):  # a step size of the user's may diverge
             run = Run(program, settings)
             return run.attempt("converged" if run.converged else self.descend(run))

@@ -83,6 +83,7 @@ def sgd_pass(
     rows: Rows,
     order: Array,
     signs: Array,
+    constants: Array,
     weights: Array,
     slopes: Array,
     reach: float,
@@ -110,7 +111,7 @@ def sgd_pass(
             offset -= center[j] * w[j]
         chosen = order[first : first + batch]
         for i in chosen:
-            margin = signs[i] * (_dot(values, columns, starts[i], starts[i + 1], w) + offset)
+            margin = signs[i] * (_dot(values, columns, starts[i], starts[i + 1], w) + offset + constants[i])
             place = (margin + reach) / (2 * reach) * cells
             cell = int(min(place, cells - 1)) if place > 0 else 0
             part, slope = min(max(place - cell, 0.0), 1.0), 0.0

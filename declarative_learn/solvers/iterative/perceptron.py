@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.compiled import RowProgram
+from ...compile.candidate import Candidate, Outcome
+from ...compile.lower import Forms
+from ...compile.problem import Problem
 from ...core.process import alone
 from ...core.row_bounds import as_row_bounds
-from ...core.task import Task
 from ...core.types import Array
-from ..base import Attempt, Outcome, Settings, Solver
+from ..base import Settings, Solver
 from ..rows import as_rows
 from .dilation import MAX_COLUMNS, separate
 from .trace import Trace, require_iteration_limit
@@ -56,7 +57,7 @@ class Perceptron(Solver):
         if self.max_iter is not None:
             require_iteration_limit(self.max_iter)
 
-    def refusal(self, task: Task) -> str | None:
+    def refusal(self, task: Forms) -> str | None:
         statement = task.statement
         if self.dilation and statement.data.n_features > MAX_COLUMNS:
             return f"Dilation takes at most {MAX_COLUMNS:,} columns, not {statement.data.n_features:,}."
@@ -69,7 +70,7 @@ class Perceptron(Solver):
                     return f"perceptron cannot honour the constraint {name!r}: it takes only margins >= 1."
         return None if statement.blocks else "The program has no margins >= 1 for the perceptron to meet."
 
-    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+    def run(self, program: Problem, settings: Settings) -> Candidate:
         if self.dilation:
             return separate(program, settings, self.max_iter)
         with alone:
@@ -108,10 +109,10 @@ class Perceptron(Solver):
             theta *= (bounds.lower / margins).max() * (1 + 1e-13)
         status = "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
         outcome = Outcome.SOLVED if done else Outcome.LIMIT
-        return Attempt(outcome, status, theta, iterations=passes, trace=pocket.trace.frame(), corrections=best.added)
+        return Candidate(outcome, status, theta, iterations=passes, trace=pocket.trace.frame(), corrections=best.added)
 
 
-def _margins(program: RowProgram, w: Array) -> Array:
+def _margins(program: Problem, w: Array) -> Array:
     design, bounds = program.design, program.bounds
     return bounds.signs * design.scores(design.from_stated(w[:-1], w[-1]))[bounds.rows]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.task import Task
+from ...compile.lower import Forms
 from .descent import Descent
 from .gradient_method import GradientMethod
 
@@ -36,10 +36,12 @@ class SGD(GradientMethod):
     name = "sgd"
     about = "row losses with an L2 penalty"
 
-    def refusal(self, task: Task) -> str | None:
+    def refusal(self, task: Forms) -> str | None:
         if reason := super().refusal(task):
             return reason
-        if sp.triu(task.compact.program.conic.P, 1).count_nonzero():
+        if any(term.target is not None for term in task.compact.losses):
+            return "sgd takes losses of a margin or a residual, and this one is of the score and the target."
+        if sp.triu(task.compact.standardised.conic.P, 1).count_nonzero():
             return "The objective's quadratic couples variables, but sgd takes only a sum of squared weights."
         return None
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...compile.candidate import Outcome
 from ...core.gram import Gram
 from ...core.process import alone
 from ...core.types import Array
-from ..base import Outcome, Settings
+from ..base import Settings
 from .cache import RowCache
 
 _WORKING_SET = 768

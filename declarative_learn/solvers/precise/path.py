@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...compile.candidate import Outcome
 from ...core import dual_cones
 from ...core.exact import two_sum
 from ...core.types import Array, Matrix
-from ..base import Outcome, Settings
+from ..base import Settings
 from .rows import Rows
 
 _MOST_STEPS = 200
@@ -39,9 +40,10 @@ class Path:
         self._has_low, self._has_high = np.isfinite(rows.low), np.isfinite(rows.high)
         self._is_equality = ~self._has_low & (rows.bend == 0)
         self._typical = typical = mu / rows.sizes
-        alpha = np.where(self._has_high, rows.high / 2 * np.minimum(1 / rows.sizes[:count], 1.0), typical[:count])
+        share = np.minimum(rows.lowered.score_unit / rows.sizes[:count], 1.0) / 2
+        alpha = np.where(self._has_high, rows.high * share, typical[:count])
         alpha[rows.n_data :] = typical[rows.n_data : count]
-        alpha = np.where(rows.low == 0, alpha, 0.0)
+        alpha = np.where(rows.low == 0, alpha, np.where(rows.high == 0, rows.low * share, 0.0))
         self.alpha = np.append(alpha, dual_cones.inside(self._cones, typical[count:]))
         self._from_low = np.where(self._has_low, alpha - rows.low, 1.0)
         self._from_high = np.where(self._has_high, rows.high - alpha, 1.0)

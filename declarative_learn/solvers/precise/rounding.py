@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.absolute_values import absolute_values
 from ...core.exact import ROUNDOFF, exact_product, two_sum
 from ...core.process import cached_property
 from ...core.types import Array
@@ -29,7 +28,7 @@ def best_rounding(rows: Rows, x: Array, rest: Array, tol: float) -> Array:
     if other[:2] <= (best[0], best[1] + 1e-9 * abs(best[1])):
         best, x, rest = other, snapped, np.where(snapped == x, rest, 0.0)
     # With no constants in the conic rows, a stretch only clears rows of their margins.
-    if rounding.noise > 1e-15 and not lowered.conic.b.any() and not lowered.squared_error:
+    if rounding.noise > 1e-15 and not lowered.conic.b.any() and not any(term.constants for term in lowered.losses):
         stretches = [each for each in 2.0 ** np.arange(-50, -6) if rounding.noise / 1e3 < each < 256 * rounding.noise]
         for stretch in stretches[:: len(stretches) * rows.full.size // _MOST_CELLS + 1]:
             best = min(best, rounding.measured(*two_sum(x, rest + stretch * x)), key=lambda each: each[:2])
@@ -81,9 +80,9 @@ class _Rounding:
 def _snapped(rows: Rows, x: Array) -> Array:
     """An interior point is never on a bound, nor a weight under an L1 penalty exactly 0. This puts them there."""
     lowered, x, d = rows.lowered, x.copy(), len(rows.center)
-    (low, high), design = lowered.weight_limits(), lowered.statement.data.design
+    low, high = lowered.weight_limits()
     effects = np.abs(rows.centred[:, :d]).max(axis=0) / lowered.score_unit
-    under_l1 = np.isin(np.arange(d), absolute_values(lowered.conic, design, lowered.losses).under)
+    under_l1 = np.isin(np.arange(d), lowered.penalty.under)
     for level in (np.where(under_l1, np.clip(0.0, low, high), np.inf), low, high):
         is_close = np.abs(x[:d] - level) <= 1e-8 * np.minimum(1 / effects, np.abs(x[:d]).max())
         x[:d] = np.where(is_close, level, x[:d])

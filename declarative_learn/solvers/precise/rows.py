@@ -6,15 +6,17 @@ x is w, then the intercept of the centred columns, then the helpers. The rows of
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from ...compile.candidate import Candidate
+from ...compile.lowered import Lowered
 from ...core.conic import inherited_units, row_max
 from ...core.exact import exact_product
 from ...core.least_norm import FEW_ROWS, LeastNorm
-from ...core.lowered import Lowered, Multipliers
 from ...core.moments import typical_sizes
 from ...core.types import Array, Matrix
 
@@ -35,11 +37,10 @@ class Rows:
             (bounds.rows, bounds.signs, bounds.lower, 0.0, 1.0 if self.is_elastic else np.inf, 0.0, False, 0.0)
         ]
         for term in lowered.losses:
-            form, rows = term.loss._dual_form, np.flatnonzero((term.price or 0.0) * term.weights)
-            assert form is not None and term.price is not None
-            scale, level = term.price * term.weights[rows], form.level if term.targets is None else term.targets[rows]
-            ends = form.low * scale, form.high * scale
-            parts.append((rows, term.signs[rows], level, *ends, form.bend / scale, form.is_entropy, scale))
+            form, rows = term.loss, np.flatnonzero((term.price or 0.0) * term.weights)
+            scale = (term.price or 0.0) * term.weights[rows]
+            ends, worth = (form.low * scale, form.high * scale), scale * lowered.units[term.column]
+            parts.append((rows, term.signs[rows], term.levels[rows], *ends, form.bend / scale, form.is_entropy, worth))
         self._ends = np.cumsum([len(part[0]) for part in parts])
         columns = map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True))
         self._data_rows, self._signs, level, low, high, bend, is_entropy, scale = columns
@@ -48,7 +49,7 @@ class Rows:
         squares, T = conic.square_roots(np.ones(conic.size, bool)), lowered.over_centred(self.center)
         self._n_squares, others = squares.shape[0], sp.csr_array(sp.vstack([squares, -conic.A]) @ T)
         self.cost = conic.c @ T
-        self.cost[[term.column for term in lowered.losses]] = 0.0
+        self.cost[lowered.loss_columns] = 0.0
         is_sparse = (np.arange(lowered.own_size) >= design.size) & (lowered.own_size > design.size + _FEW_HELPERS)
         is_sparse &= np.bincount(others.indices, minlength=lowered.own_size) <= FEW_ROWS
         self.full_columns, self.sparse_columns = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
@@ -67,8 +68,7 @@ class Rows:
 
         self.far = _far_rows(centred[:, : data.n_features])
         self.first_x = np.zeros(lowered.own_size)
-        if design.intercept and (error := lowered.squared_error) and error.targets is not None:
-            self.first_x[data.n_features] = np.median(error.targets)
+        self.first_x[data.n_features : design.size] = lowered.origin
         self.first_mu, sizes = self._sizes(centred, scale, unit)
         self.sizes = np.concatenate([self.far[self._data_rows] * unit, np.ones(count), sizes])
         if self.is_elastic:
@@ -79,7 +79,7 @@ class Rows:
     def _sizes(self, centred: Array, scale: Array, unit: float) -> tuple[float, Array]:
         """What one row is worth, and a typical value of each conic row, where the scores are about 1."""
         lowered, size, n = self.lowered, centred.shape[1], len(centred)
-        worth = float(scale[scale > 0].mean()) * unit**2 if scale.any() else 0.0
+        worth = float(scale[scale > 0].mean()) if scale.any() else 0.0
         rows, squares = centred / (self.far[:, None] * unit), self.full[self.n_data :][: self._n_squares, :size]
         if not worth and not lowered.conic.is_polyhedral and squares.any():
             # Under curved cones the path descends slowly, so it must not start at the cost of the dearest column.
@@ -122,7 +122,8 @@ class Rows:
         """Constraints count as met."""
         a, low, high, bend = arguments[: self.n_scalar], self.low, self.high, self.bend
         curved, kinked = bend > 0, (bend == 0) & ~self.is_entropy & np.isfinite(high)
-        total = 0.5 * (np.maximum(a[curved], low[curved]) ** 2 / bend[curved]).sum()
+        best = np.clip(a[curved] / bend[curved], low[curved], high[curved])
+        total = best @ (a[curved] - 0.5 * bend[curved] * best)
         total += np.maximum(low[kinked] * a[kinked], high[kinked] * a[kinked]).sum()
         total += high[self.is_entropy] @ np.logaddexp(0.0, a[self.is_entropy])
         return float(total + self.cost @ x + self.lowered.conic.constant)
@@ -143,20 +144,15 @@ class Rows:
             sparse = sp.vstack(parts, format="csr")
         return LeastNorm(full if curved is None else np.vstack([full, curved.T @ self.full[count:]]), sparse, True)
 
-    def multipliers(self, alpha: Array, conjugate_slopes: Array) -> Multipliers:
-        lowered, (on_bounds, *of_losses, rest) = self.lowered, np.split(np.arange(len(alpha)), self._ends)
-        n, found = len(self._X), Multipliers(alpha[rest[self._n_squares :]], alpha[on_bounds])
-        for term, entries in zip(lowered.losses, of_losses, strict=True):
-            form = term.loss._dual_form
-            assert form is not None and term.price is not None
-            if form.is_entropy:
-                found.touching[term.column] = np.bincount(
-                    self._data_rows[entries], form.level - conjugate_slopes[entries], n
-                )
+    def with_multipliers(self, found: Candidate, alpha: Array, conjugate_slopes: Array) -> Candidate:
+        n, (on_bounds, *of_losses, rest) = len(self._X), np.split(np.arange(len(alpha)), self._ends)
+        for term, entries in zip(self.lowered.losses, of_losses, strict=True):
+            rows = self._data_rows[entries]
+            if term.loss.is_entropy:
+                found.touching[term.column] = np.bincount(rows, term.loss.level - conjugate_slopes[entries], n)
             else:
-                rows = self._data_rows[entries]
                 found.slopes[term.column] = -np.bincount(rows, alpha[entries] / (term.price * term.weights[rows]), n)
-        return found
+        return replace(found, z=alpha[rest[self._n_squares :]], bound_multipliers=alpha[on_bounds])
 
 
 def _far_rows(centred: Array) -> Array:

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...compile.candidate import Candidate, Outcome
+from ...compile.lower import Forms
+from ...compile.lowered import Lowered
 from ...core.least_norm import FEW_ROWS
-from ...core.standardised import Compiled
-from ...core.task import Task
-from ..base import Attempt, Method, Outcome, Settings
+from ..base import Method, Settings
 from .path import Path
 from .rounding import best_rounding
 from .rows import Rows
@@ -21,29 +22,29 @@ _WORDS = {Outcome.SOLVED: "converged", Outcome.LIMIT: "time limit", Outcome.FAIL
 
 class PrecisePath(Method):
     name = "precise path"
-    snaps = False
+    snaps, is_last_word = False, True
 
-    def compiled(self, task: Task) -> Compiled:
-        is_direct = all(term.loss._dual_form and term.price is not None for term in task.compact.lowered.losses)
+    def form(self, task: Forms) -> Lowered:
+        is_direct = all(term.loss.has_dual_form and term.price is not None for term in task.compact.losses)
         return task.compact if is_direct else task.expanded
 
-    def takes(self, compiled: Compiled) -> bool:
-        lowered, data = compiled.lowered, compiled.statement.data
-        if data.is_spread or lowered.conic.cones.power or lowered.conic.integer.size:
+    def refusal(self, task: Forms) -> str | None:
+        return None if self.takes(self.form(task)) else "the program is beyond the precise path"
+
+    def takes(self, lowered: Lowered) -> bool:
+        conic, design = lowered.conic, lowered.design
+        if design.access.is_limited or conic.cones.power or conic.integer.size:
             return False
-        long_columns = int(np.count_nonzero(np.bincount(lowered.conic.A.indices) > FEW_ROWS))
-        width, height = data.design.size + long_columns, data.n_rows + data.design.size + len(lowered.conic.b)
+        long_columns = int(np.count_nonzero(np.bincount(conic.A.indices) > FEW_ROWS))
+        width, height = design.size + long_columns, design.n_rows + design.size + len(conic.b)
         return width * height <= _MOST_CELLS and width**2 * height <= _MOST_WORK
 
-    def attempt(self, compiled: Compiled, settings: Settings, state: object = None) -> Attempt:
+    def solve(self, lowered: Lowered, settings: Settings, state: object = None) -> Candidate:
         with np.errstate(all="ignore"):  # a program with no optimum overflows, and ends as FAILED
-            path = Path(rows := Rows(compiled.lowered))
+            path = Path(rows := Rows(lowered))
             outcome = path.follow(min(1e-4 * settings.tol, 1e-10), settings)
+            found = Candidate(outcome, _WORDS[outcome], iterations=path.steps)
             if not np.abs(path.x).max() < 1e100:
-                return Attempt(outcome, _WORDS[outcome], iterations=path.steps)
-            own, found = (
-                best_rounding(rows, path.x, path.rest, settings.tol),
-                rows.multipliers(path.alpha, path.conjugate_slopes()),
-            )
-        ended = Attempt(outcome, _WORDS[outcome], own, found.z, found.on_bounds, found.slopes, path.steps)
-        return replace(ended, touching=found.touching)
+                return found
+            found = replace(found, x=best_rounding(rows, path.x, path.rest, settings.tol))
+            return rows.with_multipliers(found, path.alpha, path.conjugate_slopes())

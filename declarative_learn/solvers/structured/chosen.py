@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.design import Design, stacked
+from ...core.passes import PerRow, stacked
 from ...core.types import Array, Matrix
 
 
@@ -27,32 +27,23 @@ def nearest(distances: Array, count: int, limit: float = np.inf) -> Array:
 
 
 @dataclass(frozen=True)
-class Chosen:
+class Chosen(PerRow):
     ids: Array
     distances: Array
     G: Matrix  # minus the rows of Z, times their signs
-    values: Array  # a bound's level, or a hinge row's weight
+    levels: Array  # that sign * score is measured against
+    weights: Array
     quota: tuple[int, float]  # `nearest`'s count and limit
 
-    @staticmethod
-    def among(
-        design: Design, rows: Array, signs: Array, ids: Array, distances: Array, values: Array, quota: tuple[int, float]
-    ) -> Chosen:
-        best = nearest(distances, *quota)
-        return Chosen(ids[best], distances[best], design.take(rows[best], -signs[best]), values[best], quota)
+    _per_row = ("ids", "distances", "G", "levels", "weights")
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, places: Array) -> Chosen:
-        return Chosen(self.ids[places], self.distances[places], self.G[places], self.values[places], self.quota)
-
     def __or__(self, other: Chosen) -> Chosen:
         """Both, in order of id, with each id once."""
-        ids, distances = np.append(self.ids, other.ids), np.append(self.distances, other.distances)
-        values = np.append(self.values, other.values)
-        both = replace(self, ids=ids, distances=distances, G=stacked(self.G, other.G), values=values)
-        return both[np.unique(ids, return_index=True)[1]]
+        both = stacked(self, other)
+        return both[np.unique(both.ids, return_index=True)[1]]
 
     def __add__(self, other: Chosen) -> Chosen:
         """The best of both."""

@@ -21,7 +21,7 @@ class Curvature:
         self._design = design
         self._frugal = may_approximate and design.size >= 32 and design.n_rows * design.size**2 > _DEAR
         self._gain, self._age, self._is_near = np.inf, 1, False
-        self._frugal = self._frugal and (design.source is None or self.share < 1)
+        self._frugal = self._frugal and (not design.access.has_latency or self.share < 1)
         self.matrix = inherited if self._frugal else None
         self.is_exact = False
 
@@ -49,7 +49,7 @@ class Curvature:
     def stepped(self, gain: float, length: float, size: float) -> None:
         """Judge the matrix by the step that it gave."""
         # An estimate can miss a direction, as of a rare column. Elsewhere it is recent, so slowness shows it too.
-        if not self.is_exact and (length < 0.2 or (self._design.source and gain > 0.1 * self._gain)):
+        if not self.is_exact and (length < 0.2 or (self._design.access.has_latency and gain > 0.1 * self._gain)):
             self._frugal = False
         is_slow = self._age >= self._design.size / 200 and gain > 0.1 * self._gain
         if not self._frugal or is_slow or not 0.4 < length <= 1:

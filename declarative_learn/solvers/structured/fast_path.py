@@ -2,51 +2,48 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.compiled import LossTerm, RowProgram
-from ...core.conic import Feature
-from ...core.losses import Hinge, is_smooth
+from ...compile.candidate import Candidate, Outcome
+from ...compile.lower import Forms
+from ...compile.problem import Problem
 from ...core.passes import over_rows, per_row
-from ...core.task import Task
 from ...core.types import Array
-from ..base import Attempt, Outcome, Settings, Solver
+from ...losses.term import RowTerm
+from ..base import Method, Settings
 from .newton import Iterate, Newton
-from .smoothing import FIRST_WIDTH, SmoothedHinge, narrow_the_band
+from .smoothing import FIRST_WIDTH, narrow_the_band
 from .submodel import Submodel
 from .trail import Trail
 from .warm_start import sample_widths, warm_start
-from .working_set import BoundRows, HingeRows, band_size
+from .working_set import BoundRows, KinkRows, band_size
 
 MAX_HESSIAN_ORDER = 2_000
 _SMALL = 100_000  # cells; such a program is polished to rounding level, since that costs little
 
 
-@dataclass(frozen=True)
-class FastPath(Solver):
+class FastPath(Method):
     name = "fast path"
-    features = frozenset(Feature) - {Feature.INTEGER}
-    expands_losses = False
+    needs_every_row = False
 
-    def refusal(self, task: Task) -> str | None:
-        program = task.compact.program
+    def refusal(self, task: Forms) -> str | None:
+        program = task.compact
         if not program.losses and not len(program.bounds):
             return "the program has no row terms to summarise"
-        for term in program.losses:
-            if not (is_smooth(term.loss) or isinstance(term.loss, Hinge)):
-                return f"the loss {term.loss.name!r} gives no curvature"
+        if not all(term.loss.is_smooth or term.loss.is_kinked for term in program.losses):
+            return "a loss gives no curvature"
         if program.losses and program.design.size > MAX_HESSIAN_ORDER:
             return f"a Hessian over more than {MAX_HESSIAN_ORDER:,} columns is too large"
         return None
 
-    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+    def run(self, program: Problem, settings: Settings) -> Candidate:
         return self.resume(program, settings, None)
 
-    def resume(self, program: RowProgram, settings: Settings, state: Any) -> Attempt:
+    def resume(self, program: Problem, settings: Settings, state: Any) -> Candidate:
         is_feasibility = not program.conic.c.any() and not program.conic.P.count_nonzero()
         if is_feasibility:
             program = _with_shortest_theta(program)
@@ -56,18 +53,17 @@ class FastPath(Solver):
         if trail is None and (attempt := _without_rows(program, settings)) is not None:
             return attempt
         here, hinges = trail.start(program) if trail else warm_start(program, settings), []
-        if kinked := [(term, term.loss.kink) for term in program.losses if isinstance(term.loss, Hinge)]:
+        if kinked := [term for term in program.losses if term.loss.is_kinked]:
             width = FIRST_WIDTH
             if design.n_rows > band_size(program):
                 if trail or here.steps:
                     width = trail.width(program) if trail else sample_widths(program)[-1] / 4
                 here, width = narrow_the_band(program, here, width, bounds, settings, is_close=bool(trail))
-            for term, kink in kinked:
-                slopes = per_row(SmoothedHinge(kink, width).derivative, per_row(np.multiply, term.signs, here.scores))
-                hinges.append(HingeRows(program, term, kink, here.scores, slopes))
-            here = replace(here, feasible=here.feasible and all(term.price is not None for term, _ in kinked))
+            hinges = [KinkRows(program, term, here.scores, width) for term in kinked]
+            here = replace(here, feasible=here.feasible and all(term.price is not None for term in kinked))
         precision = min(
-            settings.tol * 1e-2, 1e-11 if design.n_rows * design.size <= _SMALL and not program.source else 1.0
+            settings.tol * 1e-2,
+            1e-11 if design.n_rows * design.size <= _SMALL and not program.design.access.has_latency else 1.0,
         )
         here, attempt = Newton(program, settings, bounds, hinges).descend(here, precision, max_steps=200)
         attempt = replace(
@@ -78,14 +74,14 @@ class FastPath(Solver):
             slopes={rows.term.column: rows.slopes for rows in hinges},
             iterations=here.steps,
         )
-        if attempt.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED) or not here.feasible:
+        if attempt.denies_an_answer or not here.feasible:
             return attempt
         if is_feasibility:  # those multipliers price the tie-break, which is ours
             attempt = replace(attempt, z=np.zeros(len(program.conic.b)), bound_multipliers=None)
         return replace(attempt, x=_clear_of_margins(program, here), state=Trail.after(trail, program, here))
 
 
-def _without_rows(program: RowProgram, settings: Settings) -> Attempt | None:
+def _without_rows(program: Problem, settings: Settings) -> Candidate | None:
     """The proof, if the constraints conflict whatever the rows. Among the rows it would be dearer and less clear."""
     if not program.losses or Iterate.origin(program).feasible or not len(program.conic.b):
         return None
@@ -94,19 +90,23 @@ def _without_rows(program: RowProgram, settings: Settings) -> Attempt | None:
     return attempt if attempt.outcome is Outcome.INFEASIBLE else None
 
 
-def _with_shortest_theta(program: RowProgram) -> RowProgram:
+def _with_shortest_theta(program: Problem) -> Problem:
     """Of all feasible points, ask for the shortest: few rows settle that, whereas "any" wanders."""
     is_theta = np.arange(program.conic.size) < program.design.size
     return replace(program, conic=replace(program.conic, P=sp.diags_array(is_theta * 1.0, format="csr")))
 
 
-def _clear_of_margins(program: RowProgram, here: Iterate) -> Array:
+def _clear_of_margins(program: Problem, here: Iterate) -> Array:
     """Stretch theta by a few rounding errors, so that rows on the margin are not short of it.
 
     Where C is huge, a margin of 1 - 1e-16 would cost more than all the rest of the objective.
     """
     x, size = program.tightened(here.x, here.scores), program.design.size
-    hinges = [term for term in program.losses if isinstance(term.loss, Hinge) and term.loss.kink > 0 and term.price]
+    hinges = [
+        term
+        for term in program.losses
+        if term.loss.is_kinked and term.loss.level > 0 and term.price and not term.constants
+    ]
     if not hinges and not len(program.bounds):
         return x
     worst, shorts, costs = over_rows(_on_margins, program, here.scores, hinges, merge=(max, np.maximum, np.add))
@@ -118,7 +118,7 @@ def _clear_of_margins(program: RowProgram, here: Iterate) -> Array:
     return program.tightened(x, per_row(np.multiply, here.scores, stretch))
 
 
-def _on_margins(program: RowProgram, scores: Array, hinges: list[LossTerm]) -> tuple[float, Array, Array]:
+def _on_margins(program: Problem, scores: Array, hinges: list[RowTerm]) -> tuple[float, Array, Array]:
     """The bounds' worst shortfall. For each hinge's rows on the margin, theirs, and what rounding costs them."""
     bounds, shorts, costs = program.bounds, np.zeros(len(hinges)), np.zeros(len(hinges))
     for k, term in enumerate(hinges):

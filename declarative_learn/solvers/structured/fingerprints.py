@@ -8,10 +8,11 @@ import scipy.sparse as sp
 
 from ...core.design import Design
 from ...core.types import Array
+from ...losses.term import RowTerm
 
 
-def fingerprints(design: Design, signs: Array) -> Array:
-    """64 bits from the row's cells and its sign. Whole-number arithmetic gives the same on every machine."""
+def fingerprints(design: Design, term: RowTerm) -> Array:
+    """64 bits from the row's cells, its sign and its level. Whole-number arithmetic gives the same on every machine."""
     X = design.raw
     factors = pd.util.hash_array(np.arange(1, X.shape[1] + 2)) | np.uint64(1)
     if sp.issparse(X):
@@ -20,4 +21,4 @@ def fingerprints(design: Design, signs: Array) -> Array:
         sums = np.diff(running[X.indptr])
     else:
         sums = pd.util.hash_array(X.ravel()).reshape(X.shape) @ factors[:-1]
-    return sums + (signs > 0) * factors[-1]
+    return sums + ((term.signs > 0) + pd.util.hash_array(np.array(term.levels))) * factors[-1]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core.compiled import RowProgram
+from ...compile.problem import Problem
 from ...core.types import Array
 
 # Where a pass is a round trip, one pass tries all these lengths.
@@ -14,7 +14,7 @@ LADDER = 0.5 ** np.r_[0.25, 0.5:4:0.5, 4:12, 12:49:3]
 Line = tuple[Array, Array]  # the scores at a step's two ends
 
 
-def totals_along(program: RowProgram, line: Line) -> dict[int, Array]:
+def totals_along(program: Problem, line: Line) -> dict[int, Array]:
     """By column, each loss at each length of the ladder."""
     start, move = line[0], line[1] - line[0]
     return {term.column: np.array([term.total(start + length * move) for length in LADDER]) for term in program.losses}

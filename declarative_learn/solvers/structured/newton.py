@@ -13,16 +13,17 @@ from functools import cache, partial
 import numpy as np
 from scipy.linalg import lapack
 
-from ...core.compiled import LossTerm, RowProgram
-from ...core.losses import is_smooth
+from ...compile.candidate import Candidate, Outcome
+from ...compile.problem import Problem
 from ...core.passes import over_rows, per_row
 from ...core.types import Array
-from ..base import Attempt, Outcome, Settings
+from ...losses.term import RowTerm
+from ..base import Settings
 from .curvature import Curvature
 from .line_search import LADDER, Line, is_enough, step_length, totals_along
 from .submodel import Submodel
-from .survey import Survey, pull_of, survey
-from .working_set import BoundRows, HingeRows
+from .survey import Survey, survey
+from .working_set import BoundRows, KinkRows
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Iterate:
     hessian: Array | None = None  # of the smooth losses, somewhere near
 
     @staticmethod
-    def origin(program: RowProgram) -> Iterate:
+    def origin(program: Problem) -> Iterate:
         conic = program.conic
         holds = not len(conic.b) or not conic.cones.distance_outside(conic.b).any()
         feasible = holds and not program.bounds.excludes_origin
@@ -46,24 +47,22 @@ class Iterate:
 class Newton:
     def __init__(
         self,
-        program: RowProgram,
+        program: Problem,
         settings: Settings,
         bounds: BoundRows | None,
-        hinges: Sequence[HingeRows] = (),
+        hinges: Sequence[KinkRows] = (),
     ) -> None:
         self._program, self._settings = program, settings
-        self._working: list[BoundRows | HingeRows] = [*hinges, *([bounds] if bounds else [])]
-        self._smooth = [term for term in program.losses if is_smooth(term.loss)]
+        self._working: list[BoundRows | KinkRows] = [*hinges, *([bounds] if bounds else [])]
+        self._smooth = [term for term in program.losses if term.loss.is_smooth]
         self._capped = [term for term in self._smooth if term.price is None]
-        only_theta = program.conic.size == program.design.size + len(program.losses)
-        has_rows = len(program.conic.b) or self._working or self._capped
-        self._unconstrained = only_theta and bool(self._smooth) and not has_rows
+        self._unconstrained = program.has_only_losses and bool(self._smooth) and not self._working
         self._curvature = Curvature(program.design, None, not self._capped)
         self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
 
     def descend(
         self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
-    ) -> tuple[Iterate, Attempt]:
+    ) -> tuple[Iterate, Candidate]:
         """Step until the model promises less than `precision` of the objective. The attempt has the multipliers."""
         design, last = self._program.design, None
         is_settled = exact_hessians  # those runs only lead up to another
@@ -108,7 +107,7 @@ class Newton:
             # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
             if gain <= 1e-10 * size:
                 length = 1.0
-            elif design.source:
+            elif design.access.has_latency:
                 length = 1.0 if is_enough(current, merit(1.0), 1.0, gain) else self._best_rung(here, goal, current)
             else:
                 length = step_length(merit, current, gain, may_overshoot=self._unconstrained)
@@ -118,7 +117,7 @@ class Newton:
             if length == 1 and not self._capped and model.hessian is not None:
                 last = attempt, theta, gradient, model.hessian
             here = line(length)
-            if design.source and (length < 1 or self._rough_from is not None):
+            if design.access.has_latency and (length < 1 or self._rough_from is not None):
                 self._rough_from = here.scores
             if self._settings.expired:
                 return here, replace(attempt, outcome=Outcome.LIMIT, own_status="time limit")
@@ -127,7 +126,7 @@ class Newton:
     def objective(self, x: Array, scores: Array) -> float:
         return self._objective_of(x, lambda term: term.total(scores))
 
-    def _objective_of(self, x: Array, total: Callable[[LossTerm], float]) -> float:
+    def _objective_of(self, x: Array, total: Callable[[RowTerm], float]) -> float:
         x = x.copy()
         for term in self._program.losses:
             if term.price is not None:
@@ -148,7 +147,7 @@ class Newton:
         point = line(length)
         return self._merit_of(point.x, lambda term: term.total(point.scores), goal)
 
-    def _merit_of(self, x: Array, total: Callable[[LossTerm], float], goal: Iterate) -> float:
+    def _merit_of(self, x: Array, total: Callable[[RowTerm], float], goal: Iterate) -> float:
         excess = (goal.prices[term.column] * max(total(term) - x[term.column], 0.0) for term in self._capped)
         return self._objective_of(x, total) + 2 * sum(excess)
 
@@ -170,7 +169,7 @@ class Newton:
 
     def _ready(self, point: Iterate) -> Iterate:
         """Where a pass is a round trip, even a trial point gets all that a step from it would need."""
-        is_due = self._program.source and self._smooth and point.survey is None
+        is_due = self._program.design.access.has_latency and self._smooth and point.survey is None
         return self.surveyed(point, self._rough_from) if is_due else point
 
     def _arrive(self, x: Array, steps: int) -> Iterate:
@@ -183,19 +182,23 @@ class Newton:
         if length in (0, 1):
             return goal if length else here
         point = replace(goal, x=here.x + length * (goal.x - here.x), survey=None)
-        if self._program.source:
+        if self._program.design.access.has_latency:
             return self.surveyed(point)
         return replace(point, scores=here.scores + length * (goal.scores - here.scores))
 
     def _linear_model(self, here: Iterate) -> Submodel:
         design, model = self._program.design, Submodel(self._program)
         for term in self._smooth:
-            gradient = here.survey.gradients[term.column] if here.survey else design.combine(pull_of(term, here.scores))
+            gradient = here.survey.gradients[term.column] if here.survey else design.combine(term.gradient(here.scores))
             model.stand_in(term, gradient, term.total(here.scores) - gradient @ here.x[: design.size])
         return model
 
     def _hessian(self, here: Iterate, size: float) -> Array:
-        if self._program.source and self._curvature.matrix is None and not (here.survey and here.survey.hessians):
+        if (
+            self._program.design.access.has_latency
+            and self._curvature.matrix is None
+            and not (here.survey and here.survey.hessians)
+        ):
             here = self.surveyed(here)
         if here.survey is None or not here.survey.hessians:
             return self._curvature.at(partial(self._row_curvature, here, size))
@@ -203,20 +206,17 @@ class Newton:
         return self._curvature.adopt(np.sum(parts, axis=0), here.survey.is_exact)
 
     def _row_curvature(self, here: Iterate, size: float) -> Array:
-        parts = (
-            self._price(term, here, size) * term.weights * term.loss.curvature(term.signs * here.scores)
-            for term in self._smooth
-        )
+        parts = (self._price(term, here, size) * term.curvatures(here.scores) for term in self._smooth)
         return sum(parts, next(parts))
 
-    def _price(self, term: LossTerm, here: Iterate, size: float) -> float:
+    def _price(self, term: RowTerm, here: Iterate, size: float) -> float:
         if term.price is not None:
             return term.price
-        return here.prices.get(term.column, max(size, 1e6 * self._program.negligible) / term.mass)
+        return here.prices.get(term.column, max(size, 1e6 * self._program.negligible) / term.masses[0])
 
     def _model_optimum(
         self, base: Submodel, here: Iterate, size: float, precision: float
-    ) -> tuple[Attempt, Iterate | None, float]:
+    ) -> tuple[Candidate, Iterate | None, float]:
         if self._unconstrained:
             return self._cholesky_step(here, base)
         program, steps, start = self._program, here.steps, here.x
@@ -242,22 +242,22 @@ class Newton:
             if not sum(rows.tighten(goal.x[: program.design.size], goal.scores, allowance) for rows in self._working):
                 return attempt, goal, promised
             if self._settings.expired:
-                return Attempt(Outcome.LIMIT, "time limit"), None, np.nan
+                return Candidate(Outcome.LIMIT, "time limit"), None, np.nan
             if not program.losses:
                 size, start = max(abs(promised), program.negligible), attempt.x
 
-    def _cholesky_step(self, here: Iterate, model: Submodel) -> tuple[Attempt, Iterate | None, float]:
+    def _cholesky_step(self, here: Iterate, model: Submodel) -> tuple[Candidate, Iterate | None, float]:
         design = self._program.design
         system = model.hessian + self._program.conic.P.toarray()[: design.size, : design.size]
         gradient = system @ here.x[: design.size] + model.costs[: design.size]
         _, move, failed = lapack.dposv(system, -gradient)
         if failed or not np.isfinite(move).all():
-            return Attempt(Outcome.FAILED, "singular Hessian"), None, np.nan
+            return Candidate(Outcome.FAILED, "singular Hessian"), None, np.nan
         x = here.x.copy()
         x[: design.size] += move
         promised = self.objective(here.x, here.scores) + 0.5 * move @ gradient
         goal = self._arrive(x, here.steps + 1)
-        return Attempt(Outcome.SOLVED, "converged", z=np.zeros(0)), goal, promised
+        return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0)), goal, promised
 
 
 def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:

@@ -8,13 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from ...core.compiled import LossTerm, RowProgram
-from ...core.design import stacked
-from ...core.losses import Hinge, Loss
-from ...core.passes import over_rows
-from ...core.types import Array, Expression
-from ..base import Outcome, Settings
-from .gathered import Gathered, gather, most_on_a_worker, program_on
+from ...compile.candidate import Outcome
+from ...compile.problem import Problem
+from ...core.passes import over_rows, stacked
+from ...core.types import Array, Matrix
+from ...losses.term import RowTerm
+from ..base import Settings
 from .newton import Iterate, Newton
 from .working_set import BoundRows, band_size
 
@@ -22,39 +21,15 @@ FIRST_WIDTH = 2.0  # at theta = 0 every row is then in the band
 _SHRINK = 4.0
 _REACH = 6.0  # widths; rows further than this from the kink seldom cross it while the band shrinks once
 _NARROWEST = 1e-6
+_Split = tuple[Matrix, RowTerm, Array, Array, float]
 
 
-class SmoothedHinge(Loss):
-    """The hinge, with a parabola in place of its kink for margins within `width` of it."""
-
-    def __init__(self, kink: float, width: float) -> None:
-        self.kink, self.width = kink, width
-
-    def value(self, margins: Array) -> Array:
-        short = self.kink + self.width - margins
-        inside = np.clip(short, 0.0, 2 * self.width)
-        return inside * (short - 0.5 * inside) / (2 * self.width)
-
-    def derivative(self, margins: Array) -> Array:
-        return np.clip((margins - self.kink - self.width) / (2 * self.width), -1.0, 0.0)
-
-    def curvature(self, margins: Array) -> Array:
-        return (np.abs(margins - self.kink) < self.width) / (2 * self.width)
-
-    def expression(self, margins: Expression) -> Expression:
-        raise NotImplementedError
-
-
-def smoothed(program: RowProgram, width: float) -> RowProgram:
-    terms = (
-        replace(term, loss=SmoothedHinge(term.loss.kink, width)) if isinstance(term.loss, Hinge) else term
-        for term in program.losses
-    )
-    return replace(program, losses=tuple(terms))
+def smoothed(program: Problem, width: float) -> Problem:
+    return replace(program, losses=tuple(replace(term, loss=term.loss.smoothed(width)) for term in program.losses))
 
 
 def narrow_the_band(
-    program: RowProgram,
+    program: Problem,
     start: Iterate,
     width: float,
     bounds: BoundRows | None,
@@ -90,26 +65,27 @@ def _precision(width: float) -> float:
 
 
 def _narrowed_on_near_rows(
-    program: RowProgram, here: Iterate, width: float, settings: Settings, crowd: float
+    program: Problem, here: Iterate, width: float, settings: Settings, crowd: float
 ) -> tuple[Iterate, float, bool] | None:
     """Go on with the rows near a lone hinge's kink alone, if they are few. The others add up to a linear term.
 
     Gives the point, its width, and whether the far rows all kept their sides.
     """
     term, design = program.losses[0], program.design
-    is_lone_hinge = len(program.losses) == 1 and isinstance(term.loss, Hinge) and term.price and not len(program.bounds)
+    is_lone_hinge = len(program.losses) == 1 and term.loss.is_kinked and term.price and not len(program.bounds)
     if not is_lone_hinge or design.n_rows * design.size < 50_000:
         return None
-    most, own = design.n_rows / 4, settings
-    if program.source:  # the rows meet on a worker, whose clock is not ours
-        most, own = min(most, most_on_a_worker(design)), Settings(settings.tol)
+    most = min(design.n_rows / 4, design.most_in_one_place)
+    if design.access.has_latency:
         if crowd > 2 * most:  # that band was four times as wide, so this leaves a reach of two widths
             return None
-    elif not 0 < np.count_nonzero(np.abs(_short(term, here.scores)) < _REACH * width) < most:
+    elif not 0 < np.count_nonzero(np.abs(term.short(here.scores)) < _REACH * width) < most:
         return None
-    narrow = partial(_narrowed_part, program, replace(here, survey=None), width, own, crowd)
+    narrow = partial(
+        _narrowed_part, program, replace(here, survey=None), width, settings.beside_the_rows(design), crowd
+    )
     about = program, here.scores, _REACH * width, most / design.n_rows
-    if not (narrowed := over_rows(_split, *about, merge=(stacked, stacked, np.add, np.add), finish=narrow)):
+    if not (narrowed := over_rows(_split, *about, merge=(stacked, stacked, stacked, np.add, np.add), finish=narrow)):
         return None
     found, last, promised = narrowed
     there = replace(found, scores=design.scores(found.x[: design.size]))
@@ -119,58 +95,48 @@ def _narrowed_on_near_rows(
     return (there, width, False) if _value(program, there, width) < _value(program, here, width) else None
 
 
-def _short(term: LossTerm, scores: Array) -> Array:
-    assert isinstance(term.loss, Hinge)
-    return term.loss.kink - term.signs * scores
-
-
-def _split(program: RowProgram, scores: Array, reach: float, share: float) -> tuple[Gathered, Array, Array, float]:
-    """The near rows, at most `share` of all, and their scores. Then the slope and the constant of the others' loss."""
+def _split(program: Problem, scores: Array, reach: float, share: float) -> _Split:
+    """The near rows, at most `share` of all, with their term and scores. Then the slope and constant of the others'."""
     term, design = program.losses[0], program.design
-    assert isinstance(term.loss, Hinge)
-    short, most = _short(term, scores), math.ceil(share * design.n_rows)
+    short, most = term.short(scores), math.ceil(share * design.n_rows)
     rows = np.flatnonzero(np.abs(short) < reach)
     if len(rows) > most:
         rows = np.sort(rows[np.argpartition(np.abs(short[rows]), most)[:most]])
-    pull = np.where(short > 0, term.signed_weights, 0.0)
-    pull[rows] = 0.0
-    return gather(program, rows), scores[rows], -design.combine(pull), term.loss.kink * float(pull @ term.signs)
+    multipliers = np.where(short > 0, term.loss.high, term.loss.low) * term.weights
+    multipliers[rows] = 0.0
+    slope, constant = -design.combine(multipliers * term.signs), float(multipliers @ term.levels)
+    return design.raw_rows(rows), term[rows], scores[rows], slope, constant
 
 
 def _narrowed_part(
-    program: RowProgram,
+    program: Problem,
     here: Iterate,
     width: float,
     settings: Settings,
     crowd: float,
-    split: tuple[Gathered, Array, Array, float],
+    split: _Split,
 ) -> tuple[Iterate, float, float] | None:
     """The near rows' point, its width, and its objective."""
-    (near, scores, slope, constant), price, costs = split, program.losses[0].price or 0.0, program.conic.c.copy()
+    (X, near, scores, slope, constant), price, costs = split, program.losses[0].price or 0.0, program.conic.c.copy()
     if not len(scores):
         return None
     costs[: len(slope)] += price * slope
     conic = replace(program.conic, c=costs, constant=program.conic.constant + price * constant)
-    part = replace(program_on(program, near), conic=conic)
+    part = replace(program.on_rows(X, (near,)), conic=conic)
     found, last = narrow_the_band(part, replace(here, scores=scores), width, None, settings, False, crowd)
     return replace(found, scores=np.zeros(0), survey=None), last, _value(part, found, last)
 
 
-def _value(program: RowProgram, point: Iterate, width: float) -> float:
+def _value(program: Problem, point: Iterate, width: float) -> float:
     return Newton(smoothed(program, width), Settings(), None).objective(point.x, point.scores)
 
 
-def _distinct_rows_in_band(program: RowProgram, here: Iterate, width: float) -> int:
-    if here.survey and here.survey.curved_rows is not None and all(isinstance(t.loss, Hinge) for t in program.losses):
+def _distinct_rows_in_band(program: Problem, here: Iterate, width: float) -> int:
+    if here.survey and here.survey.curved_rows is not None and all(t.loss.is_kinked for t in program.losses):
         return here.survey.curved_rows  # ties across blocks are counted too, but it saves a round trip
     return over_rows(_count_in_band, program, here.scores, width)
 
 
-def _count_in_band(program: RowProgram, scores: Array, width: float) -> int:
-    count = 0
-    for term in program.losses:
-        if isinstance(term.loss, Hinge):
-            margins = term.signs * scores
-            margins = margins[(np.abs(margins - term.loss.kink) < width) & (term.weights > 0)]
-            count += len(np.unique(margins))
-    return count
+def _count_in_band(program: Problem, scores: Array, width: float) -> int:
+    shorts = ((term.short(scores), term.weights > 0) for term in program.losses if term.loss.is_kinked)
+    return sum(len(np.unique(short[(np.abs(short) < width) & counts])) for short, counts in shorts)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.compiled import LossTerm, RowProgram
+from ...compile.candidate import Candidate, Outcome
+from ...compile.problem import Problem
 from ...core.conic import ConicProgram, widened
 from ...core.types import Array, Matrix
-from ..base import Attempt, Outcome, Settings
+from ...losses.term import RowTerm
+from ..base import Settings
+from ..clarabel import PolishedClarabel
 from ..scaling import solve_scaled
-from .direct import solve_precisely
 from .interior import DenseProgram, solve_dense
 
 _DENSE_ORDER = 4_100  # variables: the widest Hessian, and an L1 penalty's helper for each weight
@@ -26,19 +28,19 @@ class _Rows:
 
     G: Matrix
     h: Array
-    term: LossTerm | None
+    term: RowTerm | None
     weights: Array
 
 
 @dataclass(frozen=True)
 class Answer:
-    attempt: Attempt  # over the program's own variables and rows
+    attempt: Candidate  # over the program's own variables and rows
     value: float = np.nan
     multipliers: list[Array] = field(default_factory=list)  # for each block of added rows
     prices: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
 
 
-def is_dense(program: RowProgram) -> bool:
+def is_dense(program: Problem) -> bool:
     """Whether the program's submodels suit the dense method."""
     conic = program.conic
     fits = conic.size <= _DENSE_ORDER and conic.size * len(conic.b) <= _DENSE_CELLS
@@ -46,7 +48,7 @@ def is_dense(program: RowProgram) -> bool:
 
 
 class Submodel:
-    def __init__(self, program: RowProgram) -> None:
+    def __init__(self, program: Problem) -> None:
         self.program = program
         self.costs = program.conic.c.copy()
         self.constant = program.conic.constant
@@ -60,12 +62,12 @@ class Submodel:
         twin.costs, twin._rows, twin._caps = self.costs.copy(), list(self._rows), dict(self._caps)
         return twin
 
-    def add_rows(self, G: Matrix, h: Array, term: LossTerm | None = None, weights: Array | None = None) -> int:
+    def add_rows(self, G: Matrix, h: Array, term: RowTerm | None = None, weights: Array | None = None) -> int:
         """Returns the block's place among the answer's multipliers."""
         self._rows.append(_Rows(G, h, term, np.zeros(0) if weights is None else weights))
         return len(self._rows) - 1
 
-    def stand_in(self, term: LossTerm, slope: Array, constant: float) -> None:
+    def stand_in(self, term: RowTerm, slope: Array, constant: float) -> None:
         """Let slope @ theta + constant, and any rows added for the term, stand for its loss."""
         if term.price is None:
             self._caps[term.column] = slope, constant
@@ -86,9 +88,9 @@ class Submodel:
         if is_dense(self.program) and cells <= _DENSE_CELLS and (answer := self._dense(start, size, settings)):
             return answer
         if settings.expired:
-            return Answer(Attempt(Outcome.LIMIT, "time limit"))
+            return Answer(Candidate(Outcome.LIMIT, "time limit"))
         conic, own = self._conic(), self.program.conic
-        attempt = solve_scaled(conic, solve_precisely, settings, self.program.negligible, size)
+        attempt = solve_scaled(conic, PolishedClarabel().solve_conic, settings, self.program.negligible, size)
         if attempt.z is None:
             return Answer(replace(attempt, x=None))
         z, added = own.split_multipliers(attempt.z)
@@ -99,7 +101,7 @@ class Submodel:
     def _dense(self, start: Array, size: float, settings: Settings) -> Answer | None:
         program, conic = self.program, self.program.conic
         d, zero = program.design.size, conic.cones.zero
-        used = np.delete(np.arange(conic.size), [term.column for term in program.losses])
+        used = np.delete(np.arange(conic.size), program.loss_columns)
         H, A = conic.P.toarray()[np.ix_(used, used)], conic.A.toarray()[:, used]
         if self.hessian is not None:
             H[:d, :d] += self.hessian
@@ -122,7 +124,7 @@ class Submodel:
             return None
         x, (*multipliers, z) = np.zeros(conic.size), np.split(found[2], ends)
         x[used] = found[0]
-        attempt = Attempt(Outcome.SOLVED, "converged", x, np.append(found[1], z) / norms)
+        attempt = Candidate(Outcome.SOLVED, "converged", x, np.append(found[1], z) / norms)
         return Answer(attempt, qp.objective(found[0]), [multipliers[k] for k in np.argsort(order)])
 
     def _conic(self) -> ConicProgram:

@@ -9,12 +9,12 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.losses import Logistic, Squared, SquaredHinge
+from ...compile.candidate import Outcome
 from ...core.process import alone
 from ...core.types import Array
-from ..base import Outcome, Settings
+from ..base import Settings
 from ..rows import as_rows
-from .problem import Estimate, Measured, Problem
+from .problem import Estimate, Measured, WideProblem
 
 _ENTRIES_PER_CALL = 20_000_000  # Ctrl-C and the deadline are seen between calls
 _MOST_REPEATS = 30
@@ -23,14 +23,14 @@ _FIRST_REVIEW = 30.0  # passes over X
 _PATIENCE_SMOOTH, _PATIENCE_KINKED = 150, 1_500
 
 
-def can_ascend(problem: Problem) -> bool:
+def can_ascend(problem: WideProblem) -> bool:
     """The dual must be known, and smooth: every variable but the intercept is curved or fixed."""
     penalty, flat = problem.penalty, problem.penalty.flat
     curved = ((penalty.low[flat] == penalty.high[flat]) | (flat == problem.X.shape[1])).all()
-    return bool(curved) and all(type(loss) in (Logistic, Squared, SquaredHinge) for loss, _ in problem.terms.smooth)
+    return bool(curved) and all(term.loss.has_dual_form for term, _ in problem.terms.smooth)
 
 
-def ascend(problem: Problem, start: Estimate, tol: float, settings: Settings) -> Estimate:
+def ascend(problem: WideProblem, start: Estimate, tol: float, settings: Settings) -> Estimate:
     state, rng, everything = _State(problem, start, tol), np.random.default_rng(0), _visits(problem)
     count = max(len(everything), 1)
     patience = _PATIENCE_SMOOTH if state.is_smooth else _PATIENCE_KINKED
@@ -65,7 +65,7 @@ def ascend(problem: Problem, start: Estimate, tol: float, settings: Settings) ->
         order, idle, measured_at = everything.copy(), np.inf if rough_gap == 0 else idle, passes
 
 
-def _visits(problem: Problem) -> Array:
+def _visits(problem: WideProblem) -> Array:
     """One sweep's terms. The data rows undo most of a general row's step, so that is visited as often as is cheap."""
     X, G = problem.X, problem.G
     repeats = np.clip(min(X.size // max(G.nnz, 1), X.shape[0] // max(G.shape[0], 1)), 1, _MOST_REPEATS)
@@ -75,7 +75,7 @@ def _visits(problem: Problem) -> Array:
 class _State:
     """The multipliers, and the variables that they imply, laid out for `loops.sweep`."""
 
-    def __init__(self, problem: Problem, start: Estimate, tol: float) -> None:
+    def __init__(self, problem: WideProblem, start: Estimate, tol: float) -> None:
         with alone:
             from . import loops
 
@@ -83,11 +83,10 @@ class _State:
         X, terms, penalty, d = problem.X, problem.terms, problem.penalty, problem.X.shape[1]
         levels, floors, caps = terms.aims(tol), terms.floors.copy(), terms.caps.copy()
         softness, is_logistic, is_smooth = np.zeros(len(caps)), np.zeros(len(caps), bool), np.zeros(len(caps), bool)
-        for loss, span in terms.smooth:
-            is_smooth[span], is_logistic[span] = True, isinstance(loss, Logistic)
-            if not isinstance(loss, Logistic):
-                levels[span], softness[span], caps[span] = 1.0, 0.5 / terms.caps[span], np.inf
-                floors[span] = -np.inf if isinstance(loss, Squared) else 0.0
+        for term, span in terms.smooth:
+            is_smooth[span], is_logistic[span], curve = True, term.loss.is_entropy, term.loss
+            levels[span], softness[span] = term.levels, curve.bend / term.weights
+            floors[span], caps[span] = curve.low * term.weights, curve.high * term.weights
         self.is_smooth, self._is_all_smooth = bool(terms.smooth), bool(is_smooth.all())
         self.alpha, self.gains = np.clip(start.alpha, floors, caps), np.zeros(len(caps))
 
@@ -160,8 +159,8 @@ class _State:
             # The intercept's slope costs the gap in proportion, not squared. One Newton step removes it.
             slope, curvature = problem.penalty.cost[d], 0.0
             for loss, span in terms.smooth:
-                slope += (terms.caps * terms.signs)[span] @ loss.derivative(margins[span])
-                curvature += terms.caps[span] @ loss.curvature(margins[span])
+                slope += terms.signs[span] @ loss.gradient(margins[span])
+                curvature += loss.curvatures(margins[span]).sum()
             if abs(slope) < 0.1 * curvature:
                 v[d], margins = v[d] - slope / curvature, margins - terms.signs * slope / curvature
         return v, problem.measure(v, self.alpha, margins)

@@ -7,17 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base import Outcome, Settings
-from .problem import Estimate, Problem
+from ...compile.candidate import Outcome
+from ..base import Settings
+from .problem import Estimate, WideProblem
 
-Method = Callable[[Problem, Estimate, float, Settings], Estimate]
+_Inner = Callable[[WideProblem, Estimate, float, Settings], Estimate]
 
 _FIRST_BATCH = 200
 _ROUNDS_THAT_DROP = 12  # after these, the set only grows, so it cannot cycle
 _MAX_ROUNDS = 50
 
 
-def by_working_set(method: Method, problem: Problem, tol: float, settings: Settings) -> Estimate:
+def by_working_set(method: _Inner, problem: WideProblem, tol: float, settings: Settings) -> Estimate:
     penalty, terms, here = problem.penalty, problem.terms, problem.origin()
     may_rest = (penalty.l1 > 0) & (here.v == 0)
     # The first guess has every term pull alike.

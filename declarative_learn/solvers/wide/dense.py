@@ -5,33 +5,35 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from ..base import Outcome, Settings
+from ...compile.candidate import Outcome
+from ..base import Settings
 from ..structured.interior import DenseProgram, solve_dense
-from .problem import Estimate, Problem
+from .problem import Estimate, WideProblem
 
 
-def dense_step_cost(problem: Problem) -> float:
+def dense_step_cost(problem: WideProblem) -> float:
     """In multiplications; infinite where the method does not apply."""
     size = len(problem.units)
     return np.inf if problem.terms.smooth else (len(problem.terms.rows) + 2 * size) * size**2
 
 
-def solve_densely(problem: Problem, start: Estimate, settings: Settings) -> Estimate:
+def solve_densely(problem: WideProblem, start: Estimate, settings: Settings) -> Estimate:
     penalty, terms, units = problem.penalty, problem.terms, problem.units
     X = problem.X.toarray() if sp.issparse(problem.X) else problem.X
     data_rows = np.column_stack([X, np.ones(len(X)), np.zeros((len(X), len(units) - X.shape[1] - 1))])
     rows = np.vstack([data_rows, problem.G.toarray()])[terms.rows] * -terms.signs[:, None] / units
-    priced, equal = np.isfinite(terms.caps), terms.floors < 0
+    priced, equal = np.isfinite(terms.caps), np.isinf(terms.floors)
+    floors = terms.floors[priced]
     firm, fixed, eye = ~priced & ~equal, penalty.low == penalty.high, np.eye(len(units))
     kinked, capped, floored = penalty.l1 > 0, (penalty.high < np.inf) & ~fixed, (penalty.low > -np.inf) & ~fixed
     low, high, l1 = penalty.low * units, penalty.high * units, penalty.l1 / units
     qp = DenseProgram(  # |v| = 2 max(0, v) - v
         np.diag(penalty.curvature / units**2),
-        penalty.cost / units - l1,
-        problem.constant,
+        penalty.cost / units - l1 + floors @ rows[priced],
+        problem.constant + floors @ terms.levels[priced],
         np.vstack([rows[priced], eye[kinked], rows[firm], eye[capped], -eye[floored]]),
         np.concatenate([-terms.levels[priced], 0 * l1[kinked], -terms.levels[firm], high[capped], -low[floored]]),
-        np.append(terms.caps[priced], 2 * l1[kinked]),
+        np.append(terms.caps[priced] - floors, 2 * l1[kinked]),
         np.vstack([rows[equal], eye[fixed]]),
         np.append(-terms.levels[equal], low[fixed]),
     )
@@ -39,7 +41,7 @@ def solve_densely(problem: Problem, start: Estimate, settings: Settings) -> Esti
     if (found := solve_dense(qp, x, abs(qp.objective(x)) or 1.0, problem.negligible, settings)) is None:
         return Estimate(start.v, start.alpha, start.steps)
     (x, on_equal, on_rows), alpha = found, np.empty(len(rows))
-    alpha[priced], alpha[equal] = on_rows[: priced.sum()], on_equal[: equal.sum()]
+    alpha[priced], alpha[equal] = on_rows[: priced.sum()] + floors, on_equal[: equal.sum()]
     alpha[firm] = on_rows[len(qp.prices) :][: firm.sum()]
     v, noise = x / units, 1e-9 * max(np.abs(x).max(), 1.0) / units
     for level in (np.where(kinked, 0.0, np.inf), penalty.low, penalty.high):

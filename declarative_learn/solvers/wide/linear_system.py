@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 from ...core.conic import rescaled
 from ...core.types import Array, Matrix
 from ..base import Settings
-from .problem import Problem
+from .problem import WideProblem
 
 _MAX_FACTOR_ORDER, _FEW_ROWS = 4_000, 500
 _STEPS_WITH_FACTOR, _MAX_STEPS = 50, 600
@@ -51,7 +51,7 @@ class Rows:
 class LinearSystems:
     """Starts with a diagonal preconditioner. Once that is slow, it keeps a Cholesky factor for as long as it serves."""
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, problem: WideProblem, settings: Settings) -> None:
         self._problem, self._settings = problem, settings
         self._factor: Preconditioner | None = None
         self.steps = 0

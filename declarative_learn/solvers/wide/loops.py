@@ -98,7 +98,7 @@ def sweep(
 
         old, margin = alpha[t], signs[t] * (total + v[intercept] * (i < n))
         if is_logistic[t]:
-            new = _logistic_optimum(old, caps[t], margin, norms[t])
+            new = _logistic_optimum(old, caps[t], margin - levels[t], norms[t])
             middle = (old + new) / 2
             gains[t] = (new - old) ** 2 * (norms[t] + caps[t] / max(middle * (caps[t] - middle), 1e-300))
             gap += gains[t] / 2

@@ -11,10 +11,11 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
+from ...compile.candidate import Outcome
 from ...core.types import Array
-from ..base import Outcome, Settings
+from ..base import Settings
 from .linear_system import LinearSystems
-from .problem import Estimate, Problem
+from .problem import Estimate, WideProblem
 
 _MAX_ROUNDS, _STEPS_PER_ROUND, _MAX_PRODUCTS = 100, 50, 30_000
 _IDLE_ROUNDS = 15  # without the error halving
@@ -22,7 +23,7 @@ _GENERAL = 100.0  # a diagonal understates how firmly the data resist a row over
 _STIFFEST = 1e8
 
 
-def descend(problem: Problem, start: Estimate, tol: float, settings: Settings, frugal: bool) -> Estimate:
+def descend(problem: WideProblem, start: Estimate, tol: float, settings: Settings, frugal: bool) -> Estimate:
     """If `frugal`, give up early: another method is at hand."""
     model, systems = _Rounded(problem, start, tol), LinearSystems(problem, settings)
     v, steps, errors = start.v, start.steps, [np.inf]
@@ -44,7 +45,7 @@ def descend(problem: Problem, start: Estimate, tol: float, settings: Settings, f
 
 
 def _minimise(
-    problem: Problem, model: _Rounded, systems: LinearSystems, v: Array, settings: Settings
+    problem: WideProblem, model: _Rounded, systems: LinearSystems, v: Array, settings: Settings
 ) -> tuple[Array, Array, int]:
     """One round: its end point, the margins there, and the number of steps."""
     margins, fallen, caution, steps = problem.margins(v), 0.0, 0.0, 0
@@ -69,7 +70,7 @@ def _minimise(
 class _Rounded:
     """The augmented Lagrangian, with a faint pull towards the round's start for variables that nothing curves."""
 
-    def __init__(self, problem: Problem, start: Estimate, tol: float) -> None:
+    def __init__(self, problem: WideProblem, start: Estimate, tol: float) -> None:
         self._problem, self.stiffness = problem, 1.0
         penalty, terms, X, (n, d) = problem.penalty, problem.terms, problem.X, problem.X.shape
         self._kinked, self._kinks, self._aims = penalty.kinked, penalty[penalty.kinked], terms.aims(tol)
@@ -83,7 +84,7 @@ class _Rounded:
         give = np.divide(1.0, firmness, out=np.zeros(d), where=firmness > 0)
         norms = problem.row_squares(give)
         norms = np.append(np.maximum(norms, 0.1 * norms.mean()), np.zeros(problem.G.shape[0]))
-        yielding = norms[terms.rows] + 1 / terms.caps
+        yielding = norms[terms.rows] + 1 / (terms.caps - terms.floors)
         on_data = np.where(terms.rows < n, 1 / np.where(yielding > 0, yielding, 1.0), 0.0)
         natural = penalty.curvature + problem.column_squares(problem.per_row(on_data)[:n])
         natural[:d] += penalty.l1[:d] * typical_entry
@@ -99,7 +100,7 @@ class _Rounded:
             self._alpha + self.stiffness * self._on_terms * (self._aims - margins), terms.floors, terms.caps
         )
         for loss, span in terms.smooth:
-            alpha[span] = -terms.caps[span] * loss.derivative(margins[span])
+            alpha[span] = -loss.gradient(margins[span])
         return alpha
 
     def _held(self, kinked: Array) -> tuple[Array, Array]:
@@ -124,7 +125,7 @@ class _Rounded:
         diagonal[self._kinked] += self.stiffness * self._on_kinks * is_held
         weights = self.stiffness * self._on_terms * ((alpha > terms.floors) & (alpha < terms.caps))
         for loss, span in terms.smooth:
-            weights[span] = terms.caps[span] * loss.curvature(margins[span])
+            weights[span] = loss.curvatures(margins[span])
         return gradient, diagonal, problem.per_row(weights)
 
     def slope_along(self, v: Array, margins: Array, move: Array, shift: Array) -> Callable[[float], float]:

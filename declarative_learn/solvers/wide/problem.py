@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.losses import Loss
+from ...compile.candidate import Outcome
 from ...core.process import cached_property
 from ...core.types import Array, Matrix
-from ..base import Outcome
+from ...losses.term import RowTerm
 
 _FEASIBILITY = 10.0  # a violation counts this many times a gap of the same size
 
 
 @dataclass(frozen=True)
-class Penalty:
+class WidePenalty:
     """Σ ½ curvature v² + cost v + l1 |v|, with low <= v <= high."""
 
     curvature: Array
@@ -24,8 +24,10 @@ class Penalty:
     low: Array
     high: Array
 
-    def __getitem__(self, chosen: Array) -> Penalty:
-        return Penalty(self.curvature[chosen], self.cost[chosen], self.l1[chosen], self.low[chosen], self.high[chosen])
+    def __getitem__(self, chosen: Array) -> WidePenalty:
+        return WidePenalty(
+            self.curvature[chosen], self.cost[chosen], self.l1[chosen], self.low[chosen], self.high[chosen]
+        )
 
     @cached_property
     def kinked(self) -> Array:
@@ -51,8 +53,9 @@ class Penalty:
 class Terms:
     """Functions of one margin each: signs * (the value of the row).
 
-    In the `smooth` spans a term is cap * loss(margin). Any other is the most of alpha * (level - margin) for
-    floor <= alpha <= cap: a hinge, an inequality (no cap) or an equality (no floor either).
+    Each is the most of alpha * (level - margin), for floor <= alpha <= cap: a kink, an inequality (no cap) or an
+    equality (no floor either). But in a `smooth` span it is that loss, which has its rows' caps for weights, and
+    takes their margins for scores.
     """
 
     rows: Array
@@ -61,7 +64,7 @@ class Terms:
     floors: Array
     caps: Array
     sizes: Array  # what a violation is measured against
-    smooth: tuple[tuple[Loss, slice], ...]
+    smooth: tuple[tuple[RowTerm, slice], ...]
 
     def aims(self, tol: float) -> Array:
         """Levels raised by a hair. Falling short of a margin can cost a huge C; overshooting costs little."""
@@ -89,12 +92,12 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Problem:
+class WideProblem:
     """Minimise the penalty plus the terms over v = (w, b, helper variables). The rows are X w + b, then G v."""
 
     X: Matrix
     G: Matrix
-    penalty: Penalty
+    penalty: WidePenalty
     terms: Terms
     units: Array  # standardised units in one unit of each variable
     constant: float
@@ -103,7 +106,7 @@ class Problem:
     def origin(self) -> Estimate:
         return Estimate(np.clip(0.0, self.penalty.low, self.penalty.high), np.zeros(len(self.terms.rows)))
 
-    def over(self, variables: Array) -> Problem:
+    def over(self, variables: Array) -> WideProblem:
         """With every other weight held at 0. `variables` is sorted, and has all those after the weights."""
         X = self.X[:, variables[variables < self.X.shape[1]]]
         X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X
@@ -143,11 +146,11 @@ class Problem:
         terms, penalty, alpha = self.terms, self.penalty, alpha.copy()
         margins = self.margins(v) if margins is None else margins
         short, is_hard = terms.levels - margins, np.isinf(terms.caps)
-        values = np.where(is_hard, 0.0, terms.caps) * np.maximum(short, 0.0)
+        values = np.where(is_hard, 0.0, np.where(short > 0, terms.caps, terms.floors)) * short
         gaps = np.abs(values - alpha * short)
         for loss, span in terms.smooth:
-            values[span], gaps[span] = terms.caps[span] * loss.value(margins[span]), 0.0
-            alpha[span] = -terms.caps[span] * loss.derivative(margins[span])
+            values[span] = loss.weights * loss.loss.value(loss.arguments(margins[span]), loss.target)
+            alpha[span], gaps[span] = -loss.gradient(margins[span]), 0.0
         violation = (np.where(terms.floors < 0, np.abs(short), short) / terms.sizes).max(where=is_hard, initial=0.0)
 
         kinked, flat, bend = penalty.kinked, penalty.flat, penalty.curvature * v

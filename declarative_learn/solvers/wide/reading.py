@@ -1,18 +1,18 @@
-"""From a `RowProgram` to the wide methods' `Problem`, and from their answer back to an `Attempt`."""
+"""From a `Problem` to the wide methods' `WideProblem`, and from their answer back to an `Candidate`."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.absolute_values import absolute_values
-from ...core.compiled import RowProgram
+from ...compile.candidate import Candidate, Outcome
+from ...compile.problem import Problem
 from ...core.conic import rescaled, row_max
-from ...core.losses import Hinge, is_smooth
 from ...core.process import cached_property
 from ...core.types import Array, Matrix
-from ..base import Attempt, Outcome
-from .problem import Estimate, Penalty, Problem, Terms
+from .problem import Estimate, Terms, WidePenalty, WideProblem
 
 _MAX_FLAT_HELPERS = 200  # each is a direction that nothing curves, and products with X find those slowly
 _WORDS = {Outcome.SOLVED: "converged", Outcome.LIMIT: "time limit", Outcome.FAILED: "too slow to converge"}
@@ -21,24 +21,18 @@ _WORDS = {Outcome.SOLVED: "converged", Outcome.LIMIT: "time limit", Outcome.FAIL
 class Reading:
     """Sorts the conic rows into bounds on one variable, pairs that write out an L1 term, and general rows."""
 
-    def __init__(self, program: RowProgram) -> None:
+    def __init__(self, program: Problem) -> None:
         self.program = program
-        conic = program.conic
-        self._A = A = conic.A.copy()
-        A.eliminate_zeros()
-        self._curvature, counts = conic.curvature, np.diff(A.indptr)
-        is_helper = np.arange(conic.size) >= program.design.size
-        is_helper[[term.column for term in program.losses]] = False
-        self._l1 = absolute_values(conic, program.design, program.losses)
-        is_helper[self._l1.epigraphs] = False
-        self._helpers = np.flatnonzero(is_helper)
-
-        is_single = counts == 1
-        if program.design.intercept:  # our intercept is not theta's, so a bound on that is a general row
-            is_single[is_single] = A.indices[A.indptr[:-1][is_single]] != program.design.n_features
-        self._singles, is_general = np.flatnonzero(is_single), ~is_single
-        is_general[self._l1.above] = is_general[self._l1.below] = False
-        self._general = np.flatnonzero(is_general & np.isfinite(conic.b))
+        conic, design, self._stated = program.conic, program.design, program.penalty
+        self._curvature, self._helpers = (
+            conic.curvature,
+            np.setdiff1d(np.flatnonzero(program.is_helper), self._stated.epigraphs),
+        )
+        # Our intercept is not theta's, so a bound on that is a general row.
+        self._boxes = np.flatnonzero((self._stated.box_variables != design.n_features) | (not design.intercept))
+        is_general = np.isfinite(conic.b)
+        is_general[np.concatenate([self._stated.box_rows[self._boxes], self._stated.above, self._stated.below])] = False
+        self._general = np.flatnonzero(is_general)
 
     def refusal(self) -> str | None:
         program, conic, design = self.program, self.program.conic, self.program.design
@@ -49,8 +43,8 @@ class Reading:
         for term in program.losses:
             if term.price is None or term.price < 0:
                 return "a loss stands in a constraint"
-            if not (is_smooth(term.loss) or isinstance(term.loss, Hinge)):
-                return f"the loss {term.loss.name!r} gives no curvature"
+            if not (term.loss.is_smooth or term.loss.is_kinked):
+                return "a loss gives no curvature"
         if not conic.is_separable:
             return "the penalty couples variables"
         if design.intercept and self._curvature[design.n_features] and self._data[1].any():
@@ -75,7 +69,7 @@ class Reading:
         return np.concatenate([values[: design.n_features], [intercept], values[self._helpers]])
 
     @cached_property
-    def problem(self) -> Problem:
+    def problem(self) -> WideProblem:
         program, conic, design = self.program, self.program.conic, self.program.design
         (X, center), d = self._data, design.n_features
         units = np.concatenate([design.scale, np.ones(1 + len(self._helpers))])
@@ -86,20 +80,18 @@ class Reading:
         curvature *= units * units
         if cost[d]:
             cost[:d] += cost[d] * center
-        l1 = np.bincount(
-            self._l1.under, conic.c[self._l1.epigraphs] * self._l1.slopes * units[self._l1.under], len(units)
-        )
-
-        self._place = np.empty(conic.size, int)
+        l1 = self._ours(self._stated.l1) * units if len(self._stated.under) else np.zeros(len(units))
+        self._place = np.zeros(conic.size, int)
         self._place[: design.size] = np.arange(design.size)
         self._place[self._helpers] = np.arange(d + 1, len(units))
-        part = self._A[self._general]
+        (part := conic.A[self._general]).eliminate_zeros()
         G = sp.csr_array((part.data, self._place[part.indices], part.indptr), shape=(part.shape[0], len(units)))
         G, unit_sizes = rescaled(G, -np.ones(G.shape[0]), units), row_max(G)
         if G.nnz and center.any():
             G = sp.csr_array(G + G[:, [d]] @ sp.csr_array(np.append(center, np.zeros(len(units) - d))[None]))
 
-        low, high = self._limits(units)
+        low, high = (self._ours(each) / units for each in self._stated.box())
+        low[d], high[d] = (-np.inf, np.inf) if design.intercept else (0.0, 0.0)
         is_equality = self._general < conic.cones.zero
         levels = -conic.b[self._general]
         if len(self._helpers):
@@ -113,27 +105,9 @@ class Reading:
             constants = np.abs(levels)
         sizes = np.minimum(unit_sizes, row_max(G))
         sizes = np.where(constants > 0, np.maximum(constants, 1e-6 * sizes), np.where(sizes > 0, sizes, 1.0))
-        penalty = Penalty(curvature, cost, l1.astype(np.float64, copy=False), low, high)
+        penalty = WidePenalty(curvature, cost, l1, low, high)
         terms = self._terms(levels, is_equality, sizes)
-        return Problem(X, G, penalty, terms, units, conic.constant, program.negligible)
-
-    def _limits(self, units: Array) -> tuple[Array, Array]:
-        conic, design, starts = self.program.conic, self.program.design, self._A.indptr[self._singles]
-        variable = self._place[self._A.indices[starts]]
-        factor = self._A.data[starts] * units[variable]
-        limit, is_equality = conic.b[self._singles] / factor, self._singles < conic.cones.zero
-        low, high = np.full(len(units), -np.inf), np.full(len(units), np.inf)
-        caps, floors = is_equality | (factor > 0), is_equality | (factor < 0)
-        np.minimum.at(high, variable[caps], limit[caps])
-        np.maximum.at(low, variable[floors], limit[floors])
-        if not design.intercept:
-            low[design.n_features] = high[design.n_features] = 0.0
-        # For each side, one of the rows that set a variable's limit: it will carry the multiplier.
-        self._holders = []
-        for side, sets in ((1.0, caps & (limit == high[variable])), (-1.0, floors & (limit == low[variable]))):
-            chosen = np.flatnonzero(sets)[np.unique(variable[sets], return_index=True)[1]]
-            self._holders.append((side, self._singles[chosen], variable[chosen], factor[chosen]))
-        return low, high
+        return WideProblem(X, G, penalty, terms, units, conic.constant, program.negligible)
 
     def _terms(self, levels: Array, is_equality: Array, sizes: Array) -> Terms:
         """The general rows, the row bounds, then each loss."""
@@ -144,53 +118,67 @@ class Reading:
             (general_rows, 1.0, levels, np.where(is_equality, -np.inf, 0.0), np.inf, sizes),
             (bounds.rows, bounds.signs, bounds.lower, 0.0, np.inf, bound_sizes),
         ]
-        self._spans, start = [], len(levels) + len(bounds)
-        for term in program.losses:
-            caps = (term.price or 0.0) * term.weights
-            rows, kink = np.flatnonzero(caps), term.loss.kink if isinstance(term.loss, Hinge) else 0.0
-            parts.append((rows, term.signs[rows], kink, 0.0, caps[rows], 1.0))
-            self._spans.append((term, slice(start, start := start + len(rows))))
+        self._spans, start, smooth = [], len(levels) + len(bounds), []
+        for whole in program.losses:
+            term = whole[rows := np.flatnonzero((whole.price or 0.0) * whole.weights)]
+            weights, curve, span = (
+                (whole.price or 0.0) * term.weights,
+                term.loss,
+                slice(start, start := start + len(rows)),
+            )
+            if curve.is_kinked:
+                parts.append((rows, term.signs, term.levels, curve.low * weights, curve.high * weights, 1.0))
+            else:
+                parts.append((rows, term.signs, 0.0, 0.0, weights, 1.0))
+                constants = tuple(term.signs * each for each in term.constants)
+                smooth.append((replace(term, weights=weights, signs=np.ones(len(rows)), constants=constants), span))
+            self._spans.append((term, span))
         rows, signs, levels, floors, caps, sizes = map(
             np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True)
         )
-        smooth = tuple((term.loss, span) for term, span in self._spans if not isinstance(term.loss, Hinge))
-        return Terms(rows, signs, levels, floors, caps, sizes, smooth)
+        return Terms(rows, signs, levels, floors, caps, sizes, tuple(smooth))
 
-    def attempt(self, found: Estimate) -> Attempt:
+    def attempt(self, found: Estimate) -> Candidate:
         program, problem, conic, design = self.program, self.problem, self.program.conic, self.program.design
         if found.outcome is Outcome.FAILED and not np.abs(found.v).max() < 1e100:
-            return Attempt(found.outcome, _WORDS[found.outcome], iterations=found.steps)
+            return Candidate(found.outcome, _WORDS[found.outcome], iterations=found.steps)
         v, alpha, d, terms = found.v, found.alpha, design.n_features, problem.terms
         x, z = np.zeros(conic.size), np.zeros(len(conic.b))
         margins = found.measured.margins if found.measured else problem.margins(v)
         x[:d], x[self._helpers] = v[:d] * design.scale, v[d + 1 :]
         x[d : design.size] = v[d] + self._data[1] @ v[:d]
-        x[self._l1.epigraphs] = self._l1.slopes * np.abs(x[self._l1.under])
+        x[self._stated.epigraphs] = self._stated.slopes * np.abs(x[self._stated.under])
         slopes = {}
         for term, span in self._spans:
-            x[term.column] = term.weights[terms.rows[span]] @ term.loss.value(margins[span])
-            if isinstance(term.loss, Hinge):
-                shares = np.minimum(alpha[span] / terms.caps[span], 1.0)
+            x[term.column] = term.total(term.signs * margins[span])
+            if term.loss.is_kinked:
+                shares = alpha[span] / ((term.price or 0.0) * term.weights)
                 slopes[term.column] = -np.bincount(terms.rows[span], shares, design.n_rows)
         z[self._general] = alpha[: len(self._general)]
-        if len(self._singles) or len(self._l1.epigraphs):
+        if len(self._boxes) or len(self._stated.epigraphs):
             self._price_kinks(v, (found.measured or problem.measure(v, alpha, margins)).force, z)
         on_bounds = alpha[len(self._general) :][: len(program.bounds)]
-        return Attempt(found.outcome, _WORDS[found.outcome], x, z, on_bounds, slopes, found.steps)
+        return Candidate(found.outcome, _WORDS[found.outcome], x, z, on_bounds, slopes, found.steps)
 
     def _price_kinks(self, v: Array, force: Array, z: Array) -> None:
         """Share the force on each variable between its L1 term and its bounds."""
-        penalty, under = self.problem.penalty, self._l1.under
+        penalty, under = self.problem.penalty, self._stated.under
 
         def by_l1(variables: Array) -> Array:
             l1 = penalty.l1[variables]
             return np.where(v[variables] == 0, np.clip(force[variables], -l1, l1), np.sign(v[variables]) * l1)
 
-        tilt, cost = by_l1(under) / penalty.l1[under], self.program.conic.c[self._l1.epigraphs]
-        z[self._l1.above], z[self._l1.below] = (
-            cost * (1 + tilt) / 2 / self._l1.on_t[0],
-            cost * (1 - tilt) / 2 / self._l1.on_t[1],
+        tilt, cost = by_l1(under) / penalty.l1[under], self.program.conic.c[self._stated.epigraphs]
+        z[self._stated.above], z[self._stated.below] = (
+            cost * (1 + tilt) / 2 / self._stated.on_epigraphs[0],
+            cost * (1 - tilt) / 2 / self._stated.on_epigraphs[1],
         )
-        for side, rows, variables, factors in self._holders:
+        # On each side, one of the rows that set a variable's limit carries the multiplier.
+        boxes, (limits, floors, caps), (low, high) = self._stated, self._stated.box_limits, self._stated.box()
+        for side, sets, ends in ((1.0, caps, high), (-1.0, floors, low)):
+            rows = self._boxes[(sets & (limits == ends[boxes.box_variables]))[self._boxes]]
+            rows = rows[np.unique(boxes.box_variables[rows], return_index=True)[1]]
+            variables = self._place[boxes.box_variables[rows]]
             by_bounds = penalty[variables].resistance(v[variables], force[variables]) - by_l1(variables)
-            z[rows] += side * np.maximum(side * by_bounds, 0.0) / factors
+            factors = boxes.box_factors[rows] * self.problem.units[variables]
+            z[boxes.box_rows[rows]] += side * np.maximum(side * by_bounds, 0.0) / factors

@@ -4,38 +4,36 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.compiled import RowProgram
-from ...core.conic import Feature
-from ...core.task import Task
-from ..base import Attempt, Outcome, Settings, Solver
+from ...compile.candidate import Candidate, Outcome
+from ...compile.lower import Forms
+from ...compile.problem import Problem
+from ..base import Method, Settings
 from .ascent import ascend, can_ascend
 from .columns import by_working_set
 from .dense import dense_step_cost, solve_densely
 from .newton import descend
-from .problem import Estimate, Problem
+from .problem import Estimate, WideProblem
 from .reading import Reading
 
 _SHARE_OF_TOL = 0.5  # the rest is left for the check's own rounding and clipping
 _CHEAP_STEP, _DEAR_STEP = 3e8, 3e10  # multiplications in a dense step: first choice, and last resort
 
 
-class WidePath(Solver):
+class WidePath(Method):
     name = "wide path"
-    features = frozenset({Feature.QUADRATIC, Feature.EXPONENTIAL})
-    expands_losses = False
 
     def __init__(self) -> None:
         self._reading: Reading | None = None
 
-    def _read(self, program: RowProgram) -> Reading:
+    def _read(self, program: Problem) -> Reading:
         if self._reading is None or self._reading.program is not program:
             self._reading = Reading(program)
         return self._reading
 
-    def refusal(self, task: Task) -> str | None:
-        return self._read(task.compact.program).refusal()
+    def refusal(self, task: Forms) -> str | None:
+        return self._read(task.compact.standardised).refusal()
 
-    def run(self, program: RowProgram, settings: Settings) -> Attempt:
+    def run(self, program: Problem, settings: Settings) -> Candidate:
         reading, tol = self._read(program), _SHARE_OF_TOL * settings.tol
         problem = reading.problem
         with np.errstate(all="ignore"):  # a program with no optimum overflows, and ends as FAILED
@@ -44,7 +42,7 @@ class WidePath(Solver):
             return reading.attempt(_solve(problem, problem.origin(), tol, settings))
 
 
-def _solve(problem: Problem, start: Estimate, tol: float, settings: Settings) -> Estimate:
+def _solve(problem: WideProblem, start: Estimate, tol: float, settings: Settings) -> Estimate:
     if can_ascend(problem):
         start = ascend(problem, start, tol, settings)
         if start.outcome is not Outcome.FAILED:

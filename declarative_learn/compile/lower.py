@@ -1,0 +1,269 @@
+"""The one lowering, from a statement to its `Problem`.
+
+Losses, ‖w‖², ‖w‖₁, and bounds on rows or on single weights are read off the statement. Only the rest goes to CVXPY's
+compiler, which takes longer than a small solve. It never sees X, since row terms become variables.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import multiply
+from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.norm1 import norm1
+from cvxpy.atoms.quad_over_lin import quad_over_lin
+from cvxpy.constraints import Inequality
+
+from ..core.atoms import LossSum, RowValues, substitute
+from ..core.canonical import Canonical
+from ..core.conic import Cones, ConicProgram, Feature, inherited_units
+from ..core.dataset import Dataset, sample_of
+from ..core.needs import features
+from ..core.process import cached_property
+from ..core.row_bounds import RowBounds, as_row_bounds
+from ..core.row_map import RowMap, as_row_map
+from ..core.statement import Statement
+from ..core.types import Array, Constraint, Expression
+from ..losses.piecewise import middle_and_spread, power_of_two
+from ..losses.term import RowTerm
+from .lowered import Lowered
+
+_ROUNDING = 3e-13  # of a target; rounding w and b would cost a smaller error more than a millionth
+
+
+class Forms:
+    """One statement in the course of a solve: each form of it is built at most once, and only if asked for."""
+
+    def __init__(self, statement: Statement) -> None:
+        self.statement = statement
+
+    @cached_property
+    def compact(self) -> Lowered:
+        """With the losses kept as row terms."""
+        return lower(self.statement)
+
+    @cached_property
+    def expanded(self) -> Lowered:
+        """With the losses written out in cones, but for a tall sum of squares in the objective."""
+        return lower(self.statement, expand_losses=True) if self.statement.losses else self.compact
+
+    @cached_property
+    def features(self) -> frozenset[Feature]:
+        return features(self.statement)
+
+
+def lower(statement: Statement, *, expand_losses: bool = False) -> Lowered:
+    return _Lowering(statement, expand_losses).lowered()
+
+
+class _Lowering:
+    def __init__(self, statement: Statement, expand_losses: bool) -> None:
+        self._statement, self._data, self._expand_losses = statement, statement.data, expand_losses
+        self._ridge = self._l1 = 0.0
+        self._terms: list[RowTerm] = []
+        self._on_rows: list[RowBounds] = []
+        self._on_weights: list[_WeightBounds] = []
+        self._stand_ins: dict[int, Expression] = {}
+        self._row_variables: list[tuple[Expression, RowMap]] = []
+        self._loss_variables: list[tuple[Expression, RowTerm]] = []
+        costs = list(self._unread_terms(statement.cost, 1.0))
+        constraints = [each for each in statement.constraints if not self._read_bounds(each)]
+        self._canonical = None
+        if costs or constraints:
+            cost, *constraints = substitute([sum(costs, cp.Constant(0.0)), *constraints], self._stand_in)
+            # CVXPY does not canonicalise a problem that has no variable.
+            self._canonical = Canonical(cost if cost.variables() else cost + 0 * statement.w[0], constraints)
+
+    def _unread_terms(self, node: Expression, factor: float) -> Iterator[Expression]:
+        w = self._statement.w
+        if isinstance(node, LossSum) and not (self._expand_losses and self._needs_cones(node)):
+            self._terms += [replace(term, price=factor) for term in node.terms(self._data)]
+        elif isinstance(node, quad_over_lin) and node.args[0] is w and node.shape == () and _number(node.args[1]) == 1:
+            self._ridge += factor
+        elif isinstance(node, norm1) and node.args[0] is w and node.shape == ():
+            self._l1 += factor
+        elif isinstance(node, AddExpression):
+            for arg in node.args:
+                yield from self._unread_terms(arg, factor)
+        elif isinstance(node, multiply) and (value := max(_number(arg) or 0.0 for arg in node.args)):
+            yield from self._unread_terms(node.args[_number(node.args[0]) == value], factor * value)
+        elif _number(node) != 0:
+            yield node if factor == 1 else factor * node
+
+    def _needs_cones(self, atom: LossSum) -> bool:
+        """A tall sum of squares has a smaller form, of one row for each unknown."""
+        return not all(c.is_quadratic for c in atom.loss._curves()) or self._data.design.size**2 > self._data.X.size
+
+    def _read_bounds(self, constraint: Constraint) -> bool:
+        if (on_rows := as_row_bounds(constraint, self._data)) is not None:
+            self._on_rows.append(on_rows)
+        elif on_weights := _as_weight_bounds(constraint, self._statement.w):
+            self._on_weights.append(on_weights)
+        return on_rows is not None or on_weights is not None
+
+    def _stand_in(self, part: Any) -> Expression | None:
+        if id(part) not in self._stand_ins:
+            if isinstance(part, LossSum):
+                self._stand_ins[id(part)] = self._written_out(part) if self._expand_losses else self._kept(part)
+            elif found := as_row_map(part, self._data):
+                self._stand_ins[id(part)] = self._row_variable(*found, part.shape)
+        return self._stand_ins.get(id(part))
+
+    def _kept(self, atom: LossSum) -> Expression:
+        self._loss_variables += (new := [(cp.Variable(), term) for term in atom.terms(self._data)])
+        return sum((variable for variable, _ in new[1:]), new[0][0])
+
+    def _written_out(self, atom: LossSum) -> Expression:
+        term = atom.terms(self._data)[0]
+        term = term[rows := np.flatnonzero(term.weights) if term.weights.any() else np.zeros(1, int)]
+        arguments = self._row_variable(RowMap(rows, term.signs), term.at_zero(), rows.shape)
+        return term.weights @ atom.loss._expression(arguments, term.target)
+
+    def _row_variable(self, row_map: RowMap, constant: Any, shape: tuple[int, ...]) -> Expression:
+        self._row_variables.append((variable := cp.Variable(shape), row_map))
+        return variable + np.reshape(constant, shape) if np.any(constant) else variable
+
+    def lowered(self) -> Lowered:
+        data, design, d = self._data, self._data.design, self._data.design.n_features
+        first_loss = design.size + d * bool(self._l1)
+        terms = [replace(term, column=first_loss + k) for k, term in enumerate(self._terms)]
+        self._rest, row_maps = self._compiled(first_loss + len(terms))
+        conic = self._with_what_was_read(self._rest, terms)
+        for variable, term in self._loss_variables:
+            column = int(self.columns(variable)[0])
+            is_fixed = not conic.A.data[conic.A.indices == column].any() and not conic.curvature[column]
+            terms.append(replace(term, column=column, price=float(conic.c[column]) if is_fixed else None))
+        origin, unit = score_scale(self._statement)
+        units, rounding = np.zeros(conic.size), 0.0
+        units[:d], units[d : design.size], units[conic.size - sum(m.size for m in row_maps) :] = (
+            unit / design.scale,
+            unit,
+            unit,
+        )
+        units[design.size : first_loss], units[conic.integer] = units[: first_loss - design.size], 1.0
+        for term in terms:
+            units[term.column], of_term = _height_and_rounding(term, data, origin, unit)
+            rounding += of_term
+        return Lowered(
+            *(conic, design, tuple(terms), RowBounds.join(self._on_rows), data.weights),
+            units=inherited_units(conic, units),
+            rounding=rounding or np.inf,
+            statement=self._statement,
+            origin=origin,
+            score_unit=unit,
+            row_maps=row_maps,
+            names=self,
+        )
+
+    def _compiled(self, taken: int) -> tuple[ConicProgram, tuple[RowMap, ...]]:
+        """CVXPY's part, with its helpers placed after the columns that are `taken`."""
+        if (canonical := self._canonical) is None:
+            return ConicProgram(
+                sp.csr_array((taken, taken)), np.zeros(taken), 0.0, sp.csr_array((0, taken)), np.zeros(0), Cones()
+            ), ()
+        self._place = place = np.full(canonical.conic.size, -1)
+        used = [pair for pair in self._row_variables if canonical.columns(pair[0]).size]
+        of_rows = np.concatenate([np.zeros(0, int), *(canonical.columns(variable) for variable, _ in used)])
+        of_w = canonical.columns(self._statement.w)
+        place[of_rows], place[of_w] = 0, np.arange(len(of_w))
+        if self._data.design.intercept:
+            place[canonical.columns(self._statement.b)] = self._data.design.n_features
+        later = np.append(np.flatnonzero(place < 0), of_rows)
+        place[later] = taken + np.arange(len(later))
+        return canonical.conic.reordered(place, taken + len(later)), tuple(row_map for _, row_map in used)
+
+    def _with_what_was_read(self, conic: ConicProgram, terms: list[RowTerm]) -> ConicProgram:
+        design, size, P, costs = self._data.design, conic.size, conic.P, conic.c.copy()
+        d, bounds = design.n_features, self._on_weights
+        costs[[term.column for term in terms]] = [term.price for term in terms]
+        if self._ridge:
+            starts = np.minimum(np.arange(size + 1), d)
+            ridge = sp.csr_array((np.full(d, 2.0 * self._ridge), starts[:d], starts), (size, size))
+            P = P + ridge if P.nnz else ridge
+        columns = np.concatenate([np.zeros(0, int), *(each.columns for each in bounds)])
+        factors = np.concatenate([[], *(np.full(len(each.columns), each.sign) for each in bounds)])
+        limits, starts = np.concatenate([[], *(each.limits for each in bounds)]), np.arange(len(columns) + 1)
+        if self._l1:  # weight <= t and -weight <= t
+            costs[design.size : design.size + d] = self._l1
+            starts, limits = (
+                np.append(starts, len(columns) + 2 * np.arange(1, 2 * d + 1)),
+                np.append(limits, np.zeros(2 * d)),
+            )
+            columns = np.append(columns, np.arange(d)[:, None] + [0, design.size, 0, design.size])
+            factors = np.append(factors, np.tile([1.0, -1.0, -1.0, -1.0], d))
+        conic = replace(conic, P=P, c=costs)
+        return conic.with_inequalities(sp.csr_array((factors, columns, starts), (len(limits), size)), limits)
+
+    def columns(self, variable: Expression) -> Array:
+        return self._place[self._canonical.columns(variable)] if self._canonical else np.zeros(0, int)
+
+    def variable_values(self, y: Array) -> dict[int, Array]:
+        return self._canonical.values(y[self._place]) if self._canonical else {}
+
+    def per_constraint(self, per_row: Array) -> dict[int, Array]:
+        rest, read = self._rest.split_multipliers(per_row)
+        parts = np.split(read, np.cumsum([len(each.columns) for each in self._on_weights], dtype=int))
+        found = {each.owner: part for each, part in zip(self._on_weights, parts, strict=False)}
+        return found | self._canonical.per_constraint(rest) if self._canonical else found
+
+
+def score_scale(statement: Statement) -> tuple[float, float]:
+    """A typical score, and a typical distance between scores."""
+    data, intercept = statement.data, statement.data.design.intercept
+    if data.some_targets is None:
+        return 0.0, 1.0
+    for atom in statement.losses:
+        some = sample_of(atom.terms(data)[0], data)
+        return atom.loss._scale(sum(some.constants, np.zeros(len(some.signs))), some.target, intercept)
+    uses_targets = any(atom.of == "residuals" for atom in statement.parts(RowValues))
+    return middle_and_spread(data.some_targets, intercept) if uses_targets else (0.0, 1.0)
+
+
+def _height_and_rounding(term: RowTerm, data: Dataset, origin: float, unit: float) -> tuple[float, float]:
+    """A typical row's loss, and what rounding its targets adds to the objective."""
+    if data.some_targets is None:
+        return 1.0, 0.0
+    some, sides = sample_of(term, data), np.array([-1.0, 1.0])
+    with np.errstate(all="ignore"):
+        ends = [
+            some.loss.value(some.arguments(np.full(len(some.signs), origin + s * unit)), some.target) for s in sides
+        ]
+    height = power_of_two(np.median(np.abs(ends).max(axis=0)))
+    if not term.loss.has_dual_form:
+        return height, 0.0
+    error = _ROUNDING * max(np.sqrt(np.mean(data.some_targets**2)), unit)
+    return height, (term.price or 0.0) * term.masses[0] * float(term.loss.value(term.loss.level + sides * error).max())
+
+
+@dataclass(frozen=True)
+class _WeightBounds:
+    """sign * w[columns] <= limits."""
+
+    owner: int
+    sign: float
+    columns: Array
+    limits: Array
+
+
+def _number(node: Expression) -> float | None:
+    value = None if node.variables() or node.shape != () else node.value
+    return float(value) if value is not None and np.isfinite(value) else None
+
+
+def _as_weight_bounds(constraint: Constraint, w: Expression) -> _WeightBounds | None:
+    if not isinstance(constraint, Inequality):
+        return None
+    for sign, (side, other) in ((1.0, constraint.args), (-1.0, constraint.args[::-1])):
+        is_selection = isinstance(side, index | special_index) and side.args[0] is w
+        if (side is w or is_selection) and side.shape == constraint.shape and side.ndim < 2 and not other.variables():
+            if not isinstance(other.value, float | np.ndarray) or not np.isfinite(other.value).all():
+                return None
+            columns = np.ravel(side.numeric([np.arange(w.size)]) if is_selection else np.arange(w.size)).astype(int)
+            return _WeightBounds(constraint.id, sign, columns, sign * np.broadcast_to(other.value, columns.shape))
+    return None
