@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+QUICK := tests/test_structure.py tests/losses tests/render tests/program/test_program.py tests/verify/test_check.py
 
-.PHONY: demo test test-slow test-lowest test-solvers lint fuzz bench bench-learners bench-dask
+.PHONY: demo test test-quick test-slow test-lowest test-solvers lint fuzz bench bench-learners bench-dask
 
 demo: $(VENV)/.installed
 	$(BIN)/declarative-learn compare breast_cancer
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
+test-quick: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" $(QUICK)
 
 test-slow: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
@@ -24,7 +28,7 @@ test-lowest:
 test-solvers:
 	$(PYTHON) -m venv .venv-solvers
 	.venv-solvers/bin/python -m pip install -q -e . cvxopt ecos hypothesis pyscipopt pytest
-	.venv-solvers/bin/pytest -q tests/test_optional_solvers.py
+	.venv-solvers/bin/pytest -q tests/solvers/test_optional_solvers.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

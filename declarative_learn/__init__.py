@@ -6,8 +6,7 @@ The names below, and those that its public subpackages export, are the public in
 from importlib.metadata import version
 
 from . import _old_names, constraints, geometry, kernels, losses, plot, solvers  # noqa: F401
-from .core.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
-from .core.solution import Solution, Status
+from .common.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
 from .geometry.circle import CircleClassifier
 from .geometry.ellipse import EllipseClassifier
 from .geometry.lp.linprog import linprog
@@ -17,17 +16,18 @@ from .models.discrete.rules import RuleClassifier
 from .models.discrete.srm import StructuralRiskMinimizer
 from .models.discrete.tree import OptimalTree
 from .models.discrete.version_space import version_space
+from .models.estimator.path import regularization_path
 from .models.linear import LinearClassifier
 from .models.logistic import LogisticRegression
 from .models.neighbors.classifier import NeighborsClassifier
 from .models.neighbors.local import LocalClassifier
 from .models.network.classifier import NeuralNetwork
-from .models.path import regularization_path
 from .models.perceptron import Perceptron
 from .models.regression import LinearRegression
 from .models.separator import LinearSeparator
 from .models.svm import HardMarginSVM, SoftMarginSVM
 from .program.builder import Program
+from .statement.solution import Solution, Status
 from .storage.file import load, save
 
 __version__ = version("declarative-learn")

@@ -5,6 +5,6 @@
 array([[55.]])
 """
 
-from .core.kernels import RBF, Kernel, Linear, Polynomial
+from .data.kernels import RBF, Kernel, Linear, Polynomial
 
 __all__ = ["RBF", "Kernel", "Linear", "Polynomial"]

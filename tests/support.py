@@ -5,7 +5,7 @@ import warnings
 import cvxpy as cp
 import numpy as np
 
-from declarative_learn.core.conic import Feature
+from declarative_learn.numerics.conic import Feature
 from declarative_learn.solvers import Cvxpy
 from declarative_learn.solvers.registry import installed
 
@@ -49,7 +49,8 @@ def optimum(X, y, loss, C=1.0, l1_ratio=0.0, weights=None, constraints=lambda w,
     weights = np.ones(len(y)) if weights is None else weights
 
     def state(w, b, m):
-        penalty = (1 - l1_ratio) / 2 * cp.sum_squares(w) + l1_ratio * cp.norm1(w)
+        # A helper variable with no cost can make Clarabel stop short.
+        penalty = (1 - l1_ratio) / 2 * cp.sum_squares(w) + (l1_ratio * cp.norm1(w) if l1_ratio else 0)
         return penalty + C * (weights @ BY_HAND[loss](m)), constraints(w, b, m)
 
     return by_hand(X, y, state)[0].value

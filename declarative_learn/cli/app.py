@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from ..core.conic import Feature
-from ..core.files import write_atomically
+from ..common.files import write_atomically
+from ..numerics.conic import Feature
 from ..solvers.registry import installed
 from ..storage.file import load, save
 from . import compare as comparison

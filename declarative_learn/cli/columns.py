@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.encoding import MISSING_WORDS, UNKNOWN, Fold, TableEncoding, as_text, folded
-from ..core.errors import listing
+from ..common.errors import listing
+from ..data.encoding import MISSING_WORDS, UNKNOWN, Fold, TableEncoding, as_text, folded
 from .console import note
 
 MAX_CATEGORIES = 1_000

@@ -14,12 +14,12 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from ..compile.lower import Forms
-from ..core.inputs import require_positive
-from ..core.solution import Solution
+from ..data.inputs import require_positive
 from ..models.logistic import LogisticRegression
 from ..models.separator import LinearSeparator
 from ..program.builder import Program
 from ..solvers.registry import installed
+from ..statement.solution import Solution
 from . import compare_learners, evidence
 from .console import in_options
 from .examples import Examples
@@ -75,8 +75,8 @@ def compare(examples: Examples, time_limit: float, all_learners: bool = False) -
     runs, programs = [], {}
     for model, formulation in FORMULATIONS.items():
         p = programs[model] = evidence.name_columns(formulation().program(X, y), names)
-        task, kind = Forms(p._statement()), p.kind
-        able = [name for name, solver in installed().items() if solver.refusal(task) is None]
+        forms, kind = Forms(p._statement()), p.kind
+        able = [name for name, solver in installed().items() if solver.refusal(forms) is None]
         runs += [(model, p, kind, solver) for solver in ["auto", *able]]
     # Compile the iterative loops now, so that no solver's time includes it.
     LinearSeparator().program([[0.0], [1.0]], [0, 1]).solve("perceptron")

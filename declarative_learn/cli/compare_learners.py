@@ -12,9 +12,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import resample
 
+from ..common.errors import SolverError
+from ..common.types import Array
+from ..compile.integer_scope import MAX_CELLS, MAX_ROWS
 from ..constraints import IntegerWeights, MaxFeatures
-from ..core.errors import SolverError
-from ..core.types import Array
 from ..models.discrete.rules import MOST_PROGRAM_CELLS, RuleClassifier
 from ..models.discrete.srm import StructuralRiskMinimizer
 from ..models.discrete.tree import OptimalTree
@@ -24,7 +25,6 @@ from ..models.neighbors.local import LocalClassifier
 from ..models.network.classifier import NeuralNetwork
 from ..models.regression import LinearRegression
 from ..models.svm import SoftMarginSVM
-from ..program.integer.scope import MAX_CELLS, MAX_ROWS
 from .console import in_options, note
 
 METHOD = "Rules test columns against their means (sparse ones, against 0). Regression fits the labels as -1 and +1."

@@ -18,7 +18,7 @@ import numpy as np
 import typer
 from rich.console import Console, RenderableType
 
-from ..core.errors import SolverError
+from ..common.errors import SolverError
 from .unpacking import PACKED
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

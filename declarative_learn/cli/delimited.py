@@ -15,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.encoding import MISSING_WORDS, folded
-from ..core.errors import listing
+from ..common.errors import listing
+from ..data.encoding import MISSING_WORDS, folded
 from . import header
 from .console import note
 from .tables import Dialect, Table, all_named, strip_text, with_names

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import listing
-from ..core.solution import Conflict
-from ..core.types import Array
+from ..common.errors import listing
+from ..common.types import Array
 from ..program.builder import Program
+from ..statement.solution import Conflict
 from .examples import Examples
 
 _MOST_SHOWN = 200

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from ..core.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, category_positions, folded, folded_narrow
-from ..core.errors import listing
-from ..core.types import Array
+from ..common.errors import listing
+from ..common.types import Array
+from ..data.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, category_positions, folded, folded_narrow
 from . import columns
 from .columns import Missing
 from .console import note

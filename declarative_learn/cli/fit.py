@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..core.encoding import TableEncoding
-from ..core.errors import InfeasibleError, SolverError, UnboundedError
-from ..core.solution import Solution, Status
+from ..common.errors import InfeasibleError, SolverError, UnboundedError
+from ..data.encoding import TableEncoding
+from ..diagnose import explain
 from ..models.logistic import LogisticRegression
 from ..models.perceptron import Perceptron
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
-from ..program import explain
 from ..program.builder import Program
+from ..statement.solution import Solution, Status
 from . import evidence
 from .console import ExitCode, in_options
 from .examples import Examples

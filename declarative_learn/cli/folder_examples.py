@@ -13,8 +13,8 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from ..core.encoding import TableEncoding, as_text, folded, folded_narrow
-from ..core.errors import listing
+from ..common.errors import listing
+from ..data.encoding import TableEncoding, as_text, folded, folded_narrow
 from . import columns
 from .columns import MAX_CATEGORIES, Missing
 from .console import held_notes

@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 from dask.utils import natural_sort_key
 
-from ..core.errors import listing
+from ..common.errors import listing
 from .parquet import DAMAGE, as_stored, excess_of
 from .tables import UNNAMED_INDEX, Table, all_named, require_distinct, strip_text
 

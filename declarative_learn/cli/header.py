@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ..core.encoding import MISSING_WORDS, folded
-from ..core.errors import listing
+from ..common.errors import listing
+from ..data.encoding import MISSING_WORDS, folded
 from .columns import holds_numbers
 from .console import note
 from .tables import require_distinct

@@ -7,9 +7,9 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import listing
-from ..core.solution import Status
+from ..common.errors import listing
 from ..geometry.lp.linprog import linprog
+from ..statement.solution import Status
 from .console import note
 from .lp_files.cplex import read_lp
 from .lp_files.model import LineError, Model

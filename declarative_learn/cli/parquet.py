@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..core.errors import listing
+from ..common.errors import listing
 from .console import note
 from .tables import Table, all_named, require_distinct, strip_text, with_names
 from .unpacking import most_bytes, most_cells, read_bytes

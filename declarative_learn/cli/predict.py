@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, folded
-from ..core.errors import listing
+from ..common.errors import listing
+from ..data.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, folded
 from . import columns
 from .columns import Missing, Unseen
 from .console import note

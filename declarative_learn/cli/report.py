@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .. import plot
-from ..core import markup
-from ..core.encoding import libsvm_indices
-from ..core.solution import Solution, Status
+from ..common import markup
+from ..data.encoding import libsvm_indices
 from ..plot.canvas import AS_TEXT, BLUE, GREY, label
 from ..program.builder import Program
+from ..statement.solution import Solution, Status
 from .evidence import name_columns
 from .page import figure, page, paragraph, scrolling, section, verbatim
 from .report_held_out import performance

@@ -14,10 +14,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils import _safe_indexing
 
-from ..core import markup
-from ..core.errors import SolverError
-from ..core.inputs import as_labels, as_row_data
-from ..core.types import Array
+from ..common import markup
+from ..common.errors import SolverError
+from ..common.types import Array
+from ..data.inputs import as_labels, as_row_data
 from ..plot.canvas import BLUE, INK, ORANGE, legend_above
 from .console import in_options
 from .page import figure, paragraph, scrolling, section

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.solution import Status
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM
+from ..statement.solution import Status
 from . import evidence
 from .console import ExitCode, in_options
 from .examples import Examples

@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.encoding import folded
-from ..core.errors import listing, unknown_name
+from ..common.errors import listing, unknown_name
+from ..data.encoding import folded
 from .console import note
 from .unpacking import unpacked_suffix
 

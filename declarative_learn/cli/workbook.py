@@ -16,7 +16,7 @@ from typing import Any
 import openpyxl
 from openpyxl.styles.numbers import is_datetime
 
-from ..core.errors import listing
+from ..common.errors import listing
 from .tables import Dialect, named
 from .unpacking import most_bytes, most_cells, read_bytes
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.types import Array
+from ..common.types import Array
 
 
 class Outcome(Enum):
@@ -19,6 +19,9 @@ class Outcome(Enum):
     UNBOUNDED = auto()
     LIMIT = auto()
     FAILED = auto()
+
+
+NO_ANSWER = Outcome.INFEASIBLE, Outcome.UNBOUNDED
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,3 @@ class Candidate:
     corrections: Array | None = None  # how much of each row the perceptron has added
     search_bound: float | None = None  # branch and bound's lower bound, which has no short proof
     state: Any = None  # what the backend's `resume` needs
-
-    @property
-    def denies_an_answer(self) -> bool:
-        return self.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED)

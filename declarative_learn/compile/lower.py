@@ -20,19 +20,17 @@ from cvxpy.atoms.norm1 import norm1
 from cvxpy.atoms.quad_over_lin import quad_over_lin
 from cvxpy.constraints import Inequality
 
-from ..core.atoms import LossSum, RowValues, substitute
-from ..core.canonical import Canonical
-from ..core.conic import Cones, ConicProgram, Feature, inherited_units
-from ..core.dataset import Dataset, sample_of
-from ..core.needs import features
-from ..core.process import cached_property
-from ..core.row_bounds import RowBounds, as_row_bounds
-from ..core.row_map import RowMap, as_row_map
-from ..core.statement import Statement
-from ..core.types import Array, Constraint, Expression
+from ..common.process import cached_property
+from ..common.types import Array, Constraint, Expression
+from ..data.dataset import Dataset, sample_of
 from ..losses.piecewise import middle_and_spread, power_of_two
-from ..losses.term import RowTerm
-from .lowered import Lowered
+from ..numerics.conic import Cones, ConicProgram, Feature, inherited_units
+from ..statement.statement import Statement
+from ..statement.terms import LossSum, RowTerm, RowValues, substitute
+from .canonical import Canonical
+from .features import features
+from .problem import Lowered
+from .row_bounds import RowBounds, RowMap, as_row_bounds, as_row_map
 
 _ROUNDING = 3e-13  # of a target; rounding w and b would cost a smaller error more than a millionth
 
@@ -83,7 +81,7 @@ class _Lowering:
     def _unread_terms(self, node: Expression, factor: float) -> Iterator[Expression]:
         w = self._statement.w
         if isinstance(node, LossSum) and not (self._expand_losses and self._needs_cones(node)):
-            self._terms += [replace(term, price=factor) for term in node.terms(self._data)]
+            self._terms += [replace(term, coefficient=factor) for term in node.terms(self._data)]
         elif isinstance(node, quad_over_lin) and node.args[0] is w and node.shape == () and _number(node.args[1]) == 1:
             self._ridge += factor
         elif isinstance(node, norm1) and node.args[0] is w and node.shape == ():
@@ -138,7 +136,7 @@ class _Lowering:
         for variable, term in self._loss_variables:
             column = int(self.columns(variable)[0])
             is_fixed = not conic.A.data[conic.A.indices == column].any() and not conic.curvature[column]
-            terms.append(replace(term, column=column, price=float(conic.c[column]) if is_fixed else None))
+            terms.append(replace(term, column=column, coefficient=float(conic.c[column]) if is_fixed else None))
         origin, unit = score_scale(self._statement)
         units, rounding = np.zeros(conic.size), 0.0
         units[:d], units[d : design.size], units[conic.size - sum(m.size for m in row_maps) :] = (
@@ -181,7 +179,7 @@ class _Lowering:
     def _with_what_was_read(self, conic: ConicProgram, terms: list[RowTerm]) -> ConicProgram:
         design, size, P, costs = self._data.design, conic.size, conic.P, conic.c.copy()
         d, bounds = design.n_features, self._on_weights
-        costs[[term.column for term in terms]] = [term.price for term in terms]
+        costs[[term.column for term in terms]] = [term.coefficient for term in terms]
         if self._ridge:
             starts = np.minimum(np.arange(size + 1), d)
             ridge = sp.csr_array((np.full(d, 2.0 * self._ridge), starts[:d], starts), (size, size))
@@ -238,7 +236,9 @@ def _height_and_rounding(term: RowTerm, data: Dataset, origin: float, unit: floa
     if not term.loss.has_dual_form:
         return height, 0.0
     error = _ROUNDING * max(np.sqrt(np.mean(data.some_targets**2)), unit)
-    return height, (term.price or 0.0) * term.masses[0] * float(term.loss.value(term.loss.level + sides * error).max())
+    return height, (term.coefficient or 0.0) * term.masses[0] * float(
+        term.loss.value(term.loss.level + sides * error).max()
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from ..core.errors import listing
+from ..common.errors import listing
 
 # A hyphen that follows a letter or a digit joins two parts, as in "10-14". Elsewhere it is a minus sign.
 _NUMBER = re.compile(r"(?:(?<![^\W_])-)?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|(?<![^\W\d_])inf(?![^\W\d_]))")

@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from numbers import Integral
 
-from ..core.atoms import Nonzeros, WholeWeights
-from ..core.types import Constraint
+from ..common.types import Constraint
 from ..program.builder import Program
-from .ready_made import ReadyMade
+from ..statement.terms import Nonzeros, WholeWeights
 
 _LARGEST = 1_000_000
 
@@ -19,7 +18,7 @@ def _require_whole(name: str, value: object, low: int) -> None:
 
 
 @dataclass(frozen=True)
-class MaxFeatures(ReadyMade):
+class MaxFeatures:
     """At most `k` weights differ from 0.
 
     Parameters
@@ -38,7 +37,7 @@ class MaxFeatures(ReadyMade):
 
 
 @dataclass(frozen=True)
-class IntegerWeights(ReadyMade):
+class IntegerWeights:
     """Every weight is an integer from `low` to `high`. The intercept, a scorecard's threshold, stays free.
 
     Parameters

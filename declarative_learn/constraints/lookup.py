@@ -9,26 +9,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import inputs
-from ..core.design import Design
-from ..core.errors import listing, unknown_name
-from ..core.passes import over_rows, per_row
-from ..core.rates import MAX_GROUPS
-from ..core.types import Array
+from ..common.errors import listing, unknown_name
+from ..common.types import Array
+from ..data import inputs
+from ..data.design import Design
+from ..data.passes import over_rows, per_row
 from ..program.builder import Program
+from ..statement.rates import MAX_GROUPS
 
 
 def row_column(p: Program, name: Hashable, *, or_feature: bool) -> pd.Series:
     """A column of `row_data` or, failing that and if allowed, of X."""
-    if not isinstance(name, Hashable) or inputs.is_dask(name):
+    if not isinstance(name, Hashable) or hasattr(name, "shape") and name.shape:
         raise ValueError(
             f"Give the name of one column of row_data, not a {type(name).__name__}. Pass the values to fit, as "
             "row_data=frame; to cross two columns, add one that joins them."
         )
-    given = getattr(p.row_data, "_meta", p.row_data) if inputs.is_dask(p.row_data) else p.row_data
-    if given is not p.row_data and isinstance(given, np.ndarray):  # a Dask array's stand-in has no columns
-        given = np.zeros((0, *p.row_data.shape[1:]))
-    facts, features = list(pd.DataFrame(given).columns), p.feature_names if or_feature else []
+    facts, features = inputs.row_data_labels(p.row_data), p.feature_names if or_feature else []
     if facts.count(name) > 1:
         raise ValueError(f"row_data has more than one column named {name!r}. Rename one.")
     if name in facts:

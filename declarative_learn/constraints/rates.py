@@ -7,16 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import listing
-from ..core.passes import per_row
-from ..core.rates import MAX_GROUPS, RateLimit
+from ..common.errors import listing
+from ..data.passes import per_row
 from ..program.builder import Program
+from ..statement.rates import MAX_GROUPS, RateLimit
 from .lookup import counted_rows, distinct_values, group_numbers, require_within, row_column
-from .ready_made import ReadyMade
 
 
 @dataclass(frozen=True)
-class MinRecall(ReadyMade):
+class MinRecall:
     """At least this share of the positive rows is predicted positive.
 
     Parameters
@@ -35,7 +34,7 @@ class MinRecall(ReadyMade):
 
 
 @dataclass(frozen=True)
-class MaxFalsePositiveRate(ReadyMade):
+class MaxFalsePositiveRate:
     """At most this share of the negative rows is predicted positive.
 
     Parameters
@@ -54,7 +53,7 @@ class MaxFalsePositiveRate(ReadyMade):
 
 
 @dataclass(frozen=True)
-class DemographicParity(ReadyMade):
+class DemographicParity:
     """No two groups' shares of positive predictions differ by more than `max_gap`.
 
     Parameters
@@ -77,7 +76,7 @@ class DemographicParity(ReadyMade):
 
 
 @dataclass(frozen=True)
-class EqualOpportunity(ReadyMade):
+class EqualOpportunity:
     """No two groups' recalls differ by more than `max_gap`.
 
     Parameters

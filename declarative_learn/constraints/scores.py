@@ -9,17 +9,16 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 
-from ..core.errors import listing
-from ..core.inputs import require_positive
-from ..core.passes import over_rows, per_row
-from ..core.types import Constraint
+from ..common.errors import listing
+from ..common.types import Constraint
+from ..data.inputs import require_positive
+from ..data.passes import over_rows, per_row
 from ..program.builder import Program
 from .lookup import counted_rows, distinct_values, group_numbers, require_within, row_column
-from .ready_made import ReadyMade
 
 
 @dataclass(frozen=True)
-class MustClassify(ReadyMade):
+class MustClassify:
     """The rows marked in the column `flag` of `row_data` have at least this margin.
 
     Parameters
@@ -47,7 +46,7 @@ class MustClassify(ReadyMade):
 
 
 @dataclass(frozen=True)
-class CovarianceBound(ReadyMade):
+class CovarianceBound:
     """|mean((z - mean z) · score)| <= bound: the convex fairness constraint of Zafar et al. (2017).
 
     z is the column `group` if that is numeric. If it is text or categorical, the bound holds for each group's

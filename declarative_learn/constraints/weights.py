@@ -9,13 +9,12 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from ..core.caller import warn_caller
-from ..core.errors import listing
-from ..core.types import Constraint
+from ..common.caller import warn_caller
+from ..common.errors import listing
+from ..common.types import Constraint
 from ..program.builder import Program
 from .bin_names import doubt_about
 from .lookup import require_within
-from .ready_made import ReadyMade
 
 _SHOWN = 30  # columns of a chain
 
@@ -28,7 +27,7 @@ def _names(columns: object) -> tuple[Hashable, ...]:
 
 
 @dataclass(frozen=True)
-class Sign(ReadyMade):
+class Sign:
     """The weights of `positive` are >= 0, and those of `negative` <= 0.
 
     Parameters
@@ -58,7 +57,7 @@ class Sign(ReadyMade):
 
 
 @dataclass(frozen=True)
-class Bounds(ReadyMade):
+class Bounds:
     """`{column: (low, high)}`, with None for no limit. The limits hold exactly.
 
     Parameters
@@ -93,7 +92,7 @@ class Bounds(ReadyMade):
 
 
 @dataclass(frozen=True)
-class Monotone(ReadyMade):
+class Monotone:
     """The weights of `columns` never fall, or never rise, along the list.
 
     `columns` may be a pattern, which selects in the frame's own order: a wildcard ("age_*"), or a regular

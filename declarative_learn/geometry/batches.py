@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..core.errors import SolverError
-from ..core.solution import Solution, Status
+from ..common.errors import SolverError
 from ..program.builder import Program
+from ..statement.solution import Solution, Status
 
 
 def vertex(p: Program) -> Solution:

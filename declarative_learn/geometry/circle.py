@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.types import Array
-from ..models.docstrings import documented
+from ..common.types import Array
+from ..models.estimator.docstrings import documented
 from ..program.builder import Program
 from .enclosure import Enclosure, drawn_in
 from .lifts import CircleLift

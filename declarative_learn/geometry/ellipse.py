@@ -8,9 +8,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..core.errors import SolverError
-from ..core.types import Array, Expression
-from ..models.docstrings import documented
+from ..common.errors import SolverError
+from ..common.types import Array, Expression
+from ..models.estimator.docstrings import documented
 from ..program.builder import Program
 from .enclosure import Enclosure, drawn_in
 from .lifts import EllipseLift

@@ -9,25 +9,25 @@ from __future__ import annotations
 import time
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from ..core import inputs
-from ..core.dataset import Dataset
-from ..core.errors import InfeasibleError, SolverError, UnboundedError, listing
-from ..core.intake import dataset
-from ..core.solution import Solution, Status
-from ..core.types import Array
-from ..models.base import ProgramEstimator
-from ..models.class_weights import weighted_by_class
-from ..models.parameters import Constraints, add_constraints
+from ..common.errors import InfeasibleError, SolverError, UnboundedError, listing
+from ..common.types import Array
+from ..data import inputs
+from ..data.dataset import Dataset
+from ..data.intake import dataset
+from ..models.estimator.base import ProgramEstimator
+from ..models.estimator.declared import declared
+from ..models.estimator.fitted import add_constraints
+from ..models.estimator.row_weights import weighted_by_class
+from ..models.estimator.surprises import warn_of_surprises
+from ..models.estimator.unused import warn_of_weights_on_hard_margins
 from ..models.separator import require_margins
-from ..models.surprises import warn_of_surprises
-from ..models.unused import warn_of_weights_on_hard_margins
 from ..program.builder import Program
-from ..solvers.base import Solver
+from ..statement.solution import Solution, Status
 from .lifts import CircleLift, EllipseLift, dense, finite_matrix
 
 _FLAT = 1e-6  # curvature below this share of the score's other terms is the solver's rounding of 0
@@ -56,30 +56,13 @@ def drawn_in(offsets: Array, inside: Array) -> Array:
     return offsets * (reach / np.maximum(lengths, reach))[:, None]
 
 
+@declared
 class Enclosure(ProgramEstimator):
-    _shape: str
-    _lift: CircleLift | EllipseLift
+    _shape: ClassVar[str]
+    _lift: ClassVar[CircleLift | EllipseLift]
 
-    def __init__(
-        self,
-        C: float | None = None,
-        *,
-        constraints: Constraints = None,
-        solver: str | Solver = "auto",
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = 1e-6,
-        time_limit: float | None = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            constraints=constraints,
-            solver=solver,
-            class_weight=class_weight,
-            tol=tol,
-            time_limit=time_limit,
-            verbose=verbose,
-        )
-        self.C = C
+    C: float | None = None
+    fit_intercept: ClassVar[bool] = True  # type: ignore[misc]
 
     @abstractmethod
     def _local(self, offsets: Array, inside: Array, shares: Array) -> Array:
@@ -133,9 +116,8 @@ class Enclosure(ProgramEstimator):
         if self.constraints is None:  # nothing reads a row of weight 0, so it must not sway the solver's scaling
             local = np.where(weights[:, None] > 0, local, 0.0)
         names = self._lift._names([f"u{j}" for j in range(local.shape[1])])
-        lifted = pd.DataFrame(self._lift._lifted(local), columns=names, copy=False)
-        p = Program(lifted, given.classes[placed.inside.astype(int)], sample_weight=weights)
-        p._data.row_data = given.row_data  # its index goes with X's, not with the lift's
+        lifted = pd.DataFrame(self._lift._lifted(local), getattr(given.row_data, "index", None), names, copy=False)
+        p = Program(lifted, given.classes[placed.inside.astype(int)], sample_weight=weights, row_data=given.row_data)
         self._state(p)
         add_constraints(p, self.constraints)
         return p

@@ -14,8 +14,8 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.errors import SolverError
-from ..core.types import Array
+from ..common.errors import SolverError
+from ..common.types import Array
 from ..program.builder import Program
 from .batches import vertex
 

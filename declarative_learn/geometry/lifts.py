@@ -11,10 +11,10 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..core import inputs
-from ..core.columns import column_attributes, matrix_for
-from ..core.types import Array, Matrix
-from ..models.docstrings import documented
+from ..common.types import Array, Matrix
+from ..data import inputs
+from ..models.estimator.docstrings import documented
+from ..models.estimator.fitted import column_attributes, matrix_for
 
 _MAX_CELLS = 250_000_000
 

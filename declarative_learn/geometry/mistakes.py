@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..core import inputs
+from ..data import inputs
 from ..models.custom import ProgramClassifier
 from ..models.separator import require_margins
 from ..program.builder import Program

@@ -15,7 +15,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.types import Array
+from ..common.types import Array
 from ..program.builder import Program
 from .batches import vertex
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cvxpy as cp
 import numpy as np
 
-from ..core.types import Array
+from ..common.types import Array
 from ..program.builder import Program
 from .batches import vertex
 

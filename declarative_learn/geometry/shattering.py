@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import unknown_name
-from ..core.types import Array
+from ..common.errors import unknown_name
+from ..common.types import Array
 from .halfspaces import Separation
 from .lifts import dense, finite_matrix
 from .polygons import ConvexPolygon, Polygons

@@ -8,10 +8,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..core.dataset import Argument
-from ..core.errors import listing, unknown_name
-from ..core.hand_written import HandWritten
-from ..core.types import Array, Expression
+from ..common.errors import listing, unknown_name
+from ..common.hand_written import HandWritten
+from ..common.types import Array, Expression
+from ..data.dataset import Argument
 
 _PROBES = 1.2 ** np.arange(-5.0, 160.0)
 _METHODS = "value", "derivative", "curvature", "expression"

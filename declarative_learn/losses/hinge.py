@@ -3,7 +3,7 @@
 import cvxpy as cp
 import numpy as np
 
-from ..core.types import Expression
+from ..common.types import Expression
 from .base import MarginCurve
 from .piecewise import Piecewise
 

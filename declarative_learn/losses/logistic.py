@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..core.types import Array, Expression
+from ..common.types import Array, Expression
 from .base import Curve, MarginCurve
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.types import Array, Expression
+from ..common.types import Array, Expression
 from .base import Curve, TargetLoss
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from ..core.types import Expression
+from ..common.types import Expression
 from .base import Curve
 from .piecewise import Piecewise, ResidualLoss
 

@@ -2,8 +2,8 @@
 
 from scipy.special import expit
 
-from ..core.errors import UnsupportedError
-from ..core.types import Array, Expression
+from ..common.errors import UnsupportedError
+from ..common.types import Array, Expression
 from .base import Loss
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..core.types import Expression
+from ..common.types import Expression
 from .base import Curve, MarginCurve
 from .piecewise import Piecewise, ResidualLoss
 

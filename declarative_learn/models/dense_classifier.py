@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from ..core import inputs
-from ..core.alignment import warn_if_misaligned
-from ..core.errors import listing
-from ..core.types import Array, Matrix
-from .accuracy import Classifier
-from .fitted import FittedEstimator
+from ..common.errors import listing
+from ..common.types import Array, Matrix
+from ..data import inputs
+from ..data.inputs import warn_if_misaligned
+from .estimator.accuracy import Classifier
+from .estimator.fitted import FittedEstimator
 
 MAX_SPARSE_CELLS = 100_000_000
 MAX_MAGNITUDE = 1e75  # the learned metric squares squared differences

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
 from sklearn.utils.metaestimators import available_if
 
-from ..core.inputs import require_positive
-from ..core.solution import Solution
-from ..core.types import Array
+from ..common.types import Array
+from ..data.on_partitions import lazy_on_dask
 from ..losses.base import OF_LABELS, Loss, as_loss
 from ..program.builder import Program
-from ..solvers.base import Solver
-from .base import ProgramEstimator
-from .docstrings import LINEAR, documented
-from .lazy import lazy_on_dask
-from .parameters import Constraints
-
-
-def minimize_penalised_loss(p: Program, loss: str | Loss, C: float, l1_ratio: float | None) -> None:
-    penalty, total = p.penalty(0 if l1_ratio is None else l1_ratio), p.loss(loss)
-    price = require_positive("C", C, infinite=True)
-    p.minimize(total if price == np.inf else penalty + price * total)
+from ..statement.solution import Solution
+from .estimator.base import ProgramEstimator, minimize_penalised_loss
+from .estimator.declared import declared
+from .estimator.docstrings import LINEAR, documented
 
 
 def _is_logistic(estimator: Any) -> bool:
@@ -49,6 +42,7 @@ class Probabilities:
 
 
 @documented(*LINEAR)
+@declared
 class LinearClassifier(Probabilities, ProgramEstimator):
     """min penalty(l1_ratio) + C Σ loss(margin). `C=inf` leaves the summed loss alone.
 
@@ -58,32 +52,10 @@ class LinearClassifier(Probabilities, ProgramEstimator):
         "hinge", "squared_hinge", "logistic", "squared", "perceptron", "sigmoid", "zero_one", or a `dl.Loss`.
     """
 
-    def __init__(
-        self,
-        loss: str | Loss = "hinge",
-        C: float = 1.0,
-        *,
-        l1_ratio: float = 0.0,
-        constraints: Constraints = None,
-        solver: str | Solver = "auto",
-        fit_intercept: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = 1e-6,
-        time_limit: float | None = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            constraints=constraints,
-            solver=solver,
-            fit_intercept=fit_intercept,
-            class_weight=class_weight,
-            tol=tol,
-            time_limit=time_limit,
-            verbose=verbose,
-        )
-        self.loss = loss
-        self.C = C
-        self.l1_ratio = l1_ratio
+    loss: str | Loss = "hinge"
+    C: float = 1.0
+    _: KW_ONLY
+    l1_ratio: float = 0.0
 
     def _state(self, p: Program) -> None:
         minimize_penalised_loss(p, self.loss, self.C, self.l1_ratio)

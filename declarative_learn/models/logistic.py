@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.caller import warn_caller
-from ..core.solution import Solution
+from ..common.caller import warn_caller
 from ..program.builder import Program
-from ..solvers.base import Solver
-from .coefficients import errors_or_reason, wald_table
-from .docstrings import KERNELISED, documented
-from .kernelised import KernelEstimator
-from .linear import Probabilities, minimize_penalised_loss
-from .parameters import Constraints
+from ..statement.solution import Solution
+from .estimator.base import KernelEstimator, minimize_penalised_loss
+from .estimator.coefficients import errors_or_reason, wald_table
+from .estimator.declared import declared
+from .estimator.docstrings import KERNELISED, documented
+from .linear import Probabilities
 
 
 @documented(*KERNELISED)
+@declared
 class LogisticRegression(Probabilities, KernelEstimator):
     """min ½‖w‖² + C Σ log(1 + exp(-margin)). `C=inf` is plain maximum likelihood.
 
@@ -30,44 +31,17 @@ class LogisticRegression(Probabilities, KernelEstimator):
     array([[0.3333, 0.6667]])
     """
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        *,
-        l1_ratio: float = 0.0,
-        kernel: Any = "linear",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        constraints: Constraints = None,
-        solver: str | Solver = "auto",
-        fit_intercept: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = 1e-6,
-        time_limit: float | None = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            kernel=kernel,
-            gamma=gamma,
-            degree=degree,
-            coef0=coef0,
-            constraints=constraints,
-            solver=solver,
-            fit_intercept=fit_intercept,
-            class_weight=class_weight,
-            tol=tol,
-            time_limit=time_limit,
-            verbose=verbose,
-        )
-        self.C = C
-        self.l1_ratio = l1_ratio
+    C: float = 1.0
+    _: KW_ONLY
+    l1_ratio: float = 0.0
 
     def _state(self, p: Program) -> None:
         minimize_penalised_loss(p, "logistic", self.C, self.l1_ratio)
 
     def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
-        errors = None if solution.w is None else errors_or_reason(solution, self.C, self.class_weight)
+        errors: Any = "the penalty biases the coefficients. Fit with C=float('inf')"
+        if np.inf == self.C and solution.w is not None:
+            errors = errors_or_reason(solution, self.class_weight)
         return {"_errors": errors, "_has_intercept": bool(self.fit_intercept)}
 
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:

@@ -8,16 +8,15 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from ..core import inputs
-from ..core.alignment import warn_if_misaligned
-from ..core.design import times
-from ..core.types import Array
+from ..common.types import Array
+from ..data import inputs
+from ..data.design import times
+from ..data.inputs import warn_if_misaligned
+from ..data.on_partitions import lazy_on_dask
 from ..program.builder import Program
-from ..solvers.base import Solver
-from .base import SolvedEstimator
-from .docstrings import documented
-from .lazy import lazy_on_dask
-from .parameters import Constraints, add_constraints
+from .estimator.base import SolvedEstimator
+from .estimator.docstrings import documented
+from .estimator.fitted import add_constraints
 
 
 @documented("solution_")
@@ -38,23 +37,6 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
     >>> print(model.coef_.round(6), round(model.intercept_, 6))
     [1.] 1.0
     """
-
-    def __init__(
-        self,
-        *,
-        constraints: Constraints = None,
-        solver: str | Solver = "auto",
-        fit_intercept: bool = True,
-        tol: float = 1e-6,
-        time_limit: float | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.constraints = constraints
-        self.solver = solver
-        self.fit_intercept = fit_intercept
-        self.tol = tol
-        self.time_limit = time_limit
-        self.verbose = verbose
 
     def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
         """The program that `fit` would solve, to print, edit or solve yourself."""

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.spatial import KDTree
 from sklearn.pipeline import Pipeline
 
-from ..core.encoding import libsvm_indices
-from ..core.errors import listing
-from ..core.inputs import column_labels, is_class
-from ..core.types import Array
+from ..common.errors import listing
+from ..common.types import Array
+from ..data.encoding import libsvm_indices
+from ..data.inputs import column_labels, is_class
 from ..models.separator import LinearSeparator
 from .canvas import BLUE, GREY, INK, ORANGE, axes, legend_above
 from .rows import Rows, extent, name_axes

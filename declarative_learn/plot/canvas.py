@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..program.notation import TEXT
+from ..render.notation import TEXT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

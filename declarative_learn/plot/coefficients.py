@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import constraints
+from ..common.types import Array
 from ..compile.lower import Forms
-from ..core.encoding import libsvm_indices
-from ..core.types import Array
+from ..data.encoding import libsvm_indices
 from ..program.builder import Program
 from .canvas import AS_TEXT, BLUE, GREY, INK, ORANGE, axes, label, legend, legend_above
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.solution import Solution, Status
 from ..losses.base import OF_LABELS, Loss, as_loss
+from ..statement.solution import Solution, Status
 from .canvas import GREY, INK, axes, legend
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
-from ..core.solution import Conflict, Status
-from ..core.types import Array
+from ..common.types import Array
 from ..models.separator import LinearSeparator
+from ..statement.solution import Conflict, Status
 from .canvas import INK, axes, legend_above
 from .rows import STYLES, Rows, dense, name_axes
 

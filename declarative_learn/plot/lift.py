@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.types import Array
+from ..common.types import Array
 from ..geometry.circle import CircleClassifier
 from .canvas import GREY, INK, axes, legend_above
 from .rows import Rows, extent, name_axes

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..core import inputs
-from ..core.alignment import warn_if_misaligned
-from ..core.types import Array, Matrix
+from ..common.types import Array, Matrix
+from ..data import inputs
+from ..data.inputs import warn_if_misaligned
 from .canvas import AS_TEXT, BLUE, ORANGE, label
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""The builder: state, solve, check, explain, print, export. Private: import from `declarative_learn`."""
+"""The builder, and the searches around a convex solve. Private: import from `declarative_learn`."""

@@ -3,35 +3,37 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import ChainMap
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 from cvxpy.lin_ops.lin_utils import get_id
 
-from ..core import needs
-from ..core.atoms import LossSum, RowValues, find, substitute
-from ..core.dataset import Argument, Dataset
-from ..core.intake import dataset
-from ..core.rates import RateLimit
-from ..core.solution import Solution
-from ..core.statement import Statement
-from ..core.types import Array, Constraint, Expression, Matrix
+from ..common.types import Array, Constraint, Expression, Matrix
+from ..compile.features import kind
+from ..compile.restate import with_listed_rows_written_out
+from ..data.dataset import Argument, Dataset
+from ..data.inputs import require_positive
+from ..data.intake import dataset
 from ..losses.base import Loss, TargetLoss, as_loss
-from ..solvers.base import Solver
-from . import export, printing
-from .descriptions import describe
-from .near_psd import with_definite_forms
-from .notation import for_notebook
-from .solve import solve
-
-
-class _Unknown(cp.Variable):
-    """A program's w or b. The type lets a program recognise another's."""
+from ..render import export, printing
+from ..render.notation import for_notebook
+from ..solvers import registry
+from ..solvers.base import Settings, Solver
+from ..statement.rates import RateLimit
+from ..statement.solution import Solution
+from ..statement.statement import Statement, Unknown, checked_constraint, checked_objective, describe
+from ..statement.terms import LossSum, RowValues
+from .convex import solve_convex
+from .integer_search import DEFAULT_SECONDS, solve_integer
+from .rate_search import search_rates
+from .under_kernel import LinearSolve, solve_under_kernel
 
 
 class Program:
@@ -88,8 +90,8 @@ class Program:
 
     def _begin(self, data: Dataset) -> None:
         self._data = data
-        self._w = _Unknown(data.design.n_features, name="w")
-        self._b = _Unknown(name="b") if data.design.intercept else cp.Constant(0.0)
+        self._w = Unknown(data.design.n_features, name="w")
+        self._b = Unknown(name="b") if data.design.intercept else cp.Constant(0.0)
         self._objective: Expression | None = None
         self._maximize = False
         self._blocks: dict[str, tuple[Constraint, ...]] = {}
@@ -186,11 +188,11 @@ class Program:
 
     def minimize(self, objective: Expression) -> None:
         """Set the objective, in place of any earlier one."""
-        self._set_objective(objective, maximize=False)
+        self._objective, self._maximize = checked_objective(objective, False, (self._w, self._b)), False
 
     def maximize(self, objective: Expression) -> None:
         """Set the objective, in place of any earlier one."""
-        self._set_objective(objective, maximize=True)
+        self._objective, self._maximize = checked_objective(objective, True, (self._w, self._b)), True
 
     def subject_to(self, *constraints: Constraint | Iterable[Constraint], name: str | None = None) -> None:
         """Add constraints, or callables that give them, as one block. It is reported under `name`."""
@@ -225,12 +227,41 @@ class Program:
         verbose: bool = False,
     ) -> Solution:
         """Solve, and check the answer to `tol`. A program with no answer gives a status, not an error."""
-        return solve(self._statement(), solver, tol, time_limit, verbose)
+        return self._solve(solver, tol, time_limit, verbose)
+
+    def _solve(
+        self, solver: str | Solver, tol: float, time_limit: float | None, verbose: bool, earlier: Solution | None = None
+    ) -> Solution:
+        """`earlier` is the solution of the same statement at another C."""
+        start, statement = time.monotonic(), self._statement()
+        parameters, is_integer = statement.parameter_values(), statement.is_integer
+        default = DEFAULT_SECONDS if is_integer else np.inf
+        seconds = default if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
+        settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
+        named = None if isinstance(solver, str) and solver == "auto" else registry.resolve(solver)
+        route: LinearSolve = (
+            search_rates if statement.rates else partial(solve_convex, state=earlier and earlier._state)
+        )
+        if named is not None and not is_integer:
+            self._data.require_every_row(
+                f"The solver {named.name!r}, which takes the whole program,", 'Use solver="auto".'
+            )
+        if is_integer:
+            solution = solve_integer(statement, named, settings)
+        elif self._data.gram is not None:
+            solution = solve_under_kernel(statement, named, settings, search_rates if statement.rates else solve_convex)
+        else:
+            solution = route(
+                with_listed_rows_written_out(statement) if self._data.access.is_limited else statement, named, settings
+            )
+        if parameters and (point := solution._point):  # the user may give them other values later
+            solution = replace(solution, _point=replace(point, others={**point.others, **parameters}))
+        return replace(solution, time=time.monotonic() - start)._described(statement.descriptions)
 
     @property
     def kind(self) -> str:
         """ "LP", "QP", "SOCP", "EXP", "POW" or "SDP"; "MILP" and so on with integers; "NLP" if not convex."""
-        return needs.kind(self._statement())
+        return kind(self._statement())
 
     def to_cvxpy(self) -> cp.Problem:
         """The program as a plain CVXPY problem over `w` and `b`, unscaled and unchecked."""
@@ -262,53 +293,13 @@ class Program:
         self._data.require_every_row("Writing the program out", "str(p) and p.to_latex() show it.")
         return export.written_out(self._statement())
 
-    def _set_objective(self, objective: Expression, maximize: bool) -> None:
-        if isinstance(objective, Real):
-            objective = cp.Constant(float(objective))
-        if not isinstance(objective, cp.Expression):
-            raise ValueError(f"The objective must be a CVXPY expression, not {type(objective).__name__}.")
-        if not objective.is_scalar():
-            raise ValueError(f"The objective must be one number, but has shape {objective.shape}. Use cp.sum.")
-        self._require_sound(objective, "The objective")
-        objective = with_definite_forms(objective)
-
-        # Gradient methods can take a non-convex loss wherever a convex one could stand.
-        def as_convex(part: Any) -> Expression | None:
-            is_nonconvex = isinstance(part, LossSum) and not part.loss.convex
-            return cp.square(cp.Variable()) if is_nonconvex else None
-
-        shape = substitute(objective, as_convex)
-        if not (shape.is_concave() if maximize else shape.is_convex()):
-            raise ValueError(
-                "The objective is not convex by CVXPY's rules: minimize takes a convex expression, and "
-                "maximize a concave one. Restate it with CVXPY's atoms."
-            )
-        self._objective, self._maximize = objective if objective.ndim == 0 else cp.sum(objective), maximize
-
     def _accepted(self, constraint: Any, name: str) -> Constraint:
-        if not isinstance(constraint, cp.Constraint):
-            raise ValueError(
-                f"The constraint {name!r} is of type {type(constraint).__name__}, not a CVXPY constraint. "
-                "Compare one of the program's expressions, as in p.weight(column) >= 0."
-            )
-        self._require_sound(constraint, f"The constraint {name!r}")
-        if not (constraint := with_definite_forms(constraint)).is_dcp():
-            raise ValueError(
-                f"The constraint {name!r} is not convex by CVXPY's rules. Put it in the form "
-                "convex <= concave, or affine == affine."
-            )
+        constraint = checked_constraint(constraint, name, (self._w, self._b))
         if constraint.id in self._constraint_ids:  # given twice; each mention needs duals of its own
             constraint = constraint.copy()
             constraint.constr_id = get_id()
         self._constraint_ids.add(constraint.id)
         return constraint
-
-    def _require_sound(self, node: Any, label: str) -> None:
-        if any(isinstance(v, _Unknown) and v is not self._w and v is not self._b for v in node.variables()):
-            raise ValueError(f"{label} uses another Program's w or b. Build it from this program's expressions.")
-        for constant in find(node, cp.Constant):
-            if np.isnan(constant.value.data if sp.issparse(constant.value) else constant.value).any():
-                raise ValueError(f"{label} contains NaN. Check the numbers that it was built from.")
 
     def _flattened(self, items: Iterable[Any], rules: list[Any]) -> Iterator[Any]:
         """The callables met on the way are added to `rules`."""

@@ -9,26 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from ..compile.candidate import Candidate, Outcome
+from ..common.process import cached_property, own_threads
+from ..common.types import Array
+from ..compile.candidate import NO_ANSWER, Candidate, Outcome
 from ..compile.lower import Forms
-from ..compile.lowered import Lowered
-from ..core.passes import over_rows
-from ..core.process import cached_property
-from ..core.solution import Solution, Status
-from ..core.statement import Statement
-from ..core.threads import own_threads
-from ..core.types import Array
+from ..compile.problem import Lowered
+from ..data.passes import over_rows
+from ..diagnose import explain
+from ..diagnose.conflict import find_conflict, is_feasible
+from ..diagnose.culprits import with_culprits
+from ..diagnose.early_conflict import crossed_bounds, impossible_caps
+from ..diagnose.recession import Separation, descent_ray
+from ..diagnose.relaxation import smallest_relaxation
 from ..solvers import auto, registry
 from ..solvers.base import Method, Settings, Solver
+from ..statement.solution import Solution, Status
+from ..statement.statement import Statement
 from ..verify.point import Examined, read_point
 from ..verify.verdict import Check, unproven, verdict
-from . import explain
-from .conflict import find_conflict, is_feasible
-from .culprits import with_culprits
-from .early_conflict import crossed_bounds, impossible_caps
 from .intercept import centre_intercept
-from .recession import Separation, descent_ray
-from .relaxation import smallest_relaxation
 
 
 def solve_convex(statement: Statement, named: Solver | None, settings: Settings, state: Any = None) -> Solution:
@@ -43,10 +42,10 @@ def find_point(statement: Statement, settings: Settings) -> Solution | None:
         return _Solve(Forms(statement), None, settings).first_point()
 
 
-def check_candidate(task: Forms, name: str, why: str, candidate: Candidate, settings: Settings) -> Solution:
-    """Judge a point that "auto" has found for `task.compact` in some other way."""
-    solve = _Solve(task, None, settings)
-    found = solve.examined(task.compact, candidate, snap=True)
+def check_candidate(forms: Forms, name: str, why: str, candidate: Candidate, settings: Settings) -> Solution:
+    """Judge a point that "auto" has found for `forms.compact` in some other way."""
+    solve = _Solve(forms, None, settings)
+    found = solve.examined(forms.compact, candidate, snap=True)
     return solve.judged(_Tried(_ending(name, f"{name} (auto: {why})", candidate, False), candidate, found))
 
 
@@ -57,7 +56,7 @@ def _infimum(settings: Settings, statement: Statement) -> Solution:
 
 def _ending(name: str, label: str, candidate: Candidate, is_late: bool) -> Solution:
     stopped = candidate.outcome is Outcome.LIMIT or is_late
-    if candidate.denies_an_answer:
+    if candidate.outcome in NO_ANSWER:
         message = f"{name} calls the program {candidate.outcome.name.lower()}, but the check found no proof."
     elif candidate.x is None:
         message = f"{name} {'reached a limit' if stopped else 'failed'} ({candidate.own_status}) and gave no point."
@@ -75,8 +74,8 @@ class _Tried:
 
 
 class _Solve:
-    def __init__(self, task: Forms, named: Solver | None, settings: Settings, must_attain: bool = True) -> None:
-        self._task, self._statement, self._named, self._settings = task, task.statement, named, settings
+    def __init__(self, forms: Forms, named: Solver | None, settings: Settings, must_attain: bool = True) -> None:
+        self._forms, self._statement, self._named, self._settings = forms, forms.statement, named, settings
         self._must_attain, self._check = must_attain, Check(settings.tol)
         self._separation: Separation | None = None  # if it is possible
         self._direction: Array | None = None  # of separation, once one has been found
@@ -100,7 +99,7 @@ class _Solve:
             if latest.found is not None and check.holds(latest.found) and latest.found.cost < enough:
                 return self.judged(latest)
             is_stuck = self._named is None and not check.holds(latest.found) and not latest.run._stopped_short
-            if (latest.candidate.denies_an_answer or is_stuck) and self._no_answer:
+            if (latest.candidate.outcome in NO_ANSWER or is_stuck) and self._no_answer:
                 return verdict(ended, **self._no_answer)
             # Where the precise path has converged, a general solver would only take long to fail.
             if self._settings.expired or (method.is_last_word and latest.candidate.outcome is Outcome.SOLVED):
@@ -112,7 +111,7 @@ class _Solve:
 
     def first_point(self) -> Solution | None:
         for method, label in self._routes():
-            if (latest := self._try(method, label, None)).candidate.denies_an_answer:
+            if (latest := self._try(method, label, None)).candidate.outcome in NO_ANSWER:
                 break
             if self._check.holds(latest.found):
                 return self.judged(latest)
@@ -120,17 +119,17 @@ class _Solve:
 
     def _routes(self) -> Iterator[tuple[Method, str]]:
         if self._named is None:
-            yield from ((method, f"{method.name} (auto: {why})") for method, why in auto.routes(self._task))
-        elif reason := self._named.refusal(self._task):
-            raise registry.unsupported(self._task, reason)
+            yield from ((method, f"{method.name} (auto: {why})") for method, why in auto.routes(self._forms))
+        elif reason := self._named.refusal(self._forms):
+            raise registry.unsupported(self._forms, reason)
         else:
             yield self._named, self._named.name
 
     def _try(self, method: Method, label: str, state: Any, quietly: bool = False) -> _Tried:
-        lowered = method.form(self._task)
+        lowered = method.form(self._forms)
         candidate = method.solve(lowered, replace(self._settings, verbose=False) if quietly else self._settings, state)
         run = _ending(method.name, label, candidate, self._settings.expired)
-        if candidate.x is None or candidate.denies_an_answer:
+        if candidate.x is None or candidate.outcome in NO_ANSWER:
             return _Tried(run, candidate, None)
         found = self.examined(lowered, candidate, snap=method.snaps and self._named is None)
         if self._separation is not None and self._direction is None:
@@ -139,16 +138,16 @@ class _Solve:
 
     def examined(self, lowered: Lowered, candidate: Candidate, snap: bool) -> Examined:
         assert candidate.x is not None
-        point, terms = read_point(lowered, candidate.x, snap), self._task.compact.losses
+        point, terms = read_point(lowered, candidate.x, snap), self._forms.compact.losses
         if candidate.trace is None and terms and all(term.loss.is_kinked for term in terms):
-            point = centre_intercept(self._task.compact, point)
+            point = centre_intercept(self._forms.compact, point)
         return self._check.examined(lowered, point, candidate)
 
     def _refine_multipliers(self) -> None:
         """A right point can come with poor multipliers, or none. Find better ones; the point stays the solver's."""
-        if not self._statement.is_convex or self._task.compact.conic.integer.size:
+        if not self._statement.is_convex or self._forms.compact.conic.integer.size:
             return
-        for method, why in auto.routes(self._task):
+        for method, why in auto.routes(self._forms):
             if self._settings.expired or self._check.proves(self._try(method, why, None, quietly=True).found):
                 break
             if method.is_last_word or self._direction is not None:
@@ -174,18 +173,18 @@ class _Solve:
 
     def _known_beforehand(self) -> dict[str, Any]:
         """The evidence of no answer that solvers miss, or labour over."""
-        statement, lowered, quiet = self._statement, self._task.compact, replace(self._settings, verbose=False)
+        statement, lowered, quiet = self._statement, self._forms.compact, replace(self._settings, verbose=False)
         if lowered.crossed_weights().size:
             conflict = replace(crossed_bounds(statement), relaxation=smallest_relaxation(statement, [], quiet))
             return {"conflict": conflict, "message": explain.crossing_message(lowered, conflict)}
         if not statement.is_convex:
             return {}
-        has_caps = any(term.price is None for term in lowered.losses)
+        has_caps = any(term.coefficient is None for term in lowered.losses)
         if has_caps and (on_caps := impossible_caps(statement, partial(_infimum, quiet))):
             return {"conflict": on_caps, "message": explain.conflict_message(statement, on_caps)}
         # Solvers call an arbitrary large point optimal on separated data.
         may_run_off = lowered.rows_may_run_off() or not lowered.conic.is_polyhedral
-        if may_run_off and (separation := Separation(self._task)).is_possible:
+        if may_run_off and (separation := Separation(self._forms)).is_possible:
             self._separation, self._direction = separation, separation.search(self._settings)
         return self._separated()
 
@@ -208,7 +207,7 @@ class _Solve:
             return {"conflict": conflict, "message": explain.conflict_message(statement, conflict)}
         can_expand = not statement.data.access.is_limited or not statement.losses
         can_descend = can_expand and not statement.cost.is_nonneg() and self._is_feasible
-        if can_descend and (direction := descent_ray(self._task.expanded, settings)) is not None:
+        if can_descend and (direction := descent_ray(self._forms.expanded, settings)) is not None:
             return {"direction": direction, "message": explain.DESCENT_MESSAGE}
         return {}
 

@@ -7,18 +7,17 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
-from ..compile.lowered import Lowered
-from ..core.atoms import LossSum, substitute
-from ..core.passes import over_rows, per_row
-from ..core.statement import Point
-from ..core.types import Array
-from ..losses.term import RowTerm
+from ..common.types import Array
+from ..compile.problem import Lowered
+from ..data.passes import over_rows, per_row
+from ..statement.statement import Point
+from ..statement.terms import LossSum, RowTerm, substitute
 
 
 def centre_intercept(lowered: Lowered, point: Point) -> Point:
     """Every loss is piecewise linear."""
     statement, terms = lowered.statement, lowered.losses
-    if not lowered.design.intercept or any(term.price is None for term in terms):
+    if not lowered.design.intercept or any(term.coefficient is None for term in terms):
         return point
     rest = substitute(statement.cost, lambda part: cp.Constant(0.0) if isinstance(part, LossSum) else None)
     if any(v is statement.b for node in [rest, *statement.constraints] for v in node.variables()):
@@ -38,8 +37,8 @@ def _about_kinks(scores: Array, terms: tuple[RowTerm, ...], near: float) -> tupl
     Gives how far below, and the rise passed just below and just above b, then the nearest kinks on each side.
     """
     kinks = np.concatenate([term.signs * term.levels - scores for term in terms])
-    weights = np.concatenate([(t.price or 0.0) * (t.loss.high - t.loss.low) * t.weights for t in terms])
-    start = sum((t.price or 0.0) * (t.weights @ np.where(t.signs > 0, t.loss.high, -t.loss.low)) for t in terms)
+    weights = np.concatenate([(t.coefficient or 0.0) * (t.loss.high - t.loss.low) * t.weights for t in terms])
+    start = sum((t.coefficient or 0.0) * (t.weights @ np.where(t.signs > 0, t.loss.high, -t.loss.low)) for t in terms)
     sums, lows, highs = [start], [], []
     kinks, weights = (kinks, weights) if weights.all() else (kinks[weights > 0], weights[weights > 0])
     for edge in (-near, near):

@@ -15,20 +15,20 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
+from ..common.errors import UnsupportedError
+from ..common.types import Array, Expression
 from ..compile.lower import lower
-from ..core.atoms import LossSum, find, substitute
-from ..core.design import times
-from ..core.errors import UnsupportedError
-from ..core.passes import over_rows, per_row
-from ..core.solution import Solution, Standing
-from ..core.statement import Point, Statement
-from ..core.types import Array, Expression
+from ..data.design import times
+from ..data.passes import over_rows, per_row
+from ..diagnose import explain
+from ..diagnose.rate_conflict import find_rate_conflict
 from ..solvers.base import Settings, Solver
+from ..statement.solution import Solution, Standing
+from ..statement.statement import Point, Statement
+from ..statement.terms import LossSum, find, substitute
 from ..verify.point import Examined, examine
 from ..verify.verdict import unproven, verdict
-from . import explain
 from .convex import solve_convex
-from .rate_conflict import find_rate_conflict
 from .threshold import ROUNDING, promising_shifts
 
 RATE_SEARCH = "rate search"

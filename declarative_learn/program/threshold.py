@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.passes import over_rows
-from ..core.rates import RateLimit
-from ..core.row_bounds import RowBounds
-from ..core.statement import Point
-from ..core.types import Array
+from ..common.types import Array
+from ..compile.row_bounds import RowBounds
+from ..data.passes import over_rows
+from ..statement.rates import RateLimit
+from ..statement.statement import Point
 
 ROUNDING = 1e-12  # a rate of 7/10 meets a limit of 0.7
 _BINS = 1_024  # rows that live elsewhere cannot be sorted here, so they are tallied by score

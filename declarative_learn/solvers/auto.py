@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..compile.lower import Forms
+from .backends.clarabel import PolishedClarabel
+from .backends.scs import SCS
 from .base import Method
-from .clarabel import PolishedClarabel
-from .iterative.scipy_methods import LBFGS
+from .first_order.scipy_methods import LBFGS
 from .least_squares import LeastSquares
+from .newton.fast_path import FastPath
 from .precise.solver import PrecisePath
 from .registry import integer_solver, unsupported
-from .scs import SCS
-from .structured.fast_path import FastPath
 from .wide.solver import WidePath
 
 _MANY_COLUMNS = 500  # with fewer, a Hessian is cheap whatever the rows
@@ -25,35 +25,35 @@ _MANY_L1 = 300  # weights; the fast path pays for each that an L1 penalty leaves
 class _Route:
     method: Callable[[Forms], Method]
     why: str = ""  # by default, what has ruled out the routes before it
-    suits: Callable[[Forms], bool] = lambda task: True
+    suits: Callable[[Forms], bool] = lambda forms: True
     is_only: bool = False  # where it suits, no later route can serve
     is_second_try: bool = False
 
 
-def _is_wide(task: Forms) -> bool:
-    size, n_rows = task.compact.design.size, task.compact.design.n_rows
-    if size > _MANY_COLUMNS and (2 * size > n_rows or FastPath().refusal(task)):
+def _is_wide(forms: Forms) -> bool:
+    size, n_rows = forms.compact.design.size, forms.compact.design.n_rows
+    if size > _MANY_COLUMNS and (2 * size > n_rows or FastPath().refusal(forms)):
         return True
-    return size > _MANY_L1 and len(task.compact.weights_under_l1()) > _MANY_L1
+    return size > _MANY_L1 and len(forms.compact.weights_under_l1()) > _MANY_L1
 
 
-def _is_brief(task: Forms) -> bool:
-    return task.expanded.standardised.conic.A.nnz + task.compact.design.size * len(task.compact.bounds) <= _BRIEF
+def _is_brief(forms: Forms) -> bool:
+    return forms.expanded.standardised.conic.A.nnz + forms.compact.design.size * len(forms.compact.bounds) <= _BRIEF
 
 
 _TABLE = (
-    _Route(lambda _: LBFGS(), "the loss is not convex", lambda task: not task.statement.is_convex, is_only=True),
+    _Route(lambda _: LBFGS(), "the loss is not convex", lambda forms: not forms.statement.is_convex, is_only=True),
     _Route(
         integer_solver,
         "the program has integer variables",
-        lambda task: bool(task.compact.conic.integer.size),
+        lambda forms: bool(forms.compact.conic.integer.size),
         is_only=True,
     ),
-    _Route(lambda _: LeastSquares(), "there are no constraints", lambda task: task.compact.is_least_squares),
+    _Route(lambda _: LeastSquares(), "there are no constraints", lambda forms: forms.compact.is_least_squares),
     _Route(
         lambda _: PrecisePath(),
         "some cells lie far from the rest of their column",
-        lambda task: task.compact.design.has_far_cells() and not _is_wide(task),
+        lambda forms: forms.compact.design.has_far_cells() and not _is_wide(forms),
     ),
     _Route(lambda _: WidePath(), "there are many columns", _is_wide),
     _Route(lambda _: FastPath(), "the rows can be summarised"),
@@ -64,21 +64,25 @@ _TABLE = (
 )
 
 
-def routes(task: Forms) -> Iterator[tuple[Method, str]]:
+def routes(forms: Forms) -> Iterator[tuple[Method, str]]:
     """The methods to try, each with the reason for it."""
-    data, tried, obstacles = task.statement.data, list[str](), list[str]()
+    data, tried, obstacles = forms.statement.data, list[str](), list[str]()
     for route in _TABLE:
-        if (route.is_second_try and not tried) or not route.suits(task) or (method := route.method(task)).name in tried:
+        if (
+            (route.is_second_try and not tried)
+            or not route.suits(forms)
+            or (method := route.method(forms)).name in tried
+        ):
             continue
         why = route.why or ", and ".join(obstacles)
-        if method.needs_every_row and data.access.is_limited and (task.statement.losses or len(task.compact.bounds)):
+        if method.needs_every_row and data.access.is_limited and (forms.statement.losses or len(forms.compact.bounds)):
             if tried and not route.why:
                 return
             if route.is_only or not route.why:
                 data.require_every_row(f"A direct solve, which is needed since {why},")
-        elif obstacle := method.refusal(task):
+        elif obstacle := method.refusal(forms):
             if route.is_only:
-                raise unsupported(task, obstacle)
+                raise unsupported(forms, obstacle)
             obstacles.insert(0, obstacle)
         else:
             yield method, f"the answer of {tried[-1]} was not certified" if tried else why

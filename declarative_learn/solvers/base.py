@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..compile.candidate import Candidate
+from ..compile.features import term_needing
 from ..compile.lower import Forms
-from ..compile.lowered import Lowered
-from ..compile.problem import Problem
-from ..core.conic import Feature
-from ..core.design import Design
-from ..core.needs import term_needing
+from ..compile.problem import Lowered, Problem
+from ..data.design import Design
+from ..numerics.conic import Feature
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,12 @@ class Method:
     is_last_word = False  # if it has converged and is not certified, no other method will be
     needs_every_row = True  # if not, it reaches the rows through passes alone
 
-    def refusal(self, task: Forms) -> str | None:
+    def refusal(self, forms: Forms) -> str | None:
         """Why it cannot take the program; None if it can."""
         return None
 
-    def form(self, task: Forms) -> Lowered:
-        return task.compact
+    def form(self, forms: Forms) -> Lowered:
+        return forms.compact
 
     def solve(self, lowered: Lowered, settings: Settings, state: Any = None) -> Candidate:
         """The point and multipliers are in the user's units."""
@@ -65,7 +64,7 @@ class Method:
         raise NotImplementedError
 
     def resume(self, program: Problem, settings: Settings, state: Any) -> Candidate:
-        """Run with the help of a candidate for a problem that differed only in the price of its losses."""
+        """Run with the help of a candidate for a problem that differed only in the coefficient of its losses."""
         return self.run(program, settings)
 
 
@@ -79,18 +78,18 @@ class Solver(Method):
     keeps_time = True  # whether `time_limit` reaches it
     is_advised = True
 
-    def features_beside(self, task: Forms) -> frozenset[Feature]:
+    def features_beside(self, forms: Forms) -> frozenset[Feature]:
         """Some solvers take fewer cones once there are integer variables."""
         return self.features
 
-    def refusal(self, task: Forms) -> str | None:
-        for atom in task.statement.losses:
+    def refusal(self, forms: Forms) -> str | None:
+        for atom in forms.statement.losses:
             if not atom.loss.convex:
                 return f"The loss {atom.loss.name!r} is not convex, and {self.name} takes convex programs only."
         for feature in reversed(Feature):  # the rarest lack first
-            if feature in task.features and feature not in self.features_beside(task):
-                return f"{term_needing(task.statement, feature)} needs {feature.value}, which {self.name} lacks."
+            if feature in forms.features and feature not in self.features_beside(forms):
+                return f"{term_needing(forms.statement, feature)} needs {feature.value}, which {self.name} lacks."
         return None
 
-    def form(self, task: Forms) -> Lowered:
-        return task.expanded if self.expands_losses else task.compact
+    def form(self, forms: Forms) -> Lowered:
+        return forms.expanded if self.expands_losses else forms.compact

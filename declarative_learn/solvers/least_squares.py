@@ -8,14 +8,14 @@ from functools import reduce
 import numpy as np
 import scipy.sparse as sp
 
+from ..common.errors import UnsupportedError
+from ..common.types import Array, Matrix
 from ..compile.candidate import Candidate, Outcome
 from ..compile.problem import Problem
-from ..core.conic import ConicProgram, widened
-from ..core.design import Design
-from ..core.errors import UnsupportedError
-from ..core.passes import over_rows, per_row
-from ..core.types import Array, Matrix
-from ..losses.term import RowTerm
+from ..data.design import Design
+from ..data.passes import over_rows, per_row
+from ..numerics.conic import ConicProgram, widened
+from ..statement.terms import RowTerm
 from .base import Method, Settings
 
 MAX_COLUMNS = 5_000
@@ -43,16 +43,16 @@ def with_squares_reduced(program: Problem) -> ConicProgram:
     """Each loss, which is quadratic, stands as ‖t‖². The variables t come last, and their equations come first."""
     conic = program.conic
     for term in program.losses:
-        squares, price = _Squares(program.design, term), term.price or 0.0
+        squares, coefficient = _Squares(program.design, term), term.coefficient or 0.0
         size = np.sqrt(term.masses[0] / (2 * term.loss.bend))
         root, costs = squares.root / size, np.where(np.arange(conic.size) == term.column, 0.0, conic.c)
-        conic = replace(conic, c=costs, constant=conic.constant + price * squares.least).with_variables(
+        conic = replace(conic, c=costs, constant=conic.constant + coefficient * squares.least).with_variables(
             np.zeros(len(root))
         )
         t = sp.eye_array(len(root), conic.size, k=conic.size - len(root), format="csr")
         conic = replace(
             conic,
-            P=sp.csr_array(conic.P + 2 * price * size**2 * (t.T @ t)),
+            P=sp.csr_array(conic.P + 2 * coefficient * size**2 * (t.T @ t)),
             A=sp.vstack([widened(sp.csr_array(root), conic.size) - t, conic.A], format="csr"),
             b=np.append(root @ squares.best, conic.b),
             cones=replace(conic.cones, zero=conic.cones.zero + len(root)),

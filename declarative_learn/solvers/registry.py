@@ -7,21 +7,21 @@ from functools import cache
 import cvxpy as cp
 from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 
+from ..common.errors import UnsupportedError, unknown_name
+from ..common.process import alone
 from ..compile.lower import Forms
-from ..core.errors import UnsupportedError, unknown_name
-from ..core.process import alone
+from .backends.clarabel import Clarabel
+from .backends.highs import HiGHS
+from .backends.optional import Cvxpy
+from .backends.osqp import OSQP
+from .backends.pulp import PuLP
+from .backends.scipy import SciPy
+from .backends.scs import SCS
 from .base import Solver
-from .clarabel import Clarabel
-from .highs import HiGHS
-from .iterative.gradient_descent import GradientDescent
-from .iterative.perceptron import Perceptron
-from .iterative.scipy_methods import LBFGS, ConjugateGradient
-from .iterative.sgd import SGD
-from .optional import Cvxpy
-from .osqp import OSQP
-from .pulp import PuLP
-from .scipy import SciPy
-from .scs import SCS
+from .first_order.gradient_descent import GradientDescent
+from .first_order.perceptron import Perceptron
+from .first_order.scipy_methods import LBFGS, ConjugateGradient
+from .first_order.sgd import SGD
 
 _BACKENDS = (
     Clarabel,
@@ -65,17 +65,17 @@ def resolve(solver: str | Solver) -> Solver | None:
     raise unknown_name("solver", solver, ["auto", *installed()])
 
 
-def able_solvers(task: Forms) -> list[Solver]:
-    return [solver for solver in installed().values() if solver.is_advised and solver.refusal(task) is None]
+def able_solvers(forms: Forms) -> list[Solver]:
+    return [solver for solver in installed().values() if solver.is_advised and solver.refusal(forms) is None]
 
 
-def integer_solver(task: Forms) -> Solver:
+def integer_solver(forms: Forms) -> Solver:
     """The choice of "auto", which may refuse. A search with no time limit may never end."""
-    able = able_solvers(task)
+    able = able_solvers(forms)
     return min(able, key=lambda solver: (solver.name != HiGHS.name, not solver.keeps_time), default=HiGHS())
 
 
-def unsupported(task: Forms, reason: str) -> UnsupportedError:
-    able = [solver.name for solver in able_solvers(task)]
+def unsupported(forms: Forms, reason: str) -> UnsupportedError:
+    able = [solver.name for solver in able_solvers(forms)]
     cure = f"Solvers that can take it: {', '.join(able)}." if able else "No installed solver can take it."
     return UnsupportedError(f"{reason} {cure}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.types import Array, Matrix
+from ..common.types import Array, Matrix
 
 Rows = tuple[Array, Array, Array]
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from ..core.solution import Status
+from ..statement.solution import Status
 from .kinds import ESTIMATORS, RECORDS
 
 Node = dict[str, Any]

@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from ..core.hand_written import HandWritten
-from ..core.kernels import Function
-from ..core.process import cached_property
-from ..core.solution import Status
+from ..common.hand_written import HandWritten
+from ..common.process import cached_property
+from ..data.kernels import Function
 from ..losses.base import RowLoss
 from ..solvers.base import Solver
+from ..statement.solution import Status
 from .kinds import ESTIMATORS, NAMES
 
 _TRANSIENT = {"_point", "_state", "_corrections"}  # these tie a Solution to a live program

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.files import write_atomically
+from ..common.files import write_atomically
 from .decode import UnknownKind, decoded
 from .encode import encoded
 from .kinds import ESTIMATORS

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from .. import constraints, losses, solvers
-from ..core import kernels
-from ..core.encoding import LibsvmEncoding, TableEncoding
-from ..core.gram import Expansion
-from ..core.hand_written import HandWritten
-from ..core.solution import Conflict, Solution, Standing
+from ..common.hand_written import HandWritten
+from ..data import kernels
+from ..data.encoding import LibsvmEncoding, TableEncoding
+from ..data.gram import Expansion
 from ..geometry.circle import CircleClassifier
 from ..geometry.ellipse import EllipseClassifier
 from ..models.custom import ProgramClassifier
@@ -24,6 +23,7 @@ from ..models.perceptron import Perceptron
 from ..models.regression import LinearRegression
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
+from ..statement.solution import Conflict, Solution, Standing
 
 
 def _named(prefix: str, *classes: type) -> dict[str, type]:

@@ -6,7 +6,7 @@ import copy
 from dataclasses import replace
 from typing import Any
 
-from ..core.solution import Solution
+from ..statement.solution import Solution
 from .kinds import ESTIMATORS
 
 _PER_ROW = ("slack_", "candidates_")

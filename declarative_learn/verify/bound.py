@@ -6,24 +6,71 @@ whose slope has to be cancelled.
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from ..common.types import Array
 from ..compile.candidate import Candidate
-from ..compile.lowered import Lowered
-from ..core.least_norm import FEW_ROWS, LeastNorm
-from ..core.passes import at_hand, per_row
-from ..core.statement import Point
-from ..core.types import Array
-from .conic_multipliers import ConicMultipliers, ConicRows
-from .lines import Lines, Movable, Totals
+from ..compile.problem import Lowered
+from ..compile.row_bounds import Entries, listed_owners
+from ..data.passes import at_hand, over_rows, per_row
+from ..numerics.least_norm import FEW_ROWS, LeastNorm
+from ..statement.statement import Point
+from .collinear import Directions
+from .conic_multipliers import ConicMultipliers, ConicRows, Separable
+from .lines import Lines, Movable, Sample, Totals
 from .repair import Bound, Columns, Repair, Start
-from .separable import Separable
-from .survey import MOST_FREE_COLUMNS, Survey
 
 _HANDFUL, _FEW_HELPERS = 20, 600
 _MANY_HELPERS = 100  # as full columns, they would cost the cube of their number
+MOST_FREE_COLUMNS = 5_001
+_LEAST_SAMPLE = 300
+_SAMPLE_CELLS = 4_000_000
+_MOST_LOOKS = 4
+
+
+class _RowPasses:
+    def __init__(self, lowered: Lowered, lines: Lines) -> None:
+        self.lines, self._data, self._listed = lines, lowered.statement.data, listed_owners(lowered.bounds)
+        self.duals: dict[int, Array] = {}  # of the bounds on rows, by constraint id
+        self._totals: dict[bool, Totals] = {}
+        self._samples: dict[tuple[int, bool], Movable] = {}
+        self._directions: tuple[Directions, ...] = ()
+
+    def taken(self, width: int, takes_edges: bool, exactly: bool) -> tuple[Totals, Movable]:
+        """For a repair of `width` columns, in at most one round trip. An exact one is the last, and takes more."""
+        data, count = self._data, _LEAST_SAMPLE + 4 * min(width, MOST_FREE_COLUMNS)
+        if exactly:
+            count = max(count, int(min(_SAMPLE_CELLS // data.design.size, data.access.most_rows, data.n_rows)))
+        if (count, takes_edges) not in self._samples or exactly not in self._totals:
+            sample = Sample(count, takes_edges, self._directions)
+            most = 2 * count + sum(4 * each.vectors.shape[1] for each in self._directions)
+            about = None if exactly in self._totals else exactly, sample, data.n_rows, self._listed
+            merge = operator.add, partial(Movable.joined, most=most), operator.add
+            totals, self._samples[count, takes_edges], entries = over_rows(_on_block, self.lines, *about, merge=merge)
+            self._totals.setdefault(exactly, totals)
+            self.duals = {owner: each.values for owner, each in entries.items()}
+        return self._totals[exactly], self._samples[count, takes_edges]
+
+    def look_along(self, directions: Directions) -> bool:
+        """Let later samples hold rows that these directions move, such as a rare level's. False if that cannot help."""
+        if self._data.n_rows <= _LEAST_SAMPLE or len(self._directions) >= _MOST_LOOKS:
+            return False
+        self._directions, self._samples = (*self._directions, directions), {}
+        return True
+
+    def worst_moves(self, directions: Directions) -> Array:
+        return over_rows(Lines.worst_moves, self.lines, directions, merge=np.maximum)
+
+
+def _on_block(
+    lines: Lines, exactly: bool | None, sample: Sample, n_rows: int, listed: frozenset[int] | None
+) -> tuple[Totals | float, Movable, dict[int, Entries]]:
+    """`exactly` is None where the totals are known already."""
+    return 0.0 if exactly is None else lines.totals(exactly), lines.movable(sample, n_rows), lines.duals(listed)
 
 
 @dataclass(frozen=True)
@@ -52,26 +99,26 @@ class Lagrangian:
         self._rows, self._separable = ConicRows(lowered, y, size), Separable(lowered, level)
         assert given.z is not None
         self.z = conic.cones.into_dual(given.z) if len(conic.b) else given.z
-        prices = self._prices()
+        coefficients = self._coefficients()
         self._costs = conic.c.copy()
-        self._costs[list(prices)] -= list(prices.values())
+        self._costs[list(coefficients)] -= list(coefficients.values())
         arguments = tuple(point.arguments(term) for term in lowered.losses)
-        of_losses = lowered.losses, arguments, prices, given.slopes, given.touching, lowered.score_unit
+        of_losses = lowered.losses, arguments, coefficients, given.slopes, given.touching, lowered.score_unit
         self._about = self._data.design, point.scores, lowered.bounds, given.bound_multipliers, *of_losses
-        self._given = Survey(lowered, per_row(Lines, *self._about, 0.0))
-        self._pruned: Survey | None = None
+        self._given = _RowPasses(lowered, per_row(Lines, *self._about, 0.0))
+        self._pruned: _RowPasses | None = None
         self._totals, _ = self._given.taken(len(self._columns(_USUAL).full), takes_edges=False, exactly=False)
         if conic.cones.linear:
-            self._price_bounds()
+            self._recover_bound_multipliers()
 
-    def _prices(self) -> dict[int, float]:
-        """Of each loss. One that stands in a constraint has the price that the constraint's multiplier gives it."""
+    def _coefficients(self) -> dict[int, float]:
+        """Of each loss. One that stands in a constraint gets it from that constraint's multiplier."""
         lowered, conic = self._lowered, self._lowered.conic
-        if all(term.price is not None for term in lowered.losses):
-            return {term.column: max(term.price or 0.0, 0.0) for term in lowered.losses}
+        if all(term.coefficient is not None for term in lowered.losses):
+            return {term.column: max(term.coefficient or 0.0, 0.0) for term in lowered.losses}
         is_helper = lowered.is_helper & ~self._separable.absorbed
         found = ConicMultipliers(self._rows, self.z, conic.c, np.zeros(len(self.z), bool), is_helper)
-        # The prices stay fixed from here on, so the helpers that they depend on are balanced first.
+        # The coefficients stay fixed from here on, so the helpers that they depend on are balanced first.
         for _ in range(3 if is_helper.any() and len(self.z) else 0):
             generators, none = found.generators(), np.zeros(0)
             assert generators is not None
@@ -83,7 +130,7 @@ class Lagrangian:
     def _conic_gradient(self) -> Array:
         return self._rows.bend + self._costs + self.z @ self._lowered.conic.A
 
-    def _price_bounds(self) -> None:
+    def _recover_bound_multipliers(self) -> None:
         """A variable at its own bound has the multiplier that cancels its slope. Not every solver reports that."""
         lowered, size = self._lowered, self._data.design.size
         if lowered.row_maps:
@@ -103,12 +150,12 @@ class Lagrangian:
         """By constraint id."""
         return self._lowered.names.per_constraint(self.z) | self._given.duals
 
-    def pull(self) -> Array | None:
+    def on_scores(self) -> Array | None:
         """y·α for each row, if the rows are in memory."""
         if (lines := at_hand(self._given.lines)) is None:
             return None
         of_maps = self._lowered.onto_scores(self._conic_gradient()) if self._lowered.row_maps else 0.0
-        return lines.pull - of_maps
+        return lines.on_scores - of_maps
 
     def bound(self, goal: float) -> Bound:
         """The best that the plans prove, stopping once it reaches `goal`."""
@@ -136,8 +183,8 @@ class Lagrangian:
         return not value - self.z @ rows.slack > goal - 1e-3 * self._size
 
     def _cannot_balance(self, totals: Totals, rows: Movable) -> bool:
-        """Rows pull on the intercept, and every multiplier is at an end of its range."""
-        return self._data.design.intercept and totals.squared_pull > 0 and not (len(rows) or self._rows.has_rows)
+        """Rows lean on the intercept, and every multiplier is at an end of its range."""
+        return self._data.design.intercept and totals.squared_norm > 0 and not (len(rows) or self._rows.has_rows)
 
     def _columns(self, plan: _Plan) -> Columns:
         lowered, size = self._lowered, self._data.design.size
@@ -146,7 +193,7 @@ class Lagrangian:
             if plan.absorbs
             else np.arange(lowered.own_size)
         )
-        free = free[~np.isin(free, [term.column for term in lowered.losses if term.price is not None])]
+        free = free[~np.isin(free, [term.column for term in lowered.losses if term.coefficient is not None])]
         is_thorough = plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD
         if not self._rows.has_rows or plan.is_quick or is_thorough:
             return Columns(free, free[:0])
@@ -163,15 +210,15 @@ class Lagrangian:
             return Bound()
         replaced = np.zeros(len(self.z), bool) if separable is None else separable.replaced
         budget = max(0.1 * min(abs(self._level - goal), 1e-4 * self._size), 1e-14 * self._size)
-        survey = self._given
+        passes = self._given
         if plan.start is Start.PRUNED:
-            survey = self._pruned = self._pruned or Survey(lowered, per_row(Lines, *self._about, budget / 100))
+            passes = self._pruned = self._pruned or _RowPasses(lowered, per_row(Lines, *self._about, budget / 100))
         while True:
             conic = ConicMultipliers(self._rows, self.z, self._costs, replaced, free)
-            taken = survey.taken(len(columns.full), plan.start is Start.INWARD, plan.exactly)
+            taken = passes.taken(len(columns.full), plan.start is Start.INWARD, plan.exactly)
             if plan.start is Start.AS_GIVEN and not plan.exactly and self._cannot_balance(*taken):
                 return Bound()
             repair = Repair(lowered, self._y, conic, *taken, separable, columns, self._point.rounding, plan.exactly)
-            found = repair.run(plan.start, budget, goal, survey.worst_moves)
-            if found.unseen is None or not survey.look_along(found.unseen):
+            found = repair.run(plan.start, budget, goal, passes.worst_moves)
+            if found.unseen is None or not passes.look_along(found.unseen):
                 return replace(found, unseen=None)

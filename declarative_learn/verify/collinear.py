@@ -9,10 +9,10 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.exact import ROUNDOFF
-from ..core.moments import typical_sizes
-from ..core.threads import in_blocks
-from ..core.types import Array, Matrix
+from ..common.process import in_blocks
+from ..common.types import Array, Matrix
+from ..data.design import typical_sizes
+from ..numerics.exact import ROUNDOFF
 
 T = TypeVar("T")
 _DENSE_CELLS = 4_000_000

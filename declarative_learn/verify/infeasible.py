@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..compile.candidate import Candidate
-from ..compile.lowered import Lowered
-from ..core.statement import Point
+from ..compile.problem import Lowered
+from ..statement.statement import Point
 from .bound import Lagrangian
 
 

@@ -11,15 +11,15 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..core.design import Design
-from ..core.exact import ROUNDOFF
-from ..core.passes import stacked
-from ..core.row_bounds import Entries, RowBounds, per_constraint
-from ..core.types import Array, Matrix
+from ..common.types import Array, Matrix
+from ..compile.row_bounds import Entries, RowBounds, per_constraint
+from ..data.design import Design
+from ..data.passes import stacked
 from ..losses.base import Curve
-from ..losses.term import RowTerm
+from ..numerics.exact import ROUNDOFF
+from ..statement.terms import RowTerm
 from .collinear import Directions
-from .products import combination
+from .point import combination
 
 _NEARBY = 1e-2  # of a margin, or of a typical residual
 
@@ -70,7 +70,7 @@ class _Family(ABC):
     def rows(self, entries: Array) -> Array:
         return entries
 
-    def pull(self, n_rows: int) -> Array:
+    def on_scores(self, n_rows: int) -> Array:
         return self.multipliers * self.signs
 
     @abstractmethod
@@ -118,7 +118,7 @@ class _Bounds(_Kinked):
     def rows(self, entries: Array) -> Array:
         return self.bounds.rows[entries]
 
-    def pull(self, n_rows: int) -> Array:
+    def on_scores(self, n_rows: int) -> Array:
         return self.bounds.per_row(self.multipliers, n_rows)
 
 
@@ -182,14 +182,14 @@ class _Tangents(_Smooth):
 
 def _family(
     term: RowTerm,
-    price: float,
+    coefficient: float,
     margins: Array,
     slopes: Array | None,
     touching: Array | None,
     negligible: float,
     unit: float,
 ) -> _Family:
-    factors, form = price * term.weights, term.loss
+    factors, form = coefficient * term.weights, term.loss
     margins = margins if factors.all() else np.where(factors > 0, margins, 0.0)
     if form.is_entropy or not form.has_dual_form:
         return _Tangents(term, factors, margins, touching, negligible, unit)
@@ -207,7 +207,7 @@ class Totals:
     value: float  # at the point, less what rounding may have added
     combined: Array  # minus the gradient, by w and then b
     error: Array  # a bound on the rounding in `combined`
-    squared_pull: float
+    squared_norm: float
 
     def __add__(self, other: Totals) -> Totals:
         return Totals(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
@@ -227,7 +227,7 @@ class Lines:
         on_bounds: Array | None,
         losses: tuple[RowTerm, ...],
         arguments: tuple[Array, ...],
-        prices: dict[int, float],
+        coefficients: dict[int, float],
         slopes: dict[int, Array],
         touching: dict[int, Array],
         unit: float,
@@ -237,15 +237,15 @@ class Lines:
         self._families: list[_Family] = [self._bounds] if len(bounds) or not losses else []
         for term, margins in zip(losses, arguments, strict=True):
             given = slopes.get(term.column), touching.get(term.column)
-            self._families.append(_family(term, prices[term.column], margins, *given, negligible, unit))
-        pulls = (family.pull(design.n_rows) for family in self._families)
-        self.pull: Array = sum(pulls, next(pulls))  # minus the derivative by each row's score
+            self._families.append(_family(term, coefficients[term.column], margins, *given, negligible, unit))
+        parts = (family.on_scores(design.n_rows) for family in self._families)
+        self.on_scores: Array = sum(parts, next(parts))  # minus the derivative by each row's score
 
     def totals(self, exactly: bool) -> Totals:
         design, depth = self._design, np.sqrt(self._design.n_rows) + 8
         value = sum(family.value - depth * ROUNDOFF * family.magnitude for family in self._families)
-        combined, error = combination(design.raw, self.pull, design.column_norms, exactly)
-        return Totals(float(value), combined, error, float(self.pull @ self.pull))
+        combined, error = combination(design.raw, self.on_scores, design.column_norms, exactly)
+        return Totals(float(value), combined, error, float(self.on_scores @ self.on_scores))
 
     def duals(self, listed: frozenset[int] | None) -> dict[int, Entries]:
         bounds = self._bounds.bounds

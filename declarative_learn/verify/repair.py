@@ -14,16 +14,15 @@ from enum import Enum, auto
 import numpy as np
 import scipy.sparse as sp
 
-from ..compile.lowered import Lowered
-from ..core.conic import rescaled
-from ..core.exact import ROUNDOFF
-from ..core.least_norm import LeastNorm
-from ..core.types import Array, Matrix
+from ..common.types import Array, Matrix
+from ..compile.problem import Lowered
+from ..numerics.conic import rescaled
+from ..numerics.exact import ROUNDOFF
+from ..numerics.least_norm import LeastNorm
 from .collinear import Directions, small_cells
-from .conic_multipliers import ConicMultipliers
+from .conic_multipliers import ConicMultipliers, Separable
 from .lines import Movable, Totals
-from .products import combination, with_ones
-from .separable import Separable
+from .point import combination, with_ones
 
 _MOST_CELLS = 60_000_000
 _LARGE = 1e9
@@ -125,13 +124,13 @@ class Repair:
         lowered, data, size = self._lowered, self._data, self._data.design.size
         self._conic_slope, self._terms, error = self._conic.gradient(self._exactly)
         slope = self._conic_slope.copy()
-        parts, self._pull = [(self._totals.combined, self._totals.error)], np.sqrt(self._totals.squared_pull)
+        parts, self._on_scores = [(self._totals.combined, self._totals.error)], np.sqrt(self._totals.squared_norm)
         norms = data.design.column_norms
         if self._moves.any():
             parts.append(combination(self._rows.X, self._moves * self._rows.signs, norms, self._exactly))
         if lowered.row_maps:
-            parts.append(combination(data.X, pull := -lowered.onto_scores(slope), norms, self._exactly))
-            self._pull += np.linalg.norm(pull)
+            parts.append(combination(data.X, on_scores := -lowered.onto_scores(slope), norms, self._exactly))
+            self._on_scores += np.linalg.norm(on_scores)
         for combined, rounding in parts:
             slope[:size] -= combined[:size]
             error[:size] += rounding[:size]
@@ -205,7 +204,7 @@ class Repair:
         costs = room * (np.abs(rows.excess) + rows.blur)
         bound = self._conic.value() + self._totals.value + moves @ rows.excess - np.abs(moves) @ rows.blur
         bound -= length * np.sqrt(costs @ costs + self._conic.squared_cost())
-        bound -= (self._pull + np.linalg.norm(moves) + length * room.max(initial=0.0)) * self._score_error
+        bound -= (self._on_scores + np.linalg.norm(moves) + length * room.max(initial=0.0)) * self._score_error
         if self._separable is not None:
             error = self._column_norms(room, generators)
             error *= length

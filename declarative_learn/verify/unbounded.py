@@ -11,17 +11,17 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from ..compile.lowered import Lowered
-from ..core.conic import rescaled, row_max
-from ..core.design import Design
-from ..core.exact import ROUNDOFF
-from ..core.least_norm import LeastNorm
-from ..core.passes import over_rows, stacked
-from ..core.row_bounds import RowBounds
-from ..core.types import Array, Matrix
-from ..losses.term import RowTerm
+from ..common.types import Array, Matrix
+from ..compile.problem import Lowered
+from ..compile.row_bounds import RowBounds
+from ..data.design import Design
+from ..data.passes import over_rows, stacked
+from ..numerics.conic import rescaled, row_max
+from ..numerics.exact import ROUNDOFF
+from ..numerics.least_norm import LeastNorm
+from ..statement.terms import RowTerm
 from .collinear import Directions, small_cells
-from .products import with_ones
+from .point import with_ones
 
 _ROUNDS = 30
 _CONIC_HOLDS = 1e-13  # of a row's terms
@@ -81,7 +81,7 @@ def _broken_rows(
     for term in losses:
         sides, keeps_falling = term.free_moves()
         worse = np.maximum(worse, np.where(sides, -sides * moves, np.abs(moves)) * (term.weights > 0))
-        best = max(best, (sides * moves).max(where=keeps_falling & bool(term.price), initial=0.0))
+        best = max(best, (sides * moves).max(where=keeps_falling & bool(term.coefficient), initial=0.0))
     rows = np.flatnonzero(worse)
     return design.raw[rows[:: len(rows) // quota + 1]], float(best)
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, Inequality, NonNeg, Zero
 
+from ..common.errors import listing
+from ..common.types import Array, Constraint
 from ..compile.candidate import Candidate
-from ..compile.lowered import Lowered
-from ..core.errors import listing
-from ..core.solution import Solution, Standing, Status
-from ..core.statement import Point
-from ..core.types import Array, Constraint
+from ..compile.problem import Lowered
+from ..statement.solution import Solution, Standing, Status
+from ..statement.statement import Point
 from .bound import Lagrangian
 from .point import Examined, examine
 
@@ -58,7 +58,7 @@ class _Certificate:
     bound: float
     floor: float = 0.0  # that of the feasible point that it came with
     duals: dict[int, Array] | None = None  # by constraint id
-    pull: Array | None = None  # y·α for each row, if the rows are at hand
+    on_scores: Array | None = None  # y·α for each row, if the rows are at hand
     collinear: tuple[int, ...] = ()  # columns that the bound takes to be so
 
 
@@ -125,7 +125,7 @@ def _certificate(lowered: Lowered, found: Examined, given: Candidate, tol: float
         return _Certificate(floor)
     with np.errstate(all="ignore"):  # a wild candidate overflows, and NaN is no bound
         lagrangian = Lagrangian(lowered, found.point, found.variables, given, found.cost, found.size)
-        certificate = _Certificate(floor, duals=lagrangian.duals(), pull=lagrangian.pull())
+        certificate = _Certificate(floor, duals=lagrangian.duals(), on_scores=lagrangian.on_scores())
         if floor >= (goal := found.cost - 0.99 * tol * found.size):
             return certificate
         proved = lagrangian.bound(goal)
@@ -159,7 +159,11 @@ def _duals(found: Examined, certificate: _Certificate) -> dict[str, Any]:
         duals[name] = np.concatenate([by_id.get(c.id, np.zeros(0)) for c in block]) + 0.0
         price = sum(_shadow_price(c, by_id[c.id]) if c.id in by_id else np.nan for c in block)
         standings[name] = Standing(found.binding[name], price if found.binding[name] else 0.0)
-    row_duals = None if certificate.pull is None else certificate.pull * (1.0 if data.classes is None else data.y) + 0.0
+    row_duals = (
+        None
+        if certificate.on_scores is None
+        else certificate.on_scores * (1.0 if data.classes is None else data.y) + 0.0
+    )
     return {"duals": duals, "row_duals": row_duals, "_standings": standings}
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import declarative_learn as dl
-from declarative_learn.core.kernels import Polynomial
+from declarative_learn.data.kernels import Polynomial
 from declarative_learn.geometry import EllipseLift
 
 angles = np.arange(12) * np.pi / 6

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 import declarative_learn as dl
-from declarative_learn.core.kernels import RBF, Polynomial
+from declarative_learn.data.kernels import RBF, Polynomial
 
 X, y = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]), np.array([-1, 1, 1, -1])  # XOR
 square, gaussian = Polynomial(degree=2), RBF(gamma=0.5)  # gamma is 1/2σ²

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.types import Array
+from ...common.types import Array
 from ...geometry.lp.problem import EXTREME, NO_BOUND
 
 SENSES = {stem + ending: sign for stem, sign in (("min", 1), ("max", -1)) for ending in ("", "imize", "imise", "imum")}

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.types import Array, Matrix
+from ...common.types import Array, Matrix
 from .problem import LinearProgram
 
 _SHARE = 1e-10  # of the terms that were summed

@@ -13,8 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
-from ...core.conic import rescaled
-from ...core.types import Array, Matrix
+from ...common.types import Array, Matrix
+from ...numerics.conic import rescaled
 from .problem import LinearProgram
 
 

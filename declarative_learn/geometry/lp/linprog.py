@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import OptimizeWarning
 
-from ...core.caller import warn_caller
-from ...core.errors import listing, unknown_name
-from ...core.inputs import require_positive
+from ...common.caller import warn_caller
+from ...common.errors import listing, unknown_name
+from ...data.inputs import require_positive
 from ...solvers import Perceptron, registry
 from ...solvers.base import Solver
-from ...solvers.iterative.trace import require_iteration_limit
+from ...solvers.first_order.trace import require_iteration_limit
 from .search import Search
 from .separation import FIRST_LOOSENESS, LinprogResult, lp_as_separation
 

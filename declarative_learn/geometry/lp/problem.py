@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.process import cached_property
-from ...core.types import Array, Matrix
+from ...common.process import cached_property
+from ...common.types import Array, Matrix
 from . import scaling
 
 NO_BOUND = 1e20  # SciPy, HiGHS and MPS files all mean "none" by a bound this large

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import lsqr
 
-from ...core.conic import rescaled, row_max
-from ...core.types import Array, Matrix
+from ...common.types import Array, Matrix
+from ...numerics.conic import rescaled, row_max
 
 Scales = tuple[Array, Array]
 

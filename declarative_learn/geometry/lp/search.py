@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.conic import rescaled
-from ...core.solution import Solution, Status
+from ...numerics.conic import rescaled
 from ...program.builder import Program
 from ...solvers import Clarabel, HiGHS, Perceptron
 from ...solvers.base import Solver
+from ...statement.solution import Solution, Status
 from .separation import LinprogResult, Separation
 
 _FINEST = 1e-19

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.conic import rescaled, row_max
-from ...core.inputs import require_positive
-from ...core.process import cached_property
-from ...core.solution import Status
-from ...core.types import Array, Matrix
+from ...common.process import cached_property
+from ...common.types import Array, Matrix
+from ...data.inputs import require_positive
+from ...numerics.conic import rescaled, row_max
+from ...statement.solution import Status
 from . import certificates
 from .embedding import Embedding
 from .problem import LinearProgram, read_program

@@ -6,9 +6,9 @@ import time
 
 from sklearn.exceptions import ConvergenceWarning
 
-from ...core import inputs
-from ...core.caller import warn_caller
-from ...core.solution import Solution
+from ...common.caller import warn_caller
+from ...data import inputs
+from ...statement.solution import Solution
 from ...verify.verdict import unproven, verdict
 
 TOL = 1e-6

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from ...core.kernels import Linear, Polynomial
+from ...data.kernels import Linear, Polynomial
 from ..custom import ProgramClassifier
 from ..linear import LinearClassifier
 from ..logistic import LogisticRegression

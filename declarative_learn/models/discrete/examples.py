@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ...core import inputs
-from ...core.errors import listing
-from ...core.types import Array, Matrix
+from ...common.errors import listing
+from ...common.types import Array, Matrix
+from ...data import inputs
 
 MOST_CELLS = 50_000_000
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.types import Array, Matrix
+from ...common.types import Array, Matrix
 from .splits import Plan
 
 # A leaf is an array of each class's weight. A split is a tuple: (column, threshold, left, right).

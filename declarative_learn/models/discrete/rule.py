@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from ...core.errors import unknown_name
+from ...common.errors import unknown_name
 from .examples import in_words
 
 KINDS = ("conjunction", "disjunction", "m_of_n")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import cvxpy as cp
@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from ...core import inputs
-from ...core.alignment import warn_if_misaligned
-from ...core.solution import Solution, Status
-from ...core.types import Array, Expression
+from ...common.types import Array, Expression
+from ...data import inputs
+from ...data.inputs import warn_if_misaligned
 from ...program.builder import Program
 from ...solvers.base import Solver
-from ..accuracy import Classifier
-from ..docstrings import documented
-from ..fitted import FittedEstimator
+from ...statement.solution import Solution, Status
+from ..estimator.accuracy import Classifier
+from ..estimator.declared import declared
+from ..estimator.docstrings import documented
+from ..estimator.fitted import FittedEstimator
 from .base import TOL, Clock, counted_verdict, proven_bound
 from .examples import Examples, dense, errors, merged, names_of, require_boolean
 from .rule import Rule, levels, require_kind
@@ -114,6 +115,7 @@ class _Problem:
 
 
 @documented("classes_", "solution_")
+@declared
 class RuleClassifier(Classifier, FittedEstimator):
     """The conjunction, disjunction or "at least m of these n" rule with the fewest errors, then the fewest features.
 
@@ -147,18 +149,11 @@ class RuleClassifier(Classifier, FittedEstimator):
     x0 and x1
     """
 
-    def __init__(
-        self,
-        kind: str = "conjunction",
-        *,
-        max_features: int | None = None,
-        solver: str | Solver = "auto",
-        time_limit: float | None = 60.0,
-    ) -> None:
-        self.kind = kind
-        self.max_features = max_features
-        self.solver = solver
-        self.time_limit = time_limit
+    kind: str = "conjunction"
+    _: KW_ONLY
+    max_features: int | None = None
+    solver: str | Solver = "auto"
+    time_limit: float | None = 60.0
 
     def program(self, X: Any, y: Any, sample_weight: Any = None) -> Program:
         """The program for the fewest errors. In its solution w marks the rule's features, and b is ½ - m."""

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from ...core.types import Array
+from ...common.types import Array
 from .examples import Examples
 
 # None for a leaf, or (column, value, left, right): the rows at or below the value go left.

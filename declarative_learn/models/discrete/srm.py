@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, Self
 
@@ -13,16 +14,17 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from ...core import inputs
-from ...core.alignment import warn_if_misaligned
-from ...core.errors import InfeasibleError
-from ...core.types import Array, Matrix
+from ...common.errors import InfeasibleError
+from ...common.types import Array, Matrix
+from ...data import inputs
+from ...data.inputs import warn_if_misaligned
 from ...program.builder import Program
 from ...solvers.base import Solver
-from ..accuracy import Classifier
-from ..docstrings import documented
-from ..fitted import FittedEstimator
-from ..unused import warn_of_idle_parameters
+from ..estimator.accuracy import Classifier
+from ..estimator.declared import declared
+from ..estimator.docstrings import documented
+from ..estimator.fitted import FittedEstimator
+from ..estimator.unused import warn_of_idle_parameters
 from .capacity import capacity_term, vc_dimension
 
 
@@ -44,6 +46,7 @@ def _sample_size(weights: Array) -> float:
 
 
 @documented("classes_")
+@declared
 class StructuralRiskMinimizer(Classifier, FittedEstimator):
     """Fit each of `estimators`, and keep the one with the least bound on its true error.
 
@@ -75,20 +78,12 @@ class StructuralRiskMinimizer(Classifier, FittedEstimator):
         That copy's `solution_`, if it has one.
     """
 
-    def __init__(
-        self,
-        estimators: Sequence[Any],
-        vc_dimensions: Sequence[float | None] | None = None,
-        *,
-        confidence: float = 0.95,
-        solver: str | Solver | None = None,
-        time_limit: float | None = None,
-    ) -> None:
-        self.estimators = estimators
-        self.vc_dimensions = vc_dimensions
-        self.confidence = confidence
-        self.solver = solver
-        self.time_limit = time_limit
+    estimators: Sequence[Any]
+    vc_dimensions: Sequence[float | None] | None = None
+    _: KW_ONLY
+    confidence: float = 0.95
+    solver: str | Solver | None = None
+    time_limit: float | None = None
 
     def _dimensions(self, X: Matrix) -> list[float]:
         models = self.estimators

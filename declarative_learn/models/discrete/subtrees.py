@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...core.types import Array
+from ...common.types import Array
 from .base import Clock
 from .examples import Examples
 from .splits import Plan

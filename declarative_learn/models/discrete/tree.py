@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
-from ...core import inputs
-from ...core.alignment import warn_if_misaligned
-from ...core.caller import warn_caller
-from ...core.types import Array
+from ...common.caller import warn_caller
+from ...common.types import Array
+from ...data import inputs
+from ...data.inputs import warn_if_misaligned
 from ...program.builder import Program
 from ...solvers import registry
 from ...solvers.base import Solver
 from ...verify.verdict import unproven
-from ..accuracy import Classifier
-from ..fitted import FittedEstimator
+from ..estimator.accuracy import Classifier
+from ..estimator.declared import declared
+from ..estimator.fitted import FittedEstimator
 from .base import Clock, counted_verdict
 from .examples import dense, errors, in_words, merged, names_of
 from .nodes import Node, grown, leaf_masses, rule_lines
@@ -75,6 +77,7 @@ def _about_candidates(count: int, n_possible: int) -> str:
     )
 
 
+@declared
 class OptimalTree(Classifier, FittedEstimator):
     """The tree of depth at most `max_depth` with the fewest training errors over its candidate splits.
 
@@ -118,10 +121,10 @@ class OptimalTree(Classifier, FittedEstimator):
     if x0 > 3 then yes  (1 of 1)
     """
 
-    def __init__(self, max_depth: int = 2, *, solver: str | Solver = "auto", time_limit: float | None = 60.0) -> None:
-        self.max_depth = max_depth
-        self.solver = solver
-        self.time_limit = time_limit
+    max_depth: int = 2
+    _: KW_ONLY
+    solver: str | Solver = "auto"
+    time_limit: float | None = 60.0
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
         depth = require_depth(self.max_depth)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from ...core.types import Array
+from ...common.types import Array
 from ...program.builder import Program
 from .examples import Examples
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core import inputs
-from ...core.alignment import warn_if_misaligned
-from ...core.types import Array
+from ...common.types import Array
+from ...data import inputs
+from ...data.inputs import warn_if_misaligned
 from .examples import Examples, dense, merged, names_of, require_boolean
 from .rule import Rule, levels, require_kind
 

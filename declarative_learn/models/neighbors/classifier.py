@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 
-from ...core.errors import unknown_name
-from ...core.inputs import require_count
-from ...core.process import cached_property
-from ...core.types import Array
+from ...common.errors import unknown_name
+from ...common.process import cached_property
+from ...common.types import Array
+from ...data.inputs import require_count
 from ...program.builder import Program
 from ...solvers.base import Solver
 from ..dense_classifier import DenseClassifier, Examples
-from ..docstrings import NEIGHBORS, documented
-from ..parameters import Constraints
-from ..unused import warn_of_idle_parameters
+from ..estimator.declared import declared
+from ..estimator.docstrings import NEIGHBORS, documented
+from ..estimator.fitted import Constraints
+from ..estimator.unused import warn_of_idle_parameters
 from .index import Index
 from .learned import ScaleLearner
 from .metrics import METRICS, embedded
@@ -59,6 +61,7 @@ def neighbor_count(n_neighbors: Any, n_rows: int, alternative: str = "") -> int:
 
 
 @documented(*NEIGHBORS)
+@declared
 class NeighborsClassifier(NeighborSearch):
     """The nearest rows vote. With `n_neighbors="loo"`, k is the one with the fewest leave-one-out errors.
 
@@ -95,28 +98,16 @@ class NeighborsClassifier(NeighborSearch):
     1 [0 0 0 3 6] ['a' 'b']
     """
 
-    def __init__(
-        self,
-        n_neighbors: int | str = "loo",
-        *,
-        weights: str = "uniform",
-        beta: float = 1.0,
-        metric: str = "euclidean",
-        max_neighbors: int = 30,
-        C: float = 1.0,
-        constraints: Constraints = None,
-        solver: str | Solver = "auto",
-        time_limit: float | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.beta = beta
-        self.metric = metric
-        self.max_neighbors = max_neighbors
-        self.C = C
-        self.constraints = constraints
-        self.solver = solver
-        self.time_limit = time_limit
+    n_neighbors: int | str = "loo"
+    _: KW_ONLY
+    weights: str = "uniform"
+    beta: float = 1.0
+    metric: str = "euclidean"
+    max_neighbors: int = 30
+    C: float = 1.0
+    constraints: Constraints = None
+    solver: str | Solver = "auto"
+    time_limit: float | None = None
 
     def _learner(self, data: Examples) -> ScaleLearner:
         return ScaleLearner(data, self.C, self.constraints, self.solver, self.time_limit)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
-from ...core.types import Array
+from ...common.types import Array
 
 _TREE_COLUMNS = 15  # where scikit-learn too gives up on a tree
 _BLOCK_CELLS = 1 << 22

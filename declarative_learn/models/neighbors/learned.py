@@ -15,15 +15,15 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from ...core.caller import warn_caller
-from ...core.errors import InfeasibleError, SolverError, listing
-from ...core.inputs import require_positive
-from ...core.solution import Solution, Status
-from ...core.types import Array
+from ...common.caller import warn_caller
+from ...common.errors import InfeasibleError, SolverError, listing
+from ...common.types import Array
+from ...data.inputs import require_positive
 from ...program.builder import Program
 from ...solvers.base import Solver
+from ...statement.solution import Solution, Status
 from ..dense_classifier import Examples, inverse, spreads
-from ..parameters import Constraints, add_constraints
+from ..estimator.fitted import Constraints, add_constraints, has_rates
 from .index import Index, without_own
 
 MAX_COLUMNS = 1_000
@@ -108,7 +108,7 @@ class ScaleLearner:
         p.minimize(0.5 * cp.sum_squares(standardised) + self.C * p.loss("hinge"))
         p.subject_to(p.w >= 0, name="scales are not negative")
         add_constraints(p, self.constraints)
-        if p._rates:
+        if has_rates(p):
             raise ValueError(
                 "A constraint on a rate has no meaning for a metric, whose program has triples for rows. "
                 "Constrain the scales: p.weight(column), Bounds or Monotone."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +12,19 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
-from ...core import inputs
-from ...core.caller import warn_caller, without_our_warnings
-from ...core.errors import InfeasibleError, UnboundedError
-from ...core.types import Array
+from ...common.caller import warn_caller, without_our_warnings
+from ...common.errors import InfeasibleError, UnboundedError
+from ...common.types import Array
+from ...data import inputs
 from ..dense_classifier import Examples
-from ..docstrings import NEIGHBORS, documented
+from ..estimator.declared import declared
+from ..estimator.docstrings import NEIGHBORS, documented
 from .classifier import NeighborSearch, neighbor_count
 from .votes import blocks
 
 
 @documented(*NEIGHBORS)
+@declared
 class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
     """Fits a copy of `estimator` to the `n_neighbors` rows nearest to each query, and asks it.
 
@@ -40,10 +43,10 @@ class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
         The answer to the program for the scales. Set only with `metric="learned"`.
     """
 
-    def __init__(self, estimator: Any, n_neighbors: int = 30, *, metric: str = "euclidean") -> None:
-        self.estimator = estimator
-        self.n_neighbors = n_neighbors
-        self.metric = metric
+    estimator: Any
+    n_neighbors: int = 30
+    _: KW_ONLY
+    metric: str = "euclidean"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the rows. One trial fit shows a fault in `estimator` here, rather than at some later query."""

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import mutual_info_classif
 
-from ...core.types import Array
+from ...common.types import Array
 from ..dense_classifier import Examples, inverse, spreads
 
 _MOST_LEVELS = 10  # a column with no more values than this, each seen a few times, is counted as discrete

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.errors import unknown_name
-from ...core.inputs import require_positive
-from ...core.types import Array
+from ...common.errors import unknown_name
+from ...common.types import Array
+from ...data.inputs import require_positive
 from .index import Index, without_own
 
 _WEIGHTINGS = ("uniform", "distance", "exponential")

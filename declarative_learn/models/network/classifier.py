@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -15,17 +16,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ...core.caller import warn_caller
-from ...core.errors import UnsupportedError
-from ...core.inputs import require_count, require_positive
-from ...core.threads import own_threads
-from ...core.types import Array
+from ...common.caller import warn_caller
+from ...common.errors import UnsupportedError
+from ...common.process import own_threads
+from ...common.types import Array
+from ...data.inputs import require_count, require_positive
 from ...solvers.base import Settings, Solver
-from ...solvers.iterative.gradient_method import GradientMethod
+from ...solvers.first_order.gradient_method import GradientMethod
 from ...solvers.registry import resolve
 from ...verify.verdict import unproven, verdict
 from ..dense_classifier import DenseClassifier, Examples, inverse, spreads
-from ..docstrings import documented
+from ..estimator.declared import declared
+from ..estimator.docstrings import documented
 from .layers import Layers
 from .training import Cost, Training
 
@@ -35,6 +37,7 @@ MAX_TARGETS = 100_000_000
 
 
 @documented("classes_")
+@declared
 class NeuralNetwork(TransformerMixin, DenseClassifier):
     """Layers of sigmoid units, trained by back-propagation on the squared error. The best of `n_restarts` is kept.
 
@@ -72,26 +75,15 @@ class NeuralNetwork(TransformerMixin, DenseClassifier):
     [0 1 1 0] feasible
     """
 
-    def __init__(
-        self,
-        hidden: Sequence[int] | int = (2,),
-        *,
-        weight_decay: float = 1e-4,
-        solver: str | Solver = "lbfgs",
-        n_restarts: int = 10,
-        random_state: Any = 0,
-        tol: float = 1e-3,
-        time_limit: float | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.hidden = hidden
-        self.weight_decay = weight_decay
-        self.solver = solver
-        self.n_restarts = n_restarts
-        self.random_state = random_state
-        self.tol = tol
-        self.time_limit = time_limit
-        self.verbose = verbose
+    hidden: Sequence[int] | int = (2,)
+    _: KW_ONLY
+    weight_decay: float = 1e-4
+    solver: str | Solver = "lbfgs"
+    n_restarts: int = 10
+    random_state: Any = 0
+    tol: float = 1e-3
+    time_limit: float | None = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train from each random start in turn. If that fails, the estimator stays as it was."""

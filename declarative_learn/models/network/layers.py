@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...core.types import Array
+from ...common.types import Array
 
 
 def sigmoid(scores: Array) -> Array:

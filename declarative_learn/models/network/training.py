@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.types import Array
+from ...common.types import Array
 from ...solvers.base import Settings
-from ...solvers.iterative.descent import Descent, RowPass
-from ...solvers.iterative.trace import Trace
+from ...solvers.first_order.descent import Descent, RowPass
+from ...solvers.first_order.trace import Trace
 from .layers import Layers
 
 _BLOCK_CELLS = 1 << 16

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg.blas import daxpy
 
-from ...core.gram import Expansion, Gram
-from ...core.threads import map_spans
-from ...core.types import Array
+from ...common.process import map_spans
+from ...common.types import Array
+from ...data.gram import Expansion, Gram
 
 CACHE_BYTES = 1 << 28
 _BATCH_CELLS = 1 << 21

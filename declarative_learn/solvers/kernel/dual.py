@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...common.process import alone
+from ...common.types import Array
 from ...compile.candidate import Outcome
-from ...core.gram import Gram
-from ...core.process import alone
-from ...core.types import Array
+from ...data.gram import Gram
 from ..base import Settings
 from .cache import RowCache
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.jit import compiled
-from ...core.types import Array
+from ...common.jit import compiled
+from ...common.types import Array
 
 
 @compiled()

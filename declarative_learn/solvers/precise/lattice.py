@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.types import Array
+from ...common.types import Array
 
 _MOST_SWAPS = 3_000
 

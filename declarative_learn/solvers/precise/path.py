@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...common.types import Array, Matrix
 from ...compile.candidate import Outcome
-from ...core import dual_cones
-from ...core.exact import two_sum
-from ...core.types import Array, Matrix
+from ...numerics import dual_cones
+from ...numerics.exact import two_sum
 from ..base import Settings
 from .rows import Rows
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.exact import ROUNDOFF, exact_product, two_sum
-from ...core.process import cached_property
-from ...core.types import Array
+from ...common.process import cached_property
+from ...common.types import Array
+from ...numerics.exact import ROUNDOFF, exact_product, two_sum
 from .lattice import Lattice
 from .rows import Rows
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ...common.types import Array, Matrix
 from ...compile.candidate import Candidate
-from ...compile.lowered import Lowered
-from ...core.conic import inherited_units, row_max
-from ...core.exact import exact_product
-from ...core.least_norm import FEW_ROWS, LeastNorm
-from ...core.moments import typical_sizes
-from ...core.types import Array, Matrix
+from ...compile.problem import Lowered
+from ...data.design import typical_sizes
+from ...numerics.conic import inherited_units, row_max
+from ...numerics.exact import exact_product
+from ...numerics.least_norm import FEW_ROWS, LeastNorm
 
 _FEW_HELPERS = 100
 
@@ -37,8 +37,8 @@ class Rows:
             (bounds.rows, bounds.signs, bounds.lower, 0.0, 1.0 if self.is_elastic else np.inf, 0.0, False, 0.0)
         ]
         for term in lowered.losses:
-            form, rows = term.loss, np.flatnonzero((term.price or 0.0) * term.weights)
-            scale = (term.price or 0.0) * term.weights[rows]
+            form, rows = term.loss, np.flatnonzero((term.coefficient or 0.0) * term.weights)
+            scale = (term.coefficient or 0.0) * term.weights[rows]
             ends, worth = (form.low * scale, form.high * scale), scale * lowered.units[term.column]
             parts.append((rows, term.signs[rows], term.levels[rows], *ends, form.bend / scale, form.is_entropy, worth))
         self._ends = np.cumsum([len(part[0]) for part in parts])
@@ -151,7 +151,9 @@ class Rows:
             if term.loss.is_entropy:
                 found.touching[term.column] = np.bincount(rows, term.loss.level - conjugate_slopes[entries], n)
             else:
-                found.slopes[term.column] = -np.bincount(rows, alpha[entries] / (term.price * term.weights[rows]), n)
+                found.slopes[term.column] = -np.bincount(
+                    rows, alpha[entries] / (term.coefficient * term.weights[rows]), n
+                )
         return replace(found, z=alpha[rest[self._n_squares :]], bound_multipliers=alpha[on_bounds])
 
 

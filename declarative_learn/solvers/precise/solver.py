@@ -8,8 +8,8 @@ import numpy as np
 
 from ...compile.candidate import Candidate, Outcome
 from ...compile.lower import Forms
-from ...compile.lowered import Lowered
-from ...core.least_norm import FEW_ROWS
+from ...compile.problem import Lowered
+from ...numerics.least_norm import FEW_ROWS
 from ..base import Method, Settings
 from .path import Path
 from .rounding import best_rounding
@@ -24,12 +24,12 @@ class PrecisePath(Method):
     name = "precise path"
     snaps, is_last_word = False, True
 
-    def form(self, task: Forms) -> Lowered:
-        is_direct = all(term.loss.has_dual_form and term.price is not None for term in task.compact.losses)
-        return task.compact if is_direct else task.expanded
+    def form(self, forms: Forms) -> Lowered:
+        is_direct = all(term.loss.has_dual_form and term.coefficient is not None for term in forms.compact.losses)
+        return forms.compact if is_direct else forms.expanded
 
-    def refusal(self, task: Forms) -> str | None:
-        return None if self.takes(self.form(task)) else "the program is beyond the precise path"
+    def refusal(self, forms: Forms) -> str | None:
+        return None if self.takes(self.form(forms)) else "the program is beyond the precise path"
 
     def takes(self, lowered: Lowered) -> bool:
         conic, design = lowered.conic, lowered.design

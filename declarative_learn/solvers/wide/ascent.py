@@ -1,6 +1,6 @@
 """Dual coordinate ascent: one row's multiplier at a time, with each weight clipped to its bounds.
 
-A free intercept would tie all the multipliers together. So it is held near its last value by a spring, whose
+A free intercept would tie all the multipliers together. So it is held near its last value by a proximal term, whose
 anchor moves after each sweep: the method of multipliers for Σ y·α = 0.
 """
 
@@ -9,9 +9,9 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
+from ...common.process import alone
+from ...common.types import Array
 from ...compile.candidate import Outcome
-from ...core.process import alone
-from ...core.types import Array
 from ..base import Settings
 from ..rows import as_rows
 from .problem import Estimate, Measured, WideProblem
@@ -104,21 +104,21 @@ class _State:
         self._rows = as_rows(X), as_rows(bent_part), as_rows(problem.G)
 
         norms = loops.row_norms(self._rows[0], inverse)
-        self._spring = 0.0
+        self._proximal = 0.0
         if not penalty.curvature[d] and penalty.low[d] < penalty.high[d]:
             # Slack enough that the intercept moves freely, yet a small part of any row's own curvature.
             typical = np.median(norms[norms > 0]) if norms.any() else 1.0
             inverse[d] = 0.1 * typical + 10 / (terms.caps[terms.rows < len(norms)].sum() or np.inf)
-            self._spring = 1 / inverse[d]
+            self._proximal = 1 / inverse[d]
         norms = np.concatenate([norms + inverse[d], loops.row_norms(self._rows[2], inverse)])[terms.rows]
         self._terms = terms.rows, terms.signs, levels, floors, caps, softness, is_logistic, np.maximum(norms, 1e-100)
 
-        pull = problem.pull(self.alpha) - penalty.cost if self.alpha.any() else -penalty.cost
+        combined = problem.combine(self.alpha) - penalty.cost if self.alpha.any() else -penalty.cost
         self._anchor = start.v[d]
-        pull[d] += self._spring * self._anchor
-        part, self._v = penalty[bent], pull * inverse
+        combined[d] += self._proximal * self._anchor
+        part, self._v = penalty[bent], combined * inverse
         self._v[bent] = part.nearest(self._v[bent], 1 / inverse[bent])
-        self._table = np.column_stack([pull[bent], inverse[bent], part.l1, part.low, part.high])
+        self._table = np.column_stack([combined[bent], inverse[bent], part.l1, part.low, part.high])
         self._variables = self._v, self._table, bent.astype(np.uint32), line_of, common, d
         self._arrays = *self._rows, self._variables, self._terms, self.alpha, self.gains
         self._per_call = max(_ENTRIES_PER_CALL * X.shape[0] // max(X.size, 1), 1)
@@ -131,10 +131,10 @@ class _State:
             gap, steepest = gap + more, max(steepest, slope)
             if settings.expired:
                 break
-        if self._spring:
-            move = self._loops.move_anchor(self._variables, self._spring, self._anchor)
+        if self._proximal:
+            move = self._loops.move_anchor(self._variables, self._proximal, self._anchor)
             self._anchor += move
-            gap, steepest = gap + self._spring * move**2, max(steepest, abs(move))
+            gap, steepest = gap + self._proximal * move**2, max(steepest, abs(move))
         return gap, steepest
 
     def dwell(self, order: Array, rng: np.random.Generator, settings: Settings) -> int:
@@ -145,17 +145,17 @@ class _State:
             return 0
         draws = rng.random((min(len(order), self._per_call) // len(busy) + 1, len(busy)))
         visits, self._anchor = self._loops.dwell(
-            *self._arrays, busy, draws, usual * len(busy), self._spring, self._anchor
+            *self._arrays, busy, draws, usual * len(busy), self._proximal, self._anchor
         )
         return visits
 
     def measure(self) -> tuple[Array, Measured]:
         problem, terms, v = self._problem, self._problem.terms, self._v.copy()
         d = problem.X.shape[1]
-        if self._spring:
+        if self._proximal:
             v[d] = self._anchor
         margins = problem.margins(v)
-        if self._spring and self._is_all_smooth:
+        if self._proximal and self._is_all_smooth:
             # The intercept's slope costs the gap in proportion, not squared. One Newton step removes it.
             slope, curvature = problem.penalty.cost[d], 0.0
             for loss, span in terms.smooth:

@@ -21,7 +21,7 @@ _MAX_ROUNDS = 50
 def by_working_set(method: _Inner, problem: WideProblem, tol: float, settings: Settings) -> Estimate:
     penalty, terms, here = problem.penalty, problem.terms, problem.origin()
     may_rest = (penalty.l1 > 0) & (here.v == 0)
-    # The first guess has every term pull alike.
+    # The first guess has every multiplier alike.
     seen, kept = problem.measure(here.v, np.where(np.isinf(terms.caps), 1.0, terms.caps)), ~may_rest
     precision = 0.1
     for round_ in range(_MAX_ROUNDS):

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from ...compile.candidate import Outcome
 from ..base import Settings
-from ..structured.interior import DenseProgram, solve_dense
+from ..newton.submodel import DenseProgram, solve_dense
 from .problem import Estimate, WideProblem
 
 
@@ -22,18 +22,18 @@ def solve_densely(problem: WideProblem, start: Estimate, settings: Settings) -> 
     X = problem.X.toarray() if sp.issparse(problem.X) else problem.X
     data_rows = np.column_stack([X, np.ones(len(X)), np.zeros((len(X), len(units) - X.shape[1] - 1))])
     rows = np.vstack([data_rows, problem.G.toarray()])[terms.rows] * -terms.signs[:, None] / units
-    priced, equal = np.isfinite(terms.caps), np.isinf(terms.floors)
-    floors = terms.floors[priced]
-    firm, fixed, eye = ~priced & ~equal, penalty.low == penalty.high, np.eye(len(units))
+    soft, equal = np.isfinite(terms.caps), np.isinf(terms.floors)
+    floors = terms.floors[soft]
+    firm, fixed, eye = ~soft & ~equal, penalty.low == penalty.high, np.eye(len(units))
     kinked, capped, floored = penalty.l1 > 0, (penalty.high < np.inf) & ~fixed, (penalty.low > -np.inf) & ~fixed
     low, high, l1 = penalty.low * units, penalty.high * units, penalty.l1 / units
     qp = DenseProgram(  # |v| = 2 max(0, v) - v
         np.diag(penalty.curvature / units**2),
-        penalty.cost / units - l1 + floors @ rows[priced],
-        problem.constant + floors @ terms.levels[priced],
-        np.vstack([rows[priced], eye[kinked], rows[firm], eye[capped], -eye[floored]]),
-        np.concatenate([-terms.levels[priced], 0 * l1[kinked], -terms.levels[firm], high[capped], -low[floored]]),
-        np.append(terms.caps[priced] - floors, 2 * l1[kinked]),
+        penalty.cost / units - l1 + floors @ rows[soft],
+        problem.constant + floors @ terms.levels[soft],
+        np.vstack([rows[soft], eye[kinked], rows[firm], eye[capped], -eye[floored]]),
+        np.concatenate([-terms.levels[soft], 0 * l1[kinked], -terms.levels[firm], high[capped], -low[floored]]),
+        np.append(terms.caps[soft] - floors, 2 * l1[kinked]),
         np.vstack([rows[equal], eye[fixed]]),
         np.append(-terms.levels[equal], low[fixed]),
     )
@@ -41,8 +41,8 @@ def solve_densely(problem: WideProblem, start: Estimate, settings: Settings) -> 
     if (found := solve_dense(qp, x, abs(qp.objective(x)) or 1.0, problem.negligible, settings)) is None:
         return Estimate(start.v, start.alpha, start.steps)
     (x, on_equal, on_rows), alpha = found, np.empty(len(rows))
-    alpha[priced], alpha[equal] = on_rows[: priced.sum()] + floors, on_equal[: equal.sum()]
-    alpha[firm] = on_rows[len(qp.prices) :][: firm.sum()]
+    alpha[soft], alpha[equal] = on_rows[: soft.sum()] + floors, on_equal[: equal.sum()]
+    alpha[firm] = on_rows[len(qp.slopes) :][: firm.sum()]
     v, noise = x / units, 1e-9 * max(np.abs(x).max(), 1.0) / units
     for level in (np.where(kinked, 0.0, np.inf), penalty.low, penalty.high):
         v = np.where(np.abs(v - level) <= noise, level, v)

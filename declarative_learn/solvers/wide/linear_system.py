@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import cho_factor, cho_solve
 
-from ...core.conic import rescaled
-from ...core.types import Array, Matrix
+from ...common.types import Array, Matrix
+from ...numerics.conic import rescaled
 from ..base import Settings
 from .problem import WideProblem
 

@@ -1,7 +1,7 @@
 """The compiled sweep of dual coordinate ascent.
 
-Most weights are a fixed multiple, `common`, of the pull on them. Each of the others is "bent": it has a line of
-the `table`, which holds its pull, its inverse curvature, its L1 factor and its two bounds.
+Most weights are a fixed multiple, `common`, of their entry of Aᵀα. Each of the others is "bent": it has a line of
+the `table`, which holds that entry, its inverse curvature, its L1 factor and its two bounds.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from ...core.jit import compiled, inlined
-from ...core.types import Array
+from ...common.jit import compiled, inlined
+from ...common.types import Array
 from ..ordered_sum import plus_product
 from ..rows import Rows
 
@@ -33,9 +33,9 @@ def row_norms(rows: Rows, factors: Array) -> Array:
 
 @inlined
 def _bend(table: Array, line: int, amount: float) -> float:
-    """Add to a bent variable's pull, and give its value."""
-    pull = table[line, 0] = table[line, 0] + amount
-    free = (pull - min(max(pull, -table[line, 2]), table[line, 2])) * table[line, 1]
+    """Add to a bent variable's entry, and give its value."""
+    combined = table[line, 0] = table[line, 0] + amount
+    free = (combined - min(max(combined, -table[line, 2]), table[line, 2])) * table[line, 1]
     return min(max(free, table[line, 3]), table[line, 4])
 
 
@@ -134,11 +134,11 @@ def sweep(
 
 
 @_compiled
-def move_anchor(variables: tuple[Array, Array, Array, Array, float, int], spring: float, anchor: float) -> float:
+def move_anchor(variables: tuple[Array, Array, Array, Array, float, int], proximal: float, anchor: float) -> float:
     """Put the intercept's anchor where the intercept is, which moves that on. Gives the move."""
     v, table, _, line_of, _, intercept = variables
     move = v[intercept] - anchor
-    table[line_of[intercept], 0] += spring * move
+    table[line_of[intercept], 0] += proximal * move
     v[intercept] += move
     return move
 
@@ -155,7 +155,7 @@ def dwell(
     busy: Array,
     draws: Array,
     enough: float,
-    spring: float,
+    proximal: float,
     anchor: float,
 ) -> tuple[int, float]:
     """Sweep over `busy`, shuffled by each row of `draws`, until that gains less than `enough`.
@@ -168,8 +168,8 @@ def dwell(
             other = int(draws[shuffle, k] * (k + 1))
             busy[k], busy[other] = busy[other], busy[k]
         sweep(data, bent_data, general, variables, terms, alpha, gains, busy, np.inf)
-        if spring:
-            anchor += move_anchor(variables, spring, anchor)
+        if proximal:
+            anchor += move_anchor(variables, proximal, anchor)
         visits, gained = visits + len(busy), 0.0
         for t in busy:
             gained += gains[t]

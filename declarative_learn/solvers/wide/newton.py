@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
+from ...common.types import Array
 from ...compile.candidate import Outcome
-from ...core.types import Array
 from ..base import Settings
 from .linear_system import LinearSystems
 from .problem import Estimate, WideProblem
@@ -68,7 +68,7 @@ def _minimise(
 
 
 class _Rounded:
-    """The augmented Lagrangian, with a faint pull towards the round's start for variables that nothing curves."""
+    """The augmented Lagrangian, with a faint proximal term for variables that nothing curves."""
 
     def __init__(self, problem: WideProblem, start: Estimate, tol: float) -> None:
         self._problem, self.stiffness = problem, 1.0
@@ -118,7 +118,7 @@ class _Rounded:
         """The gradient, and the Hessian as a diagonal and a weight for each row."""
         problem, terms, kinks = self._problem, self._problem.terms, self._kinks
         alpha, (nearest, resistance) = self._multipliers(margins), self._held(v[self._kinked])
-        gradient = self._smooth_gradient(v) - problem.pull(alpha)
+        gradient = self._smooth_gradient(v) - problem.combine(alpha)
         gradient[self._kinked] += resistance
         diagonal = problem.penalty.curvature + self._damping / self.stiffness
         is_held = (nearest == kinks.low) | (nearest == kinks.high) | ((nearest == 0) & (kinks.l1 > 0))

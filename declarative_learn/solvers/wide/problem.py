@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...common.process import cached_property
+from ...common.types import Array, Matrix
 from ...compile.candidate import Outcome
-from ...core.process import cached_property
-from ...core.types import Array, Matrix
-from ...losses.term import RowTerm
+from ...statement.terms import RowTerm
 
 _FEASIBILITY = 10.0  # a violation counts this many times a gap of the same size
 
@@ -119,13 +119,13 @@ class WideProblem:
     def per_row(self, values: Array) -> Array:
         return np.bincount(self.terms.rows, values, self.X.shape[0] + self.G.shape[0])
 
-    def pull(self, alpha: Array) -> Array:
+    def combine(self, alpha: Array) -> Array:
         """The transpose of `margins`."""
         (n, d), on_rows = self.X.shape, self.per_row(alpha * self.terms.signs)
-        pull = self.G.T @ on_rows[n:]
-        pull[:d] += self.X.T @ on_rows[:n]
-        pull[d] += on_rows[:n].sum()
-        return pull
+        combined = self.G.T @ on_rows[n:]
+        combined[:d] += self.X.T @ on_rows[:n]
+        combined[d] += on_rows[:n].sum()
+        return combined
 
     @cached_property
     def _squared(self) -> Matrix:
@@ -155,7 +155,7 @@ class WideProblem:
 
         kinked, flat, bend = penalty.kinked, penalty.flat, penalty.curvature * v
         objective = values.sum() + 0.5 * (v @ bend) + v @ penalty.cost + penalty.l1[kinked] @ np.abs(v[kinked])
-        force = self.pull(alpha)
+        force = self.combine(alpha)
         force -= bend
         force -= penalty.cost
         residual = force.copy()

@@ -13,7 +13,7 @@ from .columns import by_working_set
 from .dense import dense_step_cost, solve_densely
 from .newton import descend
 from .problem import Estimate, WideProblem
-from .reading import Reading
+from .translation import Translation
 
 _SHARE_OF_TOL = 0.5  # the rest is left for the check's own rounding and clipping
 _CHEAP_STEP, _DEAR_STEP = 3e8, 3e10  # multiplications in a dense step: first choice, and last resort
@@ -23,23 +23,23 @@ class WidePath(Method):
     name = "wide path"
 
     def __init__(self) -> None:
-        self._reading: Reading | None = None
+        self._translation: Translation | None = None
 
-    def _read(self, program: Problem) -> Reading:
-        if self._reading is None or self._reading.program is not program:
-            self._reading = Reading(program)
-        return self._reading
+    def _translated(self, program: Problem) -> Translation:
+        if self._translation is None or self._translation.program is not program:
+            self._translation = Translation(program)
+        return self._translation
 
-    def refusal(self, task: Forms) -> str | None:
-        return self._read(task.compact.standardised).refusal()
+    def refusal(self, forms: Forms) -> str | None:
+        return self._translated(forms.compact.standardised).refusal()
 
     def run(self, program: Problem, settings: Settings) -> Candidate:
-        reading, tol = self._read(program), _SHARE_OF_TOL * settings.tol
-        problem = reading.problem
+        translation, tol = self._translated(program), _SHARE_OF_TOL * settings.tol
+        problem = translation.problem
         with np.errstate(all="ignore"):  # a program with no optimum overflows, and ends as FAILED
             if problem.penalty.l1.any():
-                return reading.attempt(by_working_set(_solve, problem, tol, settings))
-            return reading.attempt(_solve(problem, problem.origin(), tol, settings))
+                return translation.candidate(by_working_set(_solve, problem, tol, settings))
+            return translation.candidate(_solve(problem, problem.origin(), tol, settings))
 
 
 def _solve(problem: WideProblem, start: Estimate, tol: float, settings: Settings) -> Estimate:

@@ -1,0 +1,1 @@
+"""What any part may use: errors, warnings, types, files, and sharing the process."""

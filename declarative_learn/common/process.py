@@ -1,0 +1,162 @@
+"""Share a process with the user's threads and forks, and work on blocks of rows in as many threads as BLAS is allowed.
+
+Meanwhile BLAS itself keeps to one. On the small products of a solve its threads cost more than they give, and
+NumPy's pool and SciPy's spin against each other.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from .types import Array
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+alone = threading.RLock()  # a late import must not be under way at a fork
+_locks: list[Any] = [alone]
+
+BLOCK_CELLS = 1 << 18  # a block and its weighted copy fit in a core's cache
+
+
+def one_at_a_time(function: Callable[P, T]) -> Callable[P, T]:
+    """scikit-learn and pandas swap the warning filters out and back in. Two threads at once would spoil them."""
+
+    @wraps(function)
+    def locked(*arguments: P.args, **named: P.kwargs) -> T:
+        with alone:
+            return function(*arguments, **named)
+
+    return locked
+
+
+def held_across_forks(lock: T) -> T:
+    """A fork waits for this lock. A child would otherwise inherit it held, by a thread that it does not have."""
+    with alone:
+        _locks.append(lock)
+    return lock
+
+
+def in_forked_child(reset: Callable[[], None]) -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=reset)
+
+
+def _acquire_all() -> None:
+    for lock in _locks:
+        lock.acquire()
+
+
+def _release_all() -> None:
+    for lock in reversed(_locks):
+        lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_acquire_all, after_in_parent=_release_all, after_in_child=_release_all)
+
+
+class cached_property(Generic[T]):
+    """Python 3.11's own holds one lock for all instances, which stalls other threads and outlives a fork."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> cached_property[T]: ...
+
+    @overload
+    def __get__(self, instance: object, owner: type | None = None) -> T: ...
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+
+
+class _Blas:
+    """Its thread count belongs to the process: the first caller lowers it, and the last puts it back."""
+
+    def __init__(self) -> None:
+        self._lock, self._allowed = held_across_forks(threading.Lock()), 1
+        self._callers: list[int] = []  # a thread's id for each
+        self._libraries: Any = None
+        in_forked_child(self._forget_other_threads)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[int]:
+        with self._lock:
+            if not self._callers:
+                self._libraries = self._libraries or ThreadpoolController().select(user_api="blas")
+                # SCS brings a BLAS of its own, built without threads.
+                pools = [each for each in self._libraries.info() if each.get("threading_layer") != "disabled"]
+                self._allowed = min((each["num_threads"] for each in pools), default=1)
+                self._limit, self.pool = self._libraries.limit(limits=1), ThreadPoolExecutor(self._allowed)
+                self._hand_back_control()
+            self._callers.append(threading.get_ident())
+        try:
+            yield self._allowed
+        finally:
+            with self._lock:
+                self._callers.remove(threading.get_ident())
+                if not self._callers:
+                    self._restore()
+                    self.pool.shutdown(wait=False)
+
+    def _restore(self) -> None:
+        self._limit.restore_original_limits()
+        self._hand_back_control()
+
+    def _hand_back_control(self) -> None:
+        """threadpoolctl heeds only the thread that last set OpenBLAS's count, until that thread leaves a `with`."""
+        with self._libraries.select(user_api="none").limit():
+            pass
+
+    def _forget_other_threads(self) -> None:
+        if self._callers:
+            self._callers = [each for each in self._callers if each == threading.get_ident()]
+            self.pool = ThreadPoolExecutor(self._allowed)
+            if not self._callers:
+                self._restore()
+
+
+_BLAS = _Blas()
+own_threads = _BLAS.borrowed
+_KEPT = threading.local()
+
+
+def scratch(count: int, width: int) -> Array:
+    """Room for a block, until this thread next asks. A Dask worker pays the system anew for each large array."""
+    if count * width > BLOCK_CELLS:
+        return np.empty((count, width))
+    if not hasattr(_KEPT, "cells"):
+        _KEPT.cells = np.empty(BLOCK_CELLS)
+    return _KEPT.cells[: count * width].reshape(count, width)
+
+
+def map_spans(work: Callable[[slice], T], count: int, step: int, threads: bool = True) -> list[T]:
+    """`work` on each run of `step` rows, in order. It must not call this in turn, since the threads are shared."""
+    spans = [slice(start, min(start + step, count)) for start in range(0, count, step)]
+    if len(spans) < 4 or not threads:
+        return [work(span) for span in spans]
+    with own_threads() as workers:
+        return list(map(work, spans) if workers == 1 else _BLAS.pool.map(work, spans))
+
+
+def in_blocks(work: Callable[[slice], T], count: int, width: int, least: int = 256) -> list[T]:
+    """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
+    step = max(BLOCK_CELLS // (width + 8), least)  # 8 for the values per row
+    runs = map_spans(
+        lambda run: [work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step)],
+        count,
+        step * max(count // (16 * step), 2),
+    )
+    return [result for run in runs for result in run]

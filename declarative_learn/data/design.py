@@ -1,0 +1,298 @@
+"""The design matrix in standardised units, reached only through a few passes over its rows.
+
+Solvers work on theta = (v, offset), where v = w * scale and offset = b + center @ w. The scores are
+Z @ theta with Z = [(X - center) / scale, 1]. That is a change of variables: the program stays as stated.
+Z itself is never formed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..common.errors import listing
+from ..common.process import BLOCK_CELLS, alone, cached_property, in_blocks, map_spans, own_threads, scratch
+from ..common.types import Array, Matrix
+from ..numerics.conic import rescaled
+from .inputs import require_finite
+from .passes import Access, MayBePartitioned
+
+T = TypeVar("T")
+_FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
+_EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
+
+
+def _sums(block: Array) -> Array:
+    block, ones = block.astype(np.float64, copy=False), np.ones(len(block))
+    room = scratch(*block.shape) if block.flags.c_contiguous else scratch(*block.T.shape).T
+    with np.errstate(all="ignore"):
+        return np.array([ones.dot(block), ones.dot(np.square(block, out=room))])
+
+
+@dataclass(frozen=True)
+class Moments:
+    count: int
+    mean: Array
+    variance: Array
+    is_sparse: bool
+
+    @staticmethod
+    def of(X: Matrix, names: Sequence[Hashable]) -> Moments:
+        """This pass also finds NaN, infinity and extreme sizes, and raises."""
+        n, is_sparse = X.shape[0], sp.issparse(X)
+        with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < BLOCK_CELLS else own_threads():
+            if is_sparse:
+                shares = np.full(n, 1 / n)
+                mean, square = shares @ X, shares @ sp.csr_array((X.data**2, X.indices, X.indptr), X.shape)
+            else:
+                mean, square = sum(in_blocks(lambda span: _sums(X[span]), n, X.shape[1])) / n
+        if not np.isfinite(square).all():
+            require_finite(X, names)
+        if (extreme := ~(square < _EXTREME**2) | ((mean != 0) & (square < _EXTREME**-2))).any():
+            raise ValueError(
+                f"Column {listing(names[j] for j in np.flatnonzero(extreme).tolist())} has values of a size outside "
+                f"{1 / _EXTREME:g} to {_EXTREME:g}, which is the limit. Rescale it."
+            )
+        found = Moments(n, mean, square - mean**2, is_sparse)
+        for j in np.flatnonzero(found.is_far):
+            column = X[:, [j]].toarray()[:, 0] if is_sparse else X[:, j].astype(np.float64)
+            # Measured from the first cell, so that a constant column centres to exactly 0.
+            mean[j], found.variance[j] = column[0] + np.mean(column - column[0]), np.var(column - column[0])
+        return found
+
+    @property
+    def is_far(self) -> Array:
+        return self.mean**2 > _FAR**2 * self.variance
+
+    def __add__(self, other: Moments) -> Moments:
+        """Of both sets of rows together."""
+        share, step = other.count / (self.count + other.count), other.mean - self.mean
+        variance = (1 - share) * self.variance + share * other.variance + share * (1 - share) * step**2
+        return Moments(self.count + other.count, self.mean + share * step, variance, self.is_sparse)
+
+
+def typical_sizes(cells: Array, quantile: float = 0.5) -> Array:
+    """For each column, this quantile of the sizes that are not 0, in a sample of rows. Far cells do not sway it."""
+    if not len(cells):
+        return np.zeros(cells.shape[1])
+    sizes = np.sort(np.abs(cells[:: len(cells) // 2_000 + 1]), axis=0)
+    filled = np.count_nonzero(sizes, axis=0)
+    places = len(sizes) - filled + np.floor((filled - 1) * quantile).astype(int)
+    return sizes[places, np.arange(sizes.shape[1])]
+
+
+def block_times(block: Array, vector: Array) -> Array:
+    """`dot` always lets other threads run, which `@` does not; but it would copy a strided block."""
+    return block.dot(vector) if block.flags.forc else block @ vector
+
+
+def times(X: Matrix, w: Array) -> Array:
+    """X @ w, in threads, and without the double-precision copy that NumPy would make of single-precision X."""
+    if sp.issparse(X) or (X.dtype == np.float64 and X.size < 8 * BLOCK_CELLS):
+        return X @ w
+    return np.concatenate(in_blocks(lambda span: block_times(X[span], w), *X.shape))
+
+
+class Design(MayBePartitioned):
+    first_row, is_block, access = 0, False, Access()
+    constant_columns = np.zeros(0, int)  # which the intercept, if any, can stand in for
+
+    def __init__(self, X: Matrix, intercept: bool, names: Sequence[Hashable]) -> None:
+        self._standardise(intercept, Moments.of(X, names))
+        self._hold(X)
+
+    def _standardise(self, intercept: bool, moments: Moments) -> None:
+        mean, variance, far = moments.mean, moments.variance, moments.is_far & intercept
+        self.intercept, self.is_sparse, self.n_features = intercept, moments.is_sparse, len(mean)
+        self.size = self.n_features + intercept
+        self.column_norms = np.sqrt(moments.count * (variance + mean**2))  # of X itself, to bound rounding
+        if self.is_sparse or not intercept:  # centring would fill a sparse column in; a far one is full already
+            mean, variance = mean * far, variance + mean**2 * ~far
+        self.center, self.scale = mean, np.sqrt(np.where(variance > 0, variance, 1.0))
+        self.constant_columns = np.flatnonzero(variance <= 0)
+        # Far columns are shifted before any product; the rest of the centre is taken off afterwards.
+        self._far_center, self._late_center = mean * far if far.any() else None, mean * ~far
+
+    @cached_property
+    def column_norms(self) -> Array:
+        """Only a `Program` from an old pickle lacks them."""
+        return Design(self.raw, self.intercept, range(self.n_features)).column_norms
+
+    def _hold(self, X: Matrix) -> None:
+        self.raw = self.X = X
+        self.n_rows, self._shift = X.shape[0], self._far_center
+        if self.is_sparse and self._shift is not None:
+            ones = sp.csr_array(np.ones((self.n_rows, 1)))
+            self.X, self._shift = sp.csr_array(X - ones @ sp.csr_array(self._shift[None])), None
+
+    def over(self, X: Matrix, first_row: int | None = None) -> Design:
+        """Other rows, in the same variables. With a `first_row`, they are one block among several."""
+        other = Design.__new__(Design)
+        vars(other).update(vars(self), source=None, first_row=first_row or 0, is_block=first_row is not None)
+        vars(other).pop("_transposed", None)
+        other._hold(X)
+        return other
+
+    def locate(self, rows: Array | None) -> tuple[Array | slice, Array]:
+        """Which of `rows` are here, and their positions here. `rows` is a mask here, or positions in all the data."""
+        if rows is None or rows.dtype == bool:
+            own = np.arange(self.n_rows) if rows is None else np.flatnonzero(rows)
+            return own + self.first_row if self.is_block else slice(None), own
+        if not self.is_block:
+            return slice(None), rows
+        places = np.flatnonzero((rows >= self.first_row) & (rows < self.first_row + self.n_rows))
+        return places, rows[places] - self.first_row
+
+    def to_stated(self, theta: Array) -> tuple[Array, float]:
+        w = theta[: self.n_features] / self.scale
+        return w, float(theta[self.n_features] - self.center @ w) if self.intercept else 0.0
+
+    def from_stated(self, w: Array, b: float) -> Array:
+        return np.append(w * self.scale, b + self.center @ w)[: self.size]
+
+    @property
+    def most_in_a_row(self) -> int:
+        """Of cells that are not 0."""
+        return int(np.diff(self.raw.indptr).max()) if self.is_sparse and self.source is None else self.n_features
+
+    def has_far_cells(self) -> bool:
+        """Whether some column's deviation owes nearly all to a few cells. Standardising then flattens the rest."""
+        if self.is_sparse or self.source:
+            return False
+        some = np.sort(self.raw[:: self.n_rows // 16 + 1], axis=0)
+        spread = some[len(some) * 3 // 4] - some[len(some) // 4]
+        if not self.intercept:  # the scale is then measured from 0
+            spread = np.maximum(spread, np.abs(some[len(some) // 2]))
+        return bool(((spread > 0) & (self.scale > 1e5 * spread)).any())
+
+    @property
+    def most_in_one_place(self) -> float:
+        """How many rows may meet to be solved together."""
+        return max(4_000_000 // self.size, 20 * self.size) if self.source else np.inf
+
+    def raw_rows(self, rows: Array) -> Matrix:
+        return self.raw.take(rows, axis=0) if not self.is_sparse and self.raw.flags.c_contiguous else self.raw[rows]
+
+    def with_center(self) -> tuple[Matrix, Array]:
+        """A matrix and the centre still to be taken off it, for loops that go row by row."""
+        return self.X, self._late_center if self.is_sparse else self.center
+
+    def _prepared(self, block: Matrix) -> Matrix:
+        return block.astype(np.float64, copy=False) if self._shift is None else block - self._shift
+
+    def _in_blocks(self, work: Callable[[slice], T], count: int, least: int = 256) -> list[T]:
+        return in_blocks(work, count, self.n_features, least)
+
+    @property
+    def _is_ready(self) -> bool:
+        """X needs no conversion, and is too small to gain from threads."""
+        is_small = self.is_sparse or self.X.size < 8 * BLOCK_CELLS
+        return is_small and self._shift is None and self.X.dtype == np.float64
+
+    def scores(self, theta: Array) -> Array:
+        """Z @ theta."""
+        w = theta[: self.n_features] / self.scale
+        if self._is_ready:
+            out = self.X @ w
+        else:
+            out = np.concatenate(
+                self._in_blocks(lambda span: block_times(self._prepared(self.X[span]), w), self.n_rows)
+            )
+        if self.intercept:
+            out += theta[self.n_features] - self._late_center @ w
+        return out
+
+    def combine(self, weights: Array) -> Array:
+        """Z.T @ weights."""
+        total = weights.sum()
+        if self._is_ready:
+            combined = self._transposed @ weights
+        else:
+            parts = self._in_blocks(
+                lambda span: block_times(self._prepared(self.X[span]).T, weights[span]), self.n_rows
+            )
+            combined = sum(parts)
+        return self._standardised(combined, total)
+
+    def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
+        """Scores, and from them a sum and `combine`, reading X once. `per_row` gives a block's term and weights."""
+        if self.is_sparse or not self.X.flags.c_contiguous:
+            scores = self.scores(theta)
+            value, weights = per_row(slice(None), scores)
+            return scores, value, self.combine(weights)
+        w, scores = theta[: self.n_features] / self.scale, np.empty(self.n_rows)
+        offset = theta[self.n_features] - self._late_center @ w if self.intercept else 0.0
+
+        def sums_over(span: slice) -> Array:
+            block = self._prepared(self.X[span])
+            value, weights = per_row(span, np.add(block.dot(w), offset, out=scores[span]))
+            return np.concatenate([weights.dot(block), [weights.sum(), value]])
+
+        sums = np.sum(self._in_blocks(sums_over, self.n_rows), axis=0)
+        return scores, float(sums[-1]), self._standardised(sums[:-2], sums[-2])
+
+    def _standardised(self, combined: Array, total: float) -> Array:
+        return np.append((combined - total * self._late_center) / self.scale, total)[: self.size]
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.X.T
+
+    def gram(self, weights: Array) -> Array:
+        """Z.T @ diag(weights) @ Z, for weights >= 0. Rows of weight 0 cost nothing."""
+        d = self.n_features
+        both = self._products_and_sums(weights)
+        products, sums, total, center = both[:d], both[d], weights.sum(), self._late_center
+        centred = sums - total * center
+        gram = np.empty((d + 1, d + 1))
+        gram[:d, :d] = products - np.outer(sums, center) - np.outer(center, centred)
+        gram[:d, :d] /= np.outer(self.scale, self.scale)
+        gram[d, :d] = gram[:d, d] = centred / self.scale
+        gram[d, d] = total
+        return gram[: self.size, : self.size]
+
+    def _products_and_sums(self, weights: Array) -> Array:
+        X, d, rows = self.X, self.n_features, np.flatnonzero(weights > 0)
+        # Unless the rows are mostly empty, BLAS on a block made dense is faster.
+        if self.is_sparse and 20 * (X.nnz / self.n_rows) ** 2 < d * (d + 60):
+            with alone:
+                from .sparse_gram import products_and_sums
+
+            parts = map_spans(
+                lambda span: products_and_sums(X.data, X.indices, X.indptr, rows[span], weights[rows[span]], d),
+                len(rows),
+                max(len(rows) // 8 + 1, 5_000, 20 * d),
+            )
+            return sum(parts, np.zeros((d + 1, d)))
+
+        def sums_over(span: slice) -> Array:
+            chosen = span if len(rows) == self.n_rows else rows[span]
+            root = np.sqrt(weights[chosen])
+            if d < 8 or self.is_sparse or not X.flags.c_contiguous:
+                block = X[chosen].toarray() if self.is_sparse else X[chosen]
+                # NumPy's inner loop runs along the last axis, which must not be short.
+                block = np.multiply(self._prepared(block).T, root, order="C" if d < 8 else "K")
+            else:
+                room = scratch(len(root), d)
+                is_taken = X.dtype == room.dtype and chosen is not span
+                block = X.take(rows[span], axis=0, out=room, mode="clip") if is_taken else X[chosen]
+                block = np.multiply(self._prepared(block), root[:, None], out=room).T
+            return np.vstack([block.dot(block.T), block.dot(root)])
+
+        return sum(self._in_blocks(sums_over, len(rows), least=4 * d), np.zeros((d + 1, d)))
+
+    def take(self, rows: Array, factors: Array) -> Matrix:
+        """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""
+        if self.is_sparse:
+            part = rescaled(self.X[rows], factors, 1 / self.scale)
+            if self.n_features * len(rows) > 30 * part.nnz + BLOCK_CELLS or len(rows) > 20_000:
+                return sp.hstack([part, sp.csr_array(factors[:, None])], format="csr")[:, : self.size]
+            part = part.toarray()
+        else:
+            part = (self.X[rows] - self.center) / self.scale * factors[:, None]
+        return np.column_stack([part, factors]) if self.intercept else part

@@ -1,0 +1,162 @@
+"""Passes over the rows, written once for data in memory and for data in blocks elsewhere.
+
+A pass is a plain function of arrays, designs and programs. In memory it is simply called. If its arguments stand
+for rows that live elsewhere, it is called on each block's part of them, and only the merged results come back.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..common.process import cached_property
+from ..common.types import Array
+
+T = TypeVar("T")
+
+Merge = Callable[[Any, Any], Any] | tuple[Any, ...]
+
+
+class Block(Protocol):
+    parts: dict[int, Any]  # of each `MayBePartitioned` met so far in this pass, by id
+
+
+class Source(Protocol):
+    def round_trip(self, work: Callable[[Any], T], merge: Callable[[T, T], T], finish: Callable[[T], Any]) -> Any: ...
+
+
+class MayBePartitioned:
+    """Something with a value for each row. With a `source` it holds none, and can only give a block's part."""
+
+    source: Source | None = None
+
+    def on_block(self, block: Any) -> Any:
+        raise NotImplementedError
+
+
+class Deferred(MayBePartitioned):
+    """A value for each row, as the recipe that computes it on a block."""
+
+    def __init__(self, source: Source, recipe: Callable[[Any], Any]) -> None:
+        self.source, self.recipe = source, recipe
+        self.known: dict[Any, Any] = {}  # sums over it that a pass has given already
+
+    @classmethod
+    def like(cls, other: Deferred) -> Self:
+        assert other.source is not None
+        return cls(other.source, other.recipe)
+
+    def on_block(self, block: Any) -> Any:
+        return self.recipe(block)
+
+
+class PerRow(MayBePartitioned):
+    """A dataclass whose `_per_row` fields have a value for each row. A field may also be None, or a tuple of such."""
+
+    _per_row: ClassVar[tuple[str, ...]]
+
+    @cached_property
+    def source(self) -> Source | None:
+        return source_of(getattr(self, self._per_row[0]))
+
+    def mapped(self, change: Callable[..., Any], *others: Self) -> Self:
+        def changed(*values: Any) -> Any:
+            if type(values[0]) is tuple:
+                return tuple(map(changed, *values))
+            return None if values[0] is None else change(*values)
+
+        new = {name: changed(*(getattr(each, name) for each in (self, *others))) for name in self._per_row}
+        return replace(self, **new)  # type: ignore[type-var]
+
+    def on_block(self, block: Block) -> Self:
+        return self.mapped(partial(part_of, block=block))
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return self.mapped(operator.itemgetter(rows))
+
+
+@dataclass(frozen=True)
+class Access:
+    """What it costs to reach the rows. Code outside this package plans by this, and not by where they are."""
+
+    has_latency: bool = False  # a pass costs much however little it does, so it should do all that it can
+    most_rows: float = np.inf  # that may be brought to the caller
+
+    @property
+    def is_limited(self) -> bool:
+        return self.most_rows < np.inf
+
+
+def source_of(*values: Any) -> Source | None:
+    return next(
+        (value.source for value in values if isinstance(value, MayBePartitioned) and value.source is not None), None
+    )
+
+
+def part_of(value: Any, block: Block) -> Any:
+    if type(value) in (tuple, list):
+        return type(value)(part_of(each, block) for each in value)
+    if type(value) is dict:
+        return {key: part_of(each, block) for key, each in value.items()}
+    if source_of(value) is None:
+        return value
+    if id(value) not in block.parts:
+        block.parts[id(value)] = value.on_block(block)
+    return block.parts[id(value)]
+
+
+def _called(work: Callable[..., T], arguments: tuple[Any, ...], block: Block) -> T:
+    return work(*part_of(arguments, block))
+
+
+def per_row(work: Callable[..., Any], *arguments: Any) -> Any:
+    """`work(*arguments)`, which gives a value for each row. For rows that live elsewhere, a `Deferred`."""
+    source = source_of(*arguments)
+    return work(*arguments) if source is None else Deferred(source, partial(_called, work, arguments))
+
+
+def over_rows(
+    work: Callable[..., Any], *arguments: Any, merge: Merge = operator.add, finish: Callable[[Any], Any] | None = None
+) -> Any:
+    """`finish(work(*arguments))`, in one round trip. The result's size must not follow the number of rows.
+
+    `merge` joins two blocks' results, through any tuples and dicts. A tuple of them serves a tuple of results.
+    """
+    source, finish = source_of(*arguments), finish or _same
+    if source is None:
+        return finish(work(*arguments))
+    return source.round_trip(partial(_called, work, arguments), partial(_merged, merge), finish)
+
+
+def _same(value: T) -> T:
+    return value
+
+
+def _merged(merge: Merge, first: Any, second: Any) -> Any:
+    if isinstance(merge, tuple):
+        return tuple(map(_merged, merge, first, second))
+    if type(first) is tuple:
+        return tuple(_merged(merge, *pair) for pair in zip(first, second, strict=True))
+    if type(first) is dict:
+        return first | second | {key: _merged(merge, first[key], second[key]) for key in first.keys() & second.keys()}
+    return merge(first, second)
+
+
+def stacked(first: Any, second: Any) -> Any:
+    """The rows of both."""
+    if isinstance(first, PerRow):
+        return first.mapped(stacked, second)
+    if sp.issparse(first) or sp.issparse(second):
+        return sp.vstack([*map(sp.csr_array, (first, second))], format="csr")
+    return np.concatenate([first, second])
+
+
+def at_hand(values: T) -> T | None:
+    """None for values that are only a recipe."""
+    return values if source_of(values) is None else None

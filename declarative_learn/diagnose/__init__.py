@@ -1,0 +1,1 @@
+"""Why a program has no answer: conflicts, relaxations, separation, and their explanations."""

@@ -1,0 +1,1 @@
+"""What turns a formulation into a scikit-learn estimator."""

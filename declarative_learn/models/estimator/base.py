@@ -1,0 +1,230 @@
+"""What the estimators of one program share: state it, solve it, keep the arrays."""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ...common.caller import warn_caller
+from ...common.errors import InfeasibleError, SolverError, UnboundedError
+from ...common.types import Array, Matrix
+from ...data import inputs
+from ...data.dataset import Dataset
+from ...data.design import times
+from ...data.inputs import require_positive
+from ...data.intake import dataset
+from ...data.kernels import Kernel, as_kernel
+from ...data.on_partitions import lazy_on_dask, scored_by_partition
+from ...losses.base import Loss
+from ...program.builder import Program
+from ...program.rate_search import RATE_SEARCH
+from ...solvers.base import Solver
+from ...solvers.first_order.perceptron import Perceptron
+from ...solvers.registry import resolve
+from ...statement.solution import Solution, Status
+from .accuracy import Classifier
+from .declared import declared
+from .fitted import Constraints, FittedEstimator, add_constraints
+from .row_weights import counted_part, may_name_rows, renumber, weighted_by_class
+from .surprises import warn_of_surprises
+from .unused import warn_of_idle_parameters, warn_of_weights_on_hard_margins
+
+
+def _model_attributes(p: Program, solution: Solution) -> dict[str, Any]:
+    if solution.w is not None:
+        return {"coef_": solution.w[None].copy(), "_expansion": None}
+    assert solution.row_coef is not None
+    assert p._data.gram is not None
+    expansion, support = p._data.gram.expansion(solution.row_coef), np.flatnonzero(solution.row_coef)
+    return {
+        "_expansion": expansion,
+        "support_": support,
+        "support_vectors_": expansion.points,
+        "dual_coef_": expansion.coef[None],
+    }
+
+
+@declared
+class SolvedEstimator(FittedEstimator):
+    """Keeps a program's answer."""
+
+    # With metadata routing on, row_data reaches `fit` without having to be requested.
+    __metadata_request__fit = {"row_data": True}
+
+    _: KW_ONLY
+    constraints: Constraints = None
+    solver: str | Solver = "auto"
+    fit_intercept: bool = True
+    tol: float = 1e-6
+    time_limit: float | None = None
+    verbose: bool = False
+
+    def _keep(self, X: Any, p: Program, solution: Solution, own: dict[str, Any]) -> Self:
+        return self._replace_fit(inputs.column_labels(X), p._data.n_features, solution_=solution._detached(), **own)
+
+    def _require_usable(self, solution: Solution) -> None:
+        if solution.status is Status.INFEASIBLE:
+            raise InfeasibleError(solution.message, solution.conflict)
+        if solution.status is Status.UNBOUNDED:
+            raise UnboundedError(solution.message)
+        if solution.status is Status.OPTIMAL or (solution.status is Status.FEASIBLE and not solution._stopped_short):
+            return
+        if solution.solver_status == RATE_SEARCH and solution.b is None:
+            raise SolverError(solution.message)
+        cure = 'Raise its limit, standardise the columns, or use solver="auto".'
+        if self.solver == "auto":
+            cure = (
+                "Raise time_limit or tol."
+                if solution._stopped_short
+                else "Rescale the columns and constraints, or raise tol."
+            )
+        if solution.violation is not None and solution.violation <= self.tol:
+            warn_caller(f"{solution.message} {cure}", ConvergenceWarning)
+        elif solution.trace is not None and self.constraints is None:
+            warn_caller(
+                f"{solution.message} The classes may not be linearly separable; the best weights seen are kept. "
+                "LinearSeparator decides the question, and SoftMarginSVM does not need it.",
+                ConvergenceWarning,
+            )
+        else:
+            raise SolverError(f"{solution.message} {cure}")
+
+
+@declared
+class ProgramEstimator(Classifier, SolvedEstimator, ABC):
+    _program_type = Program
+
+    _: KW_ONLY
+    class_weight: dict[Any, float] | str | None = None
+
+    @abstractmethod
+    def _state(self, p: Program) -> None:
+        """State the formulation."""
+
+    def _kernel(self, X: Any, sample_weight: Any = None) -> Kernel | None:
+        return None
+
+    def _warn_of_unused(self, p: Program) -> None:
+        """Of whatever the user passed that this program does not act on."""
+        if vars(self).get("C") == np.inf and vars(self).get("l1_ratio"):
+            warn_of_idle_parameters(self, ("l1_ratio",), "with C=inf, which leaves out the penalty. Lower C.")
+        if p._data.is_weighted and not p._statement().losses and not self._steps_by_weight():
+            warn_of_weights_on_hard_margins(p._data.weights, "SoftMarginSVM weighs its mistakes.")
+
+    def _steps_by_weight(self) -> bool:
+        solver = resolve(self.solver)
+        return isinstance(solver, Perceptron) and not solver.dilation
+
+    def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
+        return {}
+
+    def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
+        """The program that `fit` would solve, to print, edit or solve yourself."""
+        return self._stated(self._blank_program(X, y, sample_weight, row_data))
+
+    def _blank_program(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> Program:
+        self._require_target(y)
+        data = dataset(X, y, sample_weight, self.fit_intercept, row_data, self._kernel(X, sample_weight))
+        return self._program_type._over(self._weighted(data))
+
+    def _weighted(self, data: Dataset) -> Dataset:
+        return weighted_by_class(data, self.class_weight) if data.is_weighted or self.class_weight is not None else data
+
+    def _stated(self, p: Program) -> Program:
+        self._state(p)
+        add_constraints(p, self.constraints)
+        return p
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
+        """Solve the program. If that fails, the estimator stays as it was."""
+        p = self.program(X, y, sample_weight, row_data)
+        self._warn_of_unused(p)
+        solved, solution = self._solve(p, self._counted_part(p._data))
+        return self._adopt(X, solved, solution, p._data)
+
+    def _counted_part(self, data: Dataset) -> Dataset:
+        is_own = type(self).program is ProgramEstimator.program  # a subclass may have added anything
+        return counted_part(data, self.constraints) if is_own and data.is_weighted else data
+
+    def _solve(self, p: Program, part: Dataset, earlier: Solution | None = None) -> tuple[Program, Solution]:
+        """Over `part` of the program's rows, unless the answer may name rows, which the user numbers among all."""
+        if part is not p._data:
+            smaller = self._stated(Program._over(part))
+            solution = smaller._solve(self.solver, self.tol, self.time_limit, self.verbose, earlier)
+            if not may_name_rows(solution):
+                return smaller, solution
+            left = None if self.time_limit is None else max(self.time_limit - solution.time, 1e-3)
+            return p, p.solve(self.solver, tol=self.tol, time_limit=left, verbose=self.verbose)
+        return p, p._solve(self.solver, self.tol, self.time_limit, self.verbose, earlier)
+
+    def _adopt(self, X: Any, p: Program, solution: Solution, whole: Dataset | None = None) -> Self:
+        """`whole` is the data as given, if the program may hold only its counted part."""
+        self._require_usable(solution)
+        warn_of_surprises(self, p, solution)
+        fitted = {
+            **_model_attributes(p, solution),
+            "intercept_": np.array([solution.b]),
+            "classes_": p.classes,
+            **self._more_attributes(p, solution),
+        }
+        if whole is None or p._data is whole:
+            return self._keep(X, p, solution, fitted)
+        model = copy.copy(self)._keep(X, p, solution, fitted)
+        renumber(model, whole)  # on a copy, since scoring the other rows may fail
+        self.__dict__ = model.__dict__
+        return self
+
+    def _scores(self, X: Matrix) -> Array:
+        return (times(X, self.coef_[0]) if self._expansion is None else self._expansion(X)) + self.intercept_[0]
+
+    @lazy_on_dask
+    def decision_function(self, X: Any) -> Array:
+        """The score of each row. A positive score predicts `classes_[1]`."""
+        return self._scores(self._features(X))
+
+    @lazy_on_dask
+    def predict(self, X: Any) -> Array:
+        is_positive = self.decision_function(X) > 0
+        return self.classes_[is_positive.astype(int)]
+
+    score = scored_by_partition(Classifier.score)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def minimize_penalised_loss(p: Program, loss: str | Loss, C: float, l1_ratio: float | None) -> None:
+    penalty, total = p.penalty(0 if l1_ratio is None else l1_ratio), p.loss(loss)
+    price = require_positive("C", C, infinite=True)
+    p.minimize(total if price == np.inf else penalty + price * total)
+
+
+@declared
+class KernelEstimator(ProgramEstimator):
+    _: KW_ONLY
+    kernel: Any = "linear"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+
+    def _kernel(self, X: Any, sample_weight: Any = None) -> Kernel | None:
+        is_linear = isinstance(self.kernel, str) and self.kernel == "linear"
+        return None if is_linear else as_kernel(self.kernel, X, sample_weight, self.gamma, self.degree, self.coef0)
+
+    def _warn_of_unused(self, p: Program) -> None:
+        super()._warn_of_unused(p)
+        if p._data.kernel is not None and not isinstance(self.kernel, str):
+            reason = "on a kernel that is an object or a function. Set it there, as in dl.kernels.RBF(gamma=2)."
+            warn_of_idle_parameters(self, ("gamma", "degree", "coef0"), reason)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        return tags

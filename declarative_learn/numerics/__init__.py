@@ -1,0 +1,1 @@
+"""Conic programs as matrices, and linear algebra with bounds on its rounding."""

@@ -1,1 +1,0 @@
-"""Counts of errors and of features, and integer weights, as mixed-integer linear programs."""

@@ -1,0 +1,1 @@
+"""A program for other eyes: text, LaTeX, plain CVXPY, and LP and MPS files."""

@@ -1,0 +1,99 @@
+"""The symbols that a program is printed in: plain text or LaTeX."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from ..statement.statement import one_line
+
+
+@dataclass(frozen=True)
+class Notation:
+    words: Callable[[object], str]  # the user's text, kept as text
+    number: Callable[[float], str]
+    forms: Mapping[str, str]  # templates, filled in with %
+    column: int  # of a pair of templates, the one for this notation
+
+    def __call__(self, form: str, *parts: object) -> str:
+        return self.forms[form] % parts
+
+
+_LATEX_ESCAPES = str.maketrans(
+    {c: "\\" + c for c in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+# MathJax before version 4 shows an escape inside \text as it is typed. These work in every renderer's math mode.
+_IN_MATH_MODE = {"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim", "<": "<", ">": ">", "|": r"\vert"}
+_MATH_FOR_ESCAPE = {escape: _IN_MATH_MODE.get(chr(code), escape) for code, escape in _LATEX_ESCAPES.items()}
+_ESCAPE = re.compile("|".join(map(re.escape, _MATH_FOR_ESCAPE)))
+_WORDS = re.compile(rf"\\text\{{(?:{_ESCAPE.pattern}|[^{{}}\\])*\}}")
+
+
+def for_notebook(latex: str) -> str:
+    """Display mathematics, with each escaped character moved out of its text."""
+
+    def unnest(words: re.Match[str]) -> str:
+        return _ESCAPE.sub(lambda escape: "}{" + _MATH_FOR_ESCAPE[escape[0]] + r"}\text{", words[0])
+
+    return f"$${_WORDS.sub(unnest, latex)}$$"
+
+
+def _latex_number(value: float) -> str:
+    if value == 0.5:
+        return r"\tfrac{1}{2}"
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", f"{value:.6g}").replace("inf", r"\infty")
+
+
+#         form             text                  LaTeX
+_FORMS = {
+    "score": ("w·xᵢ", r"w \cdot x_i"),
+    "kernel score": ("w·φ(xᵢ)", r"w \cdot \varphi(x_i)"),
+    "kernel": ("φ(x)·φ(x') is the kernel %s", r"\varphi(x) \cdot \varphi(x') \text{ is the kernel } %s"),
+    "quadratic form": ("%sᵀ %s %s", r"{%s}^\top %s \, %s"),
+    "of row": ("%sᵢ", "{%s}_i"),
+    "of class": ("i: yᵢ = %s", "i : y_i = %s"),
+    "transpose": ("%sᵀ", r"{%s}^\top"),
+    "entrywise": ("%s ∘ %s", r"%s \circ %s"),
+    "margin": ("yᵢ(%s)", r"y_i (%s)"),
+    "sum": ("Σᵢ %s", r"\sum_i %s"),
+    "sum over": ("Σᵢ[%s] %s", r"\sum_{%s} %s"),
+    "weighted": ("sᵢ %s", r"s_i \, %s"),
+    "slack": ("ξ%sᵢ", r"\xi%s_i"),
+    "in": ("i ∈ {%s}", r"i \in \{%s\}"),
+    "among": ("i ∈ %s", r"i \in %s"),
+    "every row": ("i = 0..%s", r"i = 0, \dots, %s"),
+    "entry": ("%s[%s]", "{%s}_{%s}"),
+    "times": ("%s %s", r"%s \, %s"),
+    "product": ("%s·%s", r"%s \cdot %s"),
+    "power": ("%s^%s", "{%s}^{%s}"),
+    "square": ("%s²", "{%s}^2"),
+    "norm": ("‖%s‖", r"\lVert %s \rVert"),
+    "norm 1": ("‖%s‖₁", r"\lVert %s \rVert_1"),
+    "norm inf": ("‖%s‖∞", r"\lVert %s \rVert_\infty"),
+    "abs": ("|%s|", r"\lvert %s \rvert"),
+    "total": ("Σ %s", r"\sum %s"),
+    "short of 1": ("[%s < 1]", "[%s < 1]"),
+    "target": ("yᵢ", "y_i"),
+    "norm 0": ("‖%s‖₀", r"\lVert %s \rVert_0"),
+    "whole": ("w is integer", r"w \text{ is integer}"),
+    "<=": ("%s <= %s", r"%s \le %s"),
+    ">=": ("%s >= %s", r"%s \ge %s"),
+    "psd": ("%s ⪰ 0", r"%s \succeq 0"),
+    "and": ("%s,  %s", r"%s, \quad %s"),
+}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+LETTERS = dict(zip(_GREEK.split(), "αβγδεζηθκλμνξπρστφχψω", strict=True))
+_FORMS |= {name: (letter, "\\" + name) for name, letter in LETTERS.items()}
+
+TEXT = Notation(one_line, lambda value: f"{value:.6g}", {name: pair[0] for name, pair in _FORMS.items()}, 0)
+LATEX = Notation(
+    lambda text: r"\text{" + one_line(text).translate(_LATEX_ESCAPES) + "}",
+    _latex_number,
+    {name: pair[1] for name, pair in _FORMS.items()},
+    1,
+)

@@ -1,0 +1,141 @@
+"""The gradient and Hessian of the smooth losses at a point, at no more cost than they are worth.
+
+A Gram matrix over d columns costs about d/64 Newton steps. Where that matters, the last one is kept, with a BFGS
+update, for as long as the steps converge fast; and a new one is estimated from the rows that curve most.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...common.types import Array
+from ...compile.problem import Problem
+from ...data.design import Design
+from ...data.passes import over_rows
+from ...statement.terms import RowTerm
+
+# Where a pass is a round trip, one pass tries all these lengths of a step.
+TRIAL_LENGTHS = 0.5 ** np.r_[0.25, 0.5:4:0.5, 4:12, 12:49:3]
+Line = tuple[Array, Array]  # the scores at a step's two ends
+_DEAR = 1e8  # multiplications
+
+
+class Curvature:
+    def __init__(self, design: Design, inherited: Array | None, may_approximate: bool) -> None:
+        self._design = design
+        self._frugal = may_approximate and design.size >= 32 and design.n_rows * design.size**2 > _DEAR
+        self._gain, self._age, self._is_near = np.inf, 1, False
+        self._frugal = self._frugal and (not design.access.has_latency or self.share < 1)
+        self.matrix = inherited if self._frugal else None
+        self.is_exact = False
+
+    @property
+    def share(self) -> float:
+        """Of rows that live elsewhere, how many go into the Hessian that comes with a pass. Near the end, none."""
+        design = self._design
+        if self._frugal and self._is_near and self.matrix is not None:
+            return 0.0
+        return max(20 / design.size, 2_000 * design.size / design.n_rows) if self._frugal else 1.0
+
+    def adopt(self, matrix: Array, is_exact: bool) -> Array:
+        self.matrix, self.is_exact = matrix, is_exact
+        return matrix
+
+    def at(self, per_row: Callable[[], Array]) -> Array:
+        self.is_exact = False
+        if self.matrix is None:
+            design, weights = self._design, per_row()
+            budget = max(128 * design.n_rows // design.size, 12 * design.size)
+            self.is_exact = not self._frugal or int(np.count_nonzero(weights)) <= budget
+            self.matrix = design.gram(weights if self.is_exact else thinned(weights, budget))
+        return self.matrix
+
+    def stepped(self, gain: float, length: float, size: float) -> None:
+        """Judge the matrix by the step that it gave."""
+        # An estimate can miss a direction, as of a rare column. Elsewhere it is recent, so slowness shows it too.
+        if not self.is_exact and (length < 0.2 or (self._design.access.has_latency and gain > 0.1 * self._gain)):
+            self._frugal = False
+        is_slow = self._age >= self._design.size / 200 and gain > 0.1 * self._gain
+        if not self._frugal or is_slow or not 0.4 < length <= 1:
+            self.matrix = None
+        self._is_near = length == 1 and gain < 1e-2 * size
+        self._gain, self._age = gain, 1 if self.matrix is None else self._age + 1
+
+    def update(self, move: Array, change: Array) -> None:
+        if self.matrix is not None and (bend := move @ change) > 0:
+            expected = self.matrix @ move
+            if move @ expected > 0:
+                self.matrix = (
+                    self.matrix + np.outer(change, change / bend) - np.outer(expected, expected / (move @ expected))
+                )
+
+
+def thinned(weights: Array, count: int) -> Array:
+    """At most `count` rows, drawn by weight, with the same expected weights."""
+    unit = weights.sum() / count
+    for _ in range(2):  # heavy rows are kept once, which leaves room for more of the light
+        light = weights < unit
+        unit = weights @ light / max(count - len(weights) + np.count_nonzero(light), 1)
+    draws = np.random.default_rng(0).random(len(weights))
+    return np.where(weights > unit * draws, np.maximum(weights, unit), 0.0)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """By loss column. Where a pass is a round trip, the Hessians come along in case they are needed."""
+
+    losses: tuple[RowTerm, ...]
+    gradients: dict[int, Array]
+    hessians: dict[int, Array] = field(default_factory=dict)
+    is_exact: bool = True  # the Hessians are of all rows
+    curved_rows: int | None = None  # those that tie within a block count once
+    along: dict[int, Array] = field(default_factory=dict)  # the totals at the trial lengths of the step that led here
+
+
+def evaluate(program: Problem, theta: Array, share: float, step_from: Array | None) -> tuple[Array, Evaluation]:
+    """The scores too. The losses remember their totals there. `share` of the rows may go into a Hessian."""
+    if not program.design.access.has_latency:
+        scores, gradients = _swept(program, theta)
+        return scores, Evaluation(program.losses, gradients)
+    scores = program.design.scores(theta)
+    totals, gradients, hessians, dropped, curved, along = over_rows(_on_block, program, theta, share, step_from)
+    for term in program.losses:
+        term.remember(scores, totals[term.column])
+    return scores, Evaluation(program.losses, gradients, hessians, not dropped, curved if share else None, along)
+
+
+def _swept(program: Problem, theta: Array) -> tuple[Array, dict[int, Array]]:
+    design, smooth = program.design, [term for term in program.losses if term.loss.is_smooth]
+    if not smooth:
+        return design.scores(theta), {}
+    scores, _, gradient = smooth[0].swept(design, theta)
+    return scores, {smooth[0].column: gradient} | {
+        term.column: design.combine(term.gradient(scores)) for term in smooth[1:]
+    }
+
+
+def _on_block(program: Problem, theta: Array, share: float, step_from: Array | None) -> tuple[object, ...]:
+    design, (scores, gradients) = program.design, _swept(program, theta)
+    hessians, dropped, curved, budget = {}, 0, 0, max(int(share * design.n_rows), design.size)
+    for term in program.losses:
+        if share and term.column in gradients:
+            weights = term.curvatures(scores)
+            count = int(np.count_nonzero(weights))
+            hessians[term.column] = design.gram(weights if count <= budget else thinned(weights, budget))
+            dropped += max(count - budget, 0)
+            curved += len(np.unique(term.arguments(scores)[weights != 0])) if count < design.n_rows else count
+    totals = {term.column: term.total(scores) for term in program.losses}
+    along = {} if step_from is None else totals_along(program, (step_from, scores))
+    return totals, gradients, hessians, dropped, curved, along
+
+
+def totals_along(program: Problem, line: Line) -> dict[int, Array]:
+    """By column, each loss at each trial length."""
+    start, move = line[0], line[1] - line[0]
+    return {
+        term.column: np.array([term.total(start + length * move) for length in TRIAL_LENGTHS])
+        for term in program.losses
+    }

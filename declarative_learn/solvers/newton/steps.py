@@ -1,0 +1,293 @@
+"""Newton's method under the user's constraints.
+
+Each step replaces the smooth losses by their quadratic model and solves that exactly. A loss inside a
+constraint is linearised there, and its curvature joins the objective at the constraint's last coefficient.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ...common.types import Array
+from ...compile.candidate import Candidate, Outcome
+from ...compile.problem import Problem
+from ...data.passes import over_rows, per_row
+from ...statement.terms import RowTerm
+from ..base import Settings
+from .derivatives import TRIAL_LENGTHS, Curvature, Evaluation, Line, evaluate, totals_along
+from .submodel import Submodel
+from .working_set import BoundRows, KinkRows
+
+
+@dataclass(frozen=True)
+class Iterate:
+    x: Array
+    scores: Array
+    feasible: bool  # for every constraint but the caps on smooth losses
+    coefficients: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
+    steps: int = 0
+    evaluation: Evaluation | None = None
+    hessian: Array | None = None  # of the smooth losses, somewhere near
+
+    @staticmethod
+    def origin(program: Problem) -> Iterate:
+        conic = program.conic
+        holds = not len(conic.b) or not conic.cones.distance_outside(conic.b).any()
+        feasible = holds and not program.bounds.excludes_origin
+        return Iterate(np.zeros(conic.size), per_row(lambda design: np.zeros(design.n_rows), program.design), feasible)
+
+
+class Newton:
+    def __init__(
+        self,
+        program: Problem,
+        settings: Settings,
+        bounds: BoundRows | None,
+        hinges: Sequence[KinkRows] = (),
+    ) -> None:
+        self._program, self._settings = program, settings
+        self._working: list[BoundRows | KinkRows] = [*hinges, *([bounds] if bounds else [])]
+        self._smooth = [term for term in program.losses if term.loss.is_smooth]
+        self._capped = [term for term in self._smooth if term.coefficient is None]
+        self._unconstrained = program.has_only_losses and bool(self._smooth) and not self._working
+        self._curvature = Curvature(program.design, None, not self._capped)
+        self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
+
+    def descend(
+        self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
+    ) -> tuple[Iterate, Candidate]:
+        """Step until the model promises less than `precision` of the objective. The candidate has the multipliers."""
+        design, last = self._program.design, None
+        is_settled = exact_hessians  # those runs only lead up to another
+        may_approximate = not (exact_hessians or self._capped or self._working)
+        self._curvature = curvature = Curvature(design, start.hessian, may_approximate)
+        self._rough_from = None
+        is_evaluated = start.evaluation is not None and start.evaluation.losses is self._program.losses
+        here = start if is_evaluated else self._ready(replace(start, evaluation=None))
+        for _ in range(max_steps):
+            objective = self.objective(here.x, here.scores)
+            size = max(abs(objective), self._program.negligible) if self._program.losses or here.steps else 0.0
+            model, theta = self._linear_model(here), here.x[: design.size]
+            gradient = model.costs[: design.size].copy()
+            if last is not None:
+                candidate, move, change, hessian = last[0], theta - last[1], gradient - last[2], last[3]
+                if self._is_negligible(change - hessian @ move, theta, 25 * precision * size):
+                    return here, candidate
+                curvature.update(move, change)
+            if self._smooth:
+                hessian = self._hessian(here, size)
+                model.add_curvature(_damped(hessian, theta, size, here.feasible), theta)
+            candidate, goal, promised = self._model_optimum(model, here, size, precision)
+            if goal is None:
+                return here, candidate
+            if not self._smooth:
+                return goal, candidate
+            goal, last = self._ready(replace(goal, hessian=hessian)), None
+            if not here.feasible:
+                here, curvature.matrix = goal, None
+                continue
+            line = cache(partial(self._between, here, goal))
+            merit = partial(self._merit, line, goal)
+            current = merit(0.0)
+            gain = current - promised
+            self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
+            is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
+            if gain <= precision * size and is_trusted and self._caps_hold(goal):
+                # A leftover gradient weakens the bound where nothing curves, so look at that once.
+                if is_settled or self._capped or gain <= 1e-16 * size:
+                    return goal, candidate
+                is_settled, gain = True, 0.0
+            # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
+            if gain <= 1e-10 * size:
+                length = 1.0
+            elif design.access.has_latency:
+                length = 1.0 if is_enough(current, merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
+            else:
+                length = step_length(merit, current, gain, may_overshoot=self._unconstrained)
+            if length == 0 and curvature.is_exact:
+                return here, replace(candidate, own_status="no further descent")
+            curvature.stepped(gain, length, size)
+            if length == 1 and not self._capped and model.hessian is not None:
+                last = candidate, theta, gradient, model.hessian
+            here = line(length)
+            if design.access.has_latency and (length < 1 or self._rough_from is not None):
+                self._rough_from = here.scores
+            if self._settings.expired:
+                return here, replace(candidate, outcome=Outcome.LIMIT, own_status="time limit")
+        return here, replace(candidate, outcome=Outcome.FAILED, own_status="iteration limit")
+
+    def objective(self, x: Array, scores: Array) -> float:
+        return self._objective_of(x, lambda term: term.total(scores))
+
+    def _objective_of(self, x: Array, total: Callable[[RowTerm], float]) -> float:
+        x = x.copy()
+        for term in self._program.losses:
+            if term.coefficient is not None:
+                x[term.column] = total(term)
+        return self._program.conic.objective(x)
+
+    def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
+        """Whether what the last model missed of the gradient seems worth less than this."""
+        bend = self._program.conic.curvature[: len(theta)]
+        move = np.minimum(max(np.abs(theta).max(), 1.0), np.abs(residual) / np.maximum(bend, 1e-200))
+        return bool(move @ np.abs(residual) <= allowance)
+
+    def _caps_hold(self, point: Iterate) -> bool:
+        totals = ((term.total(point.scores), point.x[term.column]) for term in self._capped)
+        return all(total - cap <= 1e-9 * abs(total) for total, cap in totals)
+
+    def _merit(self, line: Callable[[float], Iterate], goal: Iterate, length: float) -> float:
+        point = line(length)
+        return self._merit_of(point.x, lambda term: term.total(point.scores), goal)
+
+    def _merit_of(self, x: Array, total: Callable[[RowTerm], float], goal: Iterate) -> float:
+        excess = (goal.coefficients[term.column] * max(total(term) - x[term.column], 0.0) for term in self._capped)
+        return self._objective_of(x, total) + 2 * sum(excess)
+
+    def _best_trial(self, here: Iterate, goal: Iterate, current: float) -> float:
+        """The best trial length, or 0 if none descends."""
+        line: Line = here.scores, goal.scores
+        totals = (goal.evaluation and goal.evaluation.along) or over_rows(totals_along, self._program, line)
+
+        def merit(trial: int) -> float:
+            return self._merit_of(
+                here.x + TRIAL_LENGTHS[trial] * (goal.x - here.x), lambda t: totals[t.column][trial], goal
+            )
+
+        merits = np.nan_to_num([merit(trial) for trial in range(len(TRIAL_LENGTHS))], nan=np.inf)
+        return float(TRIAL_LENGTHS[merits.argmin()]) if merits.min() < current else 0.0
+
+    def evaluated(self, point: Iterate, step_from: Array | None = None) -> Iterate:
+        theta = point.x[: self._program.design.size]
+        scores, found = evaluate(self._program, theta, self._curvature.share, step_from)
+        return replace(point, scores=scores, evaluation=found)
+
+    def _ready(self, point: Iterate) -> Iterate:
+        """Where a pass is a round trip, even a trial point gets all that a step from it would need."""
+        is_due = self._program.design.access.has_latency and self._smooth and point.evaluation is None
+        return self.evaluated(point, self._rough_from) if is_due else point
+
+    def _arrive(self, x: Array, steps: int) -> Iterate:
+        """Most steps are taken whole, so the pass for the scores also prepares the next."""
+        if self._working or not self._smooth:
+            return Iterate(x, self._program.design.scores(x[: self._program.design.size]), True, steps=steps)
+        return self.evaluated(Iterate(x, np.zeros(0), True, steps=steps), self._rough_from)
+
+    def _between(self, here: Iterate, goal: Iterate, length: float) -> Iterate:
+        if length in (0, 1):
+            return goal if length else here
+        point = replace(goal, x=here.x + length * (goal.x - here.x), evaluation=None)
+        if self._program.design.access.has_latency:
+            return self.evaluated(point)
+        return replace(point, scores=here.scores + length * (goal.scores - here.scores))
+
+    def _linear_model(self, here: Iterate) -> Submodel:
+        design, model = self._program.design, Submodel(self._program)
+        for term in self._smooth:
+            gradient = (
+                here.evaluation.gradients[term.column]
+                if here.evaluation
+                else design.combine(term.gradient(here.scores))
+            )
+            model.stand_in(term, gradient, term.total(here.scores) - gradient @ here.x[: design.size])
+        return model
+
+    def _hessian(self, here: Iterate, size: float) -> Array:
+        if (
+            self._program.design.access.has_latency
+            and self._curvature.matrix is None
+            and not (here.evaluation and here.evaluation.hessians)
+        ):
+            here = self.evaluated(here)
+        if here.evaluation is None or not here.evaluation.hessians:
+            return self._curvature.at(partial(self._row_curvature, here, size))
+        parts = [self._coefficient(term, here, size) * here.evaluation.hessians[term.column] for term in self._smooth]
+        return self._curvature.adopt(np.sum(parts, axis=0), here.evaluation.is_exact)
+
+    def _row_curvature(self, here: Iterate, size: float) -> Array:
+        parts = (self._coefficient(term, here, size) * term.curvatures(here.scores) for term in self._smooth)
+        return sum(parts, next(parts))
+
+    def _coefficient(self, term: RowTerm, here: Iterate, size: float) -> float:
+        if term.coefficient is not None:
+            return term.coefficient
+        return here.coefficients.get(term.column, max(size, 1e6 * self._program.negligible) / term.masses[0])
+
+    def _model_optimum(
+        self, base: Submodel, here: Iterate, size: float, precision: float
+    ) -> tuple[Candidate, Iterate | None, float]:
+        if self._unconstrained:
+            return self._cholesky_step(here, base)
+        program, steps, start = self._program, here.steps, here.x
+        while True:
+            model, steps = base.copy(), steps + 1
+            for rows in self._working:
+                rows.add_to(model)
+            answer = model.solve(start, size, self._settings)
+            candidate, promised = answer.candidate, answer.value
+            if candidate.outcome is Outcome.UNBOUNDED and sum(rows.widen() for rows in self._working):
+                continue
+            if candidate.z is None:
+                return candidate, None, np.nan
+            for rows in self._working:
+                rows.read(answer)
+            if candidate.x is None or candidate.outcome is Outcome.LIMIT:
+                return candidate, None, np.nan
+            goal = replace(self._arrive(candidate.x, steps), coefficients=answer.coefficients)
+            allowance = precision * max(abs(promised), program.negligible)
+            if self._working:
+                count = sum(map(len, answer.multipliers))
+                self._settings.report(f"step {steps:>3}  relaxation {promised:<17.12g}  rows {count}")
+            if not sum(rows.tighten(goal.x[: program.design.size], goal.scores, allowance) for rows in self._working):
+                return candidate, goal, promised
+            if self._settings.expired:
+                return Candidate(Outcome.LIMIT, "time limit"), None, np.nan
+            if not program.losses:
+                size, start = max(abs(promised), program.negligible), candidate.x
+
+    def _cholesky_step(self, here: Iterate, model: Submodel) -> tuple[Candidate, Iterate | None, float]:
+        design = self._program.design
+        system = model.hessian + self._program.conic.P.toarray()[: design.size, : design.size]
+        gradient = system @ here.x[: design.size] + model.costs[: design.size]
+        _, move, failed = lapack.dposv(system, -gradient)
+        if failed or not np.isfinite(move).all():
+            return Candidate(Outcome.FAILED, "singular Hessian"), None, np.nan
+        x = here.x.copy()
+        x[: design.size] += move
+        promised = self.objective(here.x, here.scores) + 0.5 * move @ gradient
+        goal = self._arrive(x, here.steps + 1)
+        return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0)), goal, promised
+
+
+def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
+    """A trace of damping, for directions that no row curves: constant or collinear columns, an empty band.
+
+    The step into the constraints is taken whole, with no line search, so it is damped far more.
+    """
+    damping = (1e-10 if feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
+    return hessian + np.diag(1e-12 * hessian.diagonal() + damping)
+
+
+def is_enough(current: float, value: float, length: float, gain: float) -> bool:
+    return current - value >= 0.25 * length * gain
+
+
+def step_length(merit: Callable[[float], float], current: float, gain: float, may_overshoot: bool) -> float:
+    """Backtrack by fitting parabolas; where nothing forbids it, go further while that pays."""
+    length, value = 1.0, merit(1.0)
+    if may_overshoot and current - value > 1.2 * gain:
+        while length < 64 and (further := merit(2 * length)) < value:
+            length, value = 2 * length, further
+        return length
+    for _ in range(40):
+        if is_enough(current, value, length, gain):
+            return length
+        slope = 2 * gain * length
+        length *= np.clip(slope / (2 * (value - current + slope)), 0.05, 0.6) if np.isfinite(value) else 0.05
+        value = merit(length)
+    return 0.0

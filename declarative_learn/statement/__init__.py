@@ -1,0 +1,1 @@
+"""A program as the user stated it, and the solution that answers it."""

@@ -1,0 +1,56 @@
+"""A limit on how often groups of rows are predicted positive. It is counted, so it is not convex."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Literal
+
+import numpy as np
+
+from ..common.process import cached_property
+from ..common.types import Array
+from ..data.passes import over_rows
+
+MAX_GROUPS = 50
+
+
+def _counts(group: Array, chosen: Array | bool) -> Array:
+    return np.bincount(group[chosen & (group >= 0)], minlength=MAX_GROUPS)
+
+
+@dataclass(frozen=True, eq=False)
+class RateLimit:
+    """What a rate constraint's callable returns, in place of a CVXPY constraint.
+
+    "min" and "max" bound one group's rate; "gap" bounds the difference between any two groups' rates.
+    """
+
+    title: str
+    kind: Literal["min", "max", "gap"]
+    level: float
+    group: Array  # for each row, its group's number, or -1 if it is not counted
+
+    @cached_property
+    def sizes(self) -> Array:
+        counts = over_rows(_counts, self.group, True)
+        return counts[: np.flatnonzero(counts).max(initial=-1) + 1]
+
+    def rates(self, predicted: Array) -> Array:
+        return over_rows(_counts, self.group, predicted)[: len(self.sizes)] / self.sizes
+
+    def achieved(self, rates: Array) -> Array:
+        """The figure that is limited. The groups run along the first axis."""
+        return np.ptp(rates, axis=0) if self.kind == "gap" else rates[0]
+
+    def room(self, rates: Array) -> Array:
+        return (self.achieved(rates) - self.level) * (1 if self.kind == "min" else -1)
+
+    def conditions(self) -> tuple[Array, Array]:
+        """M and h such that the limit is M @ rates <= h."""
+        if self.kind != "gap":
+            sign = -1.0 if self.kind == "min" else 1.0
+            return np.array([[sign]]), np.array([sign * self.level])
+        unit = np.eye(len(self.sizes))
+        M = np.array([first - second for first, second in permutations(unit, 2)])
+        return M, np.full(len(M), self.level)

@@ -1,0 +1,275 @@
+"""Row terms: in a statement, as private CVXPY atoms that hold no data; and for solvers, bound to their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from cvxpy import Variable
+from cvxpy.atoms.atom import Atom
+
+from ..common.process import cached_property, map_spans
+from ..common.types import Array, Expression
+from ..data.dataset import Argument, Dataset, ScoreMap, class_masses, total_and_usual_mass
+from ..data.design import Design
+from ..data.passes import at_hand, over_rows, per_row
+from ..losses.base import Curve, RowLoss
+
+_RUN = 1 << 15  # rows; their temporaries stay in cache
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RowTerm(ScoreMap):
+    """weights @ loss(arguments). In a `Problem`, the variable in `column` is at least that."""
+
+    loss: Curve
+    weights: Array
+    target: Array | None = None
+    column: int = -1
+    coefficient: float | None = (
+        None  # its fixed factor in the objective; None if it also stands in a constraint or a curve
+    )
+    _recent: list[tuple[Array, float]] = field(default_factory=list, init=False)
+    _per_row = ("weights", "signs", "constants", "target")
+
+    @cached_property
+    def masses(self) -> tuple[float, float]:
+        return total_and_usual_mass(self.weights, self.signs)
+
+    @cached_property
+    def signed_weights(self) -> Array:
+        return self.weights * self.signs
+
+    @cached_property
+    def levels(self) -> Array:
+        """Where sign * score reaches the curve's level."""
+        return np.broadcast_to(self.loss.level - self.at_zero(), len(self.weights))
+
+    def short(self, scores: Array) -> Array:
+        """How far each argument is below the curve's level."""
+        return self.loss.level - self.arguments(scores)
+
+    def slopes(self, scores: Array) -> Array:
+        return self.loss.derivative(self.arguments(scores), self.target)
+
+    def gradient(self, scores: Array) -> Array:
+        """Of the total, by each score."""
+        return self.signed_weights * self.slopes(scores)
+
+    def swept(self, design: Design, theta: Array) -> tuple[Array, float, Array]:
+        """The scores at theta, the total, and its gradient by theta, reading X once."""
+        signs, weights, signed, target = self.signs, self.weights, self.signed_weights, self.target
+
+        def on_span(span: slice, scores: Array) -> tuple[float, Array]:
+            at = (
+                signs[span] * sum((each[span] for each in self.constants), scores),
+                target if target is None else target[span],
+            )
+            with np.errstate(over="ignore", invalid="ignore"):  # a trial step may go far too far
+                return float(weights[span] @ self.loss.value(*at)), signed[span] * self.loss.derivative(*at)
+
+        scores, total, gradient = design.sweep(theta, on_span)
+        return scores, self.remember(scores, total), gradient
+
+    def curvatures(self, scores: Array) -> Array:
+        return self.weights * self.loss.curvature(self.arguments(scores), self.target)
+
+    def free_moves(self) -> tuple[Array, Array]:
+        """`Curve.recession`, for the scores."""
+        sides, is_strict = self.loss.recession(self.target)
+        return self.signs * sides, is_strict & (self.weights > 0)
+
+    @cached_property
+    def may_keep_falling(self) -> bool:
+        return self.target is not None or bool(self.loss.recession()[1])
+
+    @property
+    def holds_intercept(self) -> bool:
+        """Whether a change of the intercept, either way, raises some row's loss for ever."""
+        if self.target is None:  # every row's curve is the same, so the classes tell
+            return bool(class_masses(self.weights, self.signs).all())
+        return bool(over_rows(_resisted_ways, self).all())
+
+    def total(self, scores: Array) -> float:
+        """A solve asks about the same two points several times, so those are remembered."""
+        for known, total in self._recent:
+            if known is scores:
+                return total
+        return self.remember(scores, over_rows(RowTerm.total_of, self, per_row(RowTerm.arguments, self, scores)))
+
+    def total_of(self, arguments: Array) -> float:
+        def over(run: slice) -> float:
+            weights = self.weights[run]
+            with np.errstate(over="ignore", invalid="ignore"):
+                values = self.loss.value(arguments[run], None if self.target is None else self.target[run])
+                total = weights @ values
+            return float(total if np.isfinite(total) else weights[weights > 0] @ values[weights > 0])
+
+        return sum(map_spans(over, len(arguments), _RUN), 0.0)
+
+    def remember(self, scores: Array, total: float) -> float:
+        self._recent[:] = [*self._recent[-1:], (scores, total)]
+        return total
+
+
+def _resisted_ways(term: RowTerm) -> Array:
+    sides = term.free_moves()[0]
+    return np.array([term.weights @ (sides <= 0), term.weights @ (sides >= 0)])
+
+
+class _RowAtom(Atom):
+    def is_incr(self, idx: int) -> bool:
+        return False
+
+    def is_decr(self, idx: int) -> bool:
+        return False
+
+    def _outside_its_program(self, *_: Any, **__: Any) -> Any:
+        raise ValueError(
+            "Scores, margins and losses belong to their Program. Use solution.value(expression) for a "
+            "value, or program.to_cvxpy() for a plain CVXPY problem."
+        )
+
+    numeric = graph_implementation = _grad = _outside_its_program
+
+
+class RowValues(_RowAtom):
+    """The scores, margins or residuals of some rows. `rows` is None for all of them."""
+
+    def __init__(self, w: Expression, b: Expression, rows: Array | None, n_rows: int, of: Argument) -> None:
+        self.rows, self.n_rows, self.of = rows, n_rows, of
+        super().__init__(w, b)
+
+    @property
+    def positions(self) -> Array:
+        return np.arange(self.n_rows) if self.rows is None else self.rows
+
+    def __getitem__(self, key: Any) -> Expression:
+        # A selection stays a row term, so that the fast path and conflicts still see its rows.
+        is_selection = isinstance(key, slice | list | np.ndarray) and at_hand(self.rows) is self.rows
+        if is_selection and (rows := self.positions[key]).ndim == 1 and rows.size:
+            return RowValues(self.args[0], self.args[1], rows, self.n_rows, self.of)
+        return super().__getitem__(key)
+
+    def get_data(self) -> list[Any]:
+        return [self.rows, self.n_rows, self.of]
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return (self.n_rows if self.rows is None else len(self.rows),)
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return False, False
+
+    def is_atom_convex(self) -> bool:
+        return True
+
+    def is_atom_concave(self) -> bool:
+        return True
+
+    def name(self) -> str:
+        return f"{self.of}({'' if self.rows is None else 'rows'})"
+
+
+class LossSum(_RowAtom):
+    """The weighted sum of a loss over some rows. `gains`, if given, stands for weight times label."""
+
+    def __init__(
+        self, w: Expression, b: Expression, rows: Array | None, loss: RowLoss, gains: Array | None = None
+    ) -> None:
+        self.rows, self.loss, self.gains = rows, loss, gains
+        super().__init__(w, b)
+
+    def terms(self, data: Dataset) -> list[RowTerm]:
+        """Over every row of the data. Those outside the sum have weight 0."""
+        weights, score_map = data.weights, data.score_map(self.loss._of)
+        signs, target = score_map.signs, data.target if self.loss._of == "scores" else None
+        if self.gains is not None:
+            weights, signs = per_row(np.abs, self.gains), per_row(_signs_of, self.gains)
+        if self.rows is not None:
+            weights = per_row(_only_on, data.design, weights, self.rows)
+        return [
+            RowTerm(signs, score_map.constants, loss=c, weights=weights, target=target) for c in self.loss._curves()
+        ]
+
+    def get_data(self) -> list[Any]:
+        return [self.rows, self.loss, self.gains]
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return ()
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return self.loss._is_nonneg, False
+
+    def is_atom_convex(self) -> bool:
+        return self.loss.convex or self.loss._counts_errors  # a count becomes a sum of binary variables
+
+    def is_atom_concave(self) -> bool:
+        return False
+
+    def name(self) -> str:
+        return f"loss({self.loss.name!r})"
+
+
+class Nonzeros(_RowAtom):
+    """How many weights are not 0. It is restated in convex terms before a solver sees it."""
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return ()
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return True, False
+
+    def is_atom_convex(self) -> bool:
+        return True
+
+    def is_atom_concave(self) -> bool:
+        return False
+
+    def numeric(self, values: list[Array]) -> int:
+        return int(np.count_nonzero(values[0]))
+
+
+class WholeWeights(Variable):
+    """The integers that w is set equal to."""
+
+
+def _signs_of(gains: Array) -> Array:
+    return np.where(gains > 0, 1.0, -1.0)
+
+
+def _only_on(design: Design, weights: Array, rows: Array) -> Array:
+    return weights * np.bincount(design.locate(rows)[1], minlength=design.n_rows)
+
+
+def substitute(node: Any, replace: Callable[[Any], Expression | None]) -> Any:
+    """Rebuild an expression or constraint, or a list of them, with `replace(part)` wherever that is not None.
+
+    A rebuilt constraint keeps its id.
+    """
+    rebuilt: dict[int, Any] = {}
+
+    def visit(part: Any) -> Any:
+        if id(part) not in rebuilt:
+            new = replace(part)
+            if new is None:
+                args = [visit(arg) for arg in part.args]
+                new = part if all(a is b for a, b in zip(args, part.args, strict=True)) else part.copy(args)
+            rebuilt[id(part)] = new
+        return rebuilt[id(part)]
+
+    return [visit(each) for each in node] if isinstance(node, list) else visit(node)
+
+
+def find(node: Any, kind: Any) -> Iterator[Any]:
+    """Each part of an expression or constraint that is of this kind, once."""
+    seen, pending = set(), [node]
+    while pending:
+        part = pending.pop()
+        if id(part) not in seen:
+            seen.add(id(part))
+            if isinstance(part, kind):
+                yield part
+            else:
+                pending.extend(reversed(part.args))
