@@ -11,7 +11,7 @@ from .geometry.circle import CircleClassifier
 from .geometry.ellipse import EllipseClassifier
 from .geometry.lp.linprog import linprog
 from .losses.base import Loss, TargetLoss
-from .models.custom import ProgramClassifier
+from .models.custom import ProgramClassifier, ProgramRegressor
 from .models.discrete.rules import RuleClassifier
 from .models.discrete.srm import StructuralRiskMinimizer
 from .models.discrete.tree import OptimalTree
@@ -49,6 +49,7 @@ __all__ = [
     "Perceptron",
     "Program",
     "ProgramClassifier",
+    "ProgramRegressor",
     "RuleClassifier",
     "SoftMarginSVM",
     "Solution",

@@ -160,3 +160,13 @@ def in_blocks(work: Callable[[slice], T], count: int, width: int, least: int = 2
         step * max(count // (16 * step), 2),
     )
     return [result for run in runs for result in run]
+
+
+def summed_in_blocks(work: Callable[[slice], Any], count: int, width: int) -> Any:
+    """For results that are too large to keep one for each block."""
+    step = max(BLOCK_CELLS // width, 512)
+
+    def over(run: slice) -> Any:
+        return sum(work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step))
+
+    return sum(map_spans(over, count, max(count // 4 + 1, 256)))

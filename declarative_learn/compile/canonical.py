@@ -1,6 +1,6 @@
 """CVXPY's canonicalisation, used as a compiler: a problem goes in, matrices and the way back come out.
 
-This is the one module that leans on `cvxpy.reductions`, which is not a stable interface.
+It leans on `cvxpy.reductions`, which is not a stable interface.
 """
 
 from __future__ import annotations
@@ -67,8 +67,8 @@ class Canonical:
             self.conic = self._stated.with_inequalities(sp.vstack([picks, -picks], format="csr"), limits)
 
     def columns(self, variable: Expression) -> Array:
-        """The columns of a variable that has no attributes; none if the problem does not use it."""
-        first = self._first_column.get(variable.id)
+        """The columns of a variable that has no attributes; none if it is unused, or a constant."""
+        first = self._first_column.get(getattr(variable, "id", None))
         return np.zeros(0, int) if first is None else np.arange(first, first + variable.size)
 
     def values(self, x: Array) -> dict[int, Array]:

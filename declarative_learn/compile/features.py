@@ -28,7 +28,11 @@ def _miniature(part: Any) -> Expression | None:
     if isinstance(part, Nonzeros) or (isinstance(part, LossSum) and part.loss._counts_errors):
         return cp.sum(cp.Variable(2, boolean=True))
     if isinstance(part, LossSum):
-        return cp.sum(part.loss._expression(cp.Variable(2), np.ones(2) if part.loss._of == "scores" else None))
+        return cp.sum(
+            part.loss._conic_form(
+                cp.Variable(2 * part.loss._n_arguments), np.ones(2) if part.loss._argument_kind == "scores" else None
+            )
+        )
     return cp.Variable(part.shape) if isinstance(part, RowValues) else None
 
 

@@ -39,6 +39,8 @@ def needs_unit_margin(statement: Statement) -> bool:
 def refusal(statement: Statement) -> UnsupportedError | None:
     data = statement.data
     data.require_every_row("An integer program", "Fit it on a sample of the rows.")
+    if data.offset is not None and error_counts(statement):
+        return UnsupportedError("The loss 'zero_one' takes no offset. Use 'hinge' or 'logistic'.")
     if data.kernel is not None:
         return UnsupportedError("The loss 'zero_one' takes no kernel. Use 'hinge', or write the features out.")
     for name in statement.rates:

@@ -23,7 +23,7 @@ from cvxpy.constraints import Inequality
 from ..common.process import cached_property
 from ..common.types import Array, Constraint, Expression
 from ..data.dataset import Dataset, sample_of
-from ..losses.piecewise import middle_and_spread, power_of_two
+from ..losses.base import middle_and_spread, power_of_two
 from ..numerics.conic import Cones, ConicProgram, Feature, inherited_units
 from ..statement.statement import Statement
 from ..statement.terms import LossSum, RowTerm, RowValues, substitute
@@ -76,7 +76,7 @@ class _Lowering:
         if costs or constraints:
             cost, *constraints = substitute([sum(costs, cp.Constant(0.0)), *constraints], self._stand_in)
             # CVXPY does not canonicalise a problem that has no variable.
-            self._canonical = Canonical(cost if cost.variables() else cost + 0 * statement.w[0], constraints)
+            self._canonical = Canonical(cost if cost.variables() else cost + 0 * cp.sum(statement.w[0]), constraints)
 
     def _unread_terms(self, node: Expression, factor: float) -> Iterator[Expression]:
         w = self._statement.w
@@ -95,8 +95,11 @@ class _Lowering:
             yield node if factor == 1 else factor * node
 
     def _needs_cones(self, atom: LossSum) -> bool:
-        """A tall sum of squares has a smaller form, of one row for each unknown."""
-        return not all(c.is_quadratic for c in atom.loss._curves()) or self._data.design.size**2 > self._data.X.size
+        """A sum of squares has a smaller form, of at most one row for each unknown, unless X is wide and sparse."""
+        if not all(curve.is_quadratic for curve in atom.loss._row_curves()):
+            return True
+        design = self._data.design
+        return design.size > 5_000 or min(design.n_rows, design.size) * design.size > 2 * design.raw.size + 1e6
 
     def _read_bounds(self, constraint: Constraint) -> bool:
         if (on_rows := as_row_bounds(constraint, self._data)) is not None:
@@ -119,16 +122,19 @@ class _Lowering:
 
     def _written_out(self, atom: LossSum) -> Expression:
         term = atom.terms(self._data)[0]
-        term = term[rows := np.flatnonzero(term.weights) if term.weights.any() else np.zeros(1, int)]
+        term = term[
+            rows := np.flatnonzero(term.weights) if term.weights.any() else self._data.entries(np.zeros(1, int))
+        ]
         arguments = self._row_variable(RowMap(rows, term.signs), term.at_zero(), rows.shape)
-        return term.weights @ atom.loss._expression(arguments, term.target)
+        losses = atom.loss._conic_form(arguments, term.target)
+        return term.weights[: losses.size] @ losses
 
     def _row_variable(self, row_map: RowMap, constant: Any, shape: tuple[int, ...]) -> Expression:
         self._row_variables.append((variable := cp.Variable(shape), row_map))
         return variable + np.reshape(constant, shape) if np.any(constant) else variable
 
     def lowered(self) -> Lowered:
-        data, design, d = self._data, self._data.design, self._data.design.n_features
+        data, design, d = self._data, self._data.design, self._statement.w.size
         first_loss = design.size + d * bool(self._l1)
         terms = [replace(term, column=first_loss + k) for k, term in enumerate(self._terms)]
         self._rest, row_maps = self._compiled(first_loss + len(terms))
@@ -139,11 +145,8 @@ class _Lowering:
             terms.append(replace(term, column=column, coefficient=float(conic.c[column]) if is_fixed else None))
         origin, unit = score_scale(self._statement)
         units, rounding = np.zeros(conic.size), 0.0
-        units[:d], units[d : design.size], units[conic.size - sum(m.size for m in row_maps) :] = (
-            unit / design.scale,
-            unit,
-            unit,
-        )
+        units[: design.size] = unit / np.append(design.scale, 1.0)[: design.size]
+        units[conic.size - sum(each.size for each in row_maps) :] = unit
         units[design.size : first_loss], units[conic.integer] = units[: first_loss - design.size], 1.0
         for term in terms:
             units[term.column], of_term = _height_and_rounding(term, data, origin, unit)
@@ -168,17 +171,17 @@ class _Lowering:
         self._place = place = np.full(canonical.conic.size, -1)
         used = [pair for pair in self._row_variables if canonical.columns(pair[0]).size]
         of_rows = np.concatenate([np.zeros(0, int), *(canonical.columns(variable) for variable, _ in used)])
-        of_w = canonical.columns(self._statement.w)
-        place[of_rows], place[of_w] = 0, np.arange(len(of_w))
-        if self._data.design.intercept:
-            place[canonical.columns(self._statement.b)] = self._data.design.n_features
+        w, of_w, of_b = self._statement.w, canonical.columns(self._statement.w), canonical.columns(self._statement.b)
+        place[of_rows] = 0
+        place[of_w] = np.arange(w.size).reshape(w.shape).ravel(order="F")[: len(of_w)]
+        place[of_b] = w.size + np.arange(len(of_b))
         later = np.append(np.flatnonzero(place < 0), of_rows)
         place[later] = taken + np.arange(len(later))
         return canonical.conic.reordered(place, taken + len(later)), tuple(row_map for _, row_map in used)
 
     def _with_what_was_read(self, conic: ConicProgram, terms: list[RowTerm]) -> ConicProgram:
         design, size, P, costs = self._data.design, conic.size, conic.P, conic.c.copy()
-        d, bounds = design.n_features, self._on_weights
+        d, bounds = self._statement.w.size, self._on_weights
         costs[[term.column for term in terms]] = [term.coefficient for term in terms]
         if self._ridge:
             starts = np.minimum(np.arange(size + 1), d)
@@ -218,9 +221,11 @@ def score_scale(statement: Statement) -> tuple[float, float]:
         return 0.0, 1.0
     for atom in statement.losses:
         some = sample_of(atom.terms(data)[0], data)
-        return atom.loss._scale(sum(some.constants, np.zeros(len(some.signs))), some.target, intercept)
+        return atom.loss._score_scale(sum(some.constants, np.zeros(len(some.signs))), some.target, intercept)
     uses_targets = any(atom.of == "residuals" for atom in statement.parts(RowValues))
-    return middle_and_spread(data.some_targets, intercept) if uses_targets else (0.0, 1.0)
+    if not uses_targets:
+        return 0.0, 1.0
+    return middle_and_spread(np.asarray(sample_of(data.score_map("residuals"), data).at_zero()), intercept)
 
 
 def _height_and_rounding(term: RowTerm, data: Dataset, origin: float, unit: float) -> tuple[float, float]:
@@ -261,9 +266,12 @@ def _as_weight_bounds(constraint: Constraint, w: Expression) -> _WeightBounds | 
         return None
     for sign, (side, other) in ((1.0, constraint.args), (-1.0, constraint.args[::-1])):
         is_selection = isinstance(side, index | special_index) and side.args[0] is w
-        if (side is w or is_selection) and side.shape == constraint.shape and side.ndim < 2 and not other.variables():
+        if (side is w or is_selection) and side.shape == constraint.shape and not other.variables():
             if not isinstance(other.value, float | np.ndarray) or not np.isfinite(other.value).all():
                 return None
-            columns = np.ravel(side.numeric([np.arange(w.size)]) if is_selection else np.arange(w.size)).astype(int)
-            return _WeightBounds(constraint.id, sign, columns, sign * np.broadcast_to(other.value, columns.shape))
+            places = np.arange(w.size).reshape(w.shape)
+            columns = np.ravel(side.numeric([places]) if is_selection else places, order="F").astype(int)
+            return _WeightBounds(
+                constraint.id, sign, columns, sign * np.broadcast_to(other.value, side.shape).ravel("F")
+            )
     return None

@@ -176,6 +176,20 @@ class Lowered(Problem):
         is_b_free = not design.intercept or (is_free[design.n_features] and design.n_features not in conic.A.indices)
         return idle[is_free[idle] & (is_b_free | (design.center[idle] == 0))]
 
+    @cached_property
+    def free_shifts(self) -> Array:
+        """The design's `shifts` that change nothing else either."""
+        conic, sets = self.conic, self.design.shifts
+        sets = sets[~conic.curvature[sets[:, 0]].astype(bool) | conic.coupled[sets[:, 0]]] if len(sets) else sets
+        if not len(sets):
+            return sets
+        moves = sp.csc_array(
+            (np.ones(sets.size), sets.ravel(), np.arange(len(sets) + 1) * sets.shape[1]), (conic.size, len(sets))
+        )
+        rows = sp.vstack([conic.A, sp.csr_array(conic.c[None]), *[conic.P] * (not conic.is_separable)], format="csr")
+        is_flat = conic.coupled[sets].any(axis=1) | ~conic.curvature[sets].any(axis=1)
+        return sets[is_flat & (((abs(rows @ moves) - 1e-14 * (abs(rows) @ moves)) > 0).sum(axis=0) == 0)]
+
     def crossed_weights(self) -> Array:
         """Those whose own floor lies above their own cap, however slightly."""
         if not self.conic.cones.linear:
@@ -187,10 +201,14 @@ class Lowered(Problem):
         """Whether some row's loss never stops falling, and no penalty or other row plainly holds it back."""
         if not (falling := [term for term in self.losses if term.coefficient and term.may_keep_falling]):
             return False
-        penalised = self.conic.curvature[: self.design.n_features] > 0
+        penalised = self.conic.curvature[: self.statement.w.size] > 0
         if not penalised.all():
             penalised[self.weights_under_l1()] = True
-        return not (penalised.all() and self.conic.is_separable and any(term.holds_intercept for term in falling))
+        return not (
+            penalised.all()
+            and self.conic.is_separable
+            and any(term.holds_intercept(self.statement.data) for term in falling)
+        )
 
     def with_bounds(self, bounds: RowBounds) -> Self:
         other = replace(self, bounds=bounds)

@@ -158,9 +158,10 @@ def as_row_bounds(constraint: Constraint, data: Dataset) -> RowBounds | None:
     if at_hand(atom.rows) is not atom.rows and any(np.size(each) > 1 for each in levels):
         return None
     score_map = data.score_map(atom.of)
+    flat = [np.broadcast_to(each, atom.shape).ravel("F") if np.size(each) > 1 else each for each in levels]
     return bounds_from(
         bounds_on,
-        *(data.design, atom.rows, score_map, *levels, constraint.id),
+        *(data.design, atom.rows, score_map, *flat, constraint.id),
         count=atom.size,
         excludes_origin=bool(score_map.constants or np.any(levels[1] > 0)),
         listed=frozenset([constraint.id] if isinstance(atom.rows, np.ndarray) else []),
@@ -260,7 +261,12 @@ def as_row_map(part: Any, data: Dataset) -> tuple[RowMap, Any] | None:
     mix = None
     if type(part) is MulExpression and part.size <= _FEW:
         factor, other = part.args if isinstance(part.args[1], RowValues) else part.args[::-1]
-        if isinstance(other, RowValues) and not factor.variables() and isinstance(factor.value, np.ndarray):
+        if (
+            isinstance(other, RowValues)
+            and other.ndim == 1
+            and not factor.variables()
+            and isinstance(factor.value, np.ndarray)
+        ):
             part, mix = other, np.atleast_2d(factor.value if factor is part.args[0] else factor.value.T)
     if not isinstance(part, RowValues):
         return None

@@ -33,6 +33,7 @@ class MaxFeatures:
         _require_whole("k", self.k, 0)
 
     def __call__(self, p: Program) -> Constraint:
+        p._data.require_two_classes("MaxFeatures")
         return Nonzeros(p.w) <= self.k
 
 
@@ -56,4 +57,5 @@ class IntegerWeights:
         _require_whole("high", self.high, int(self.low))
 
     def __call__(self, p: Program) -> list[Constraint]:
+        p._data.require_two_classes("IntegerWeights")
         return [p.w == WholeWeights(p.w.size, name="points", integer=True), p.w >= self.low, p.w <= self.high]

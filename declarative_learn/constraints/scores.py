@@ -67,6 +67,7 @@ class CovarianceBound:
         require_within("bound", self.bound, 0, np.inf)
 
     def __call__(self, p: Program) -> Constraint:
+        p._data.require_two_classes("CovarianceBound")
         column, counted = row_column(p, self.group, or_feature=True), counted_rows(p)
         distinct, design = len(distinct_values(column, counted)), p._data.design
         if distinct > 1 and over_rows(pd.api.types.is_numeric_dtype, column, merge=min):
@@ -79,6 +80,7 @@ class CovarianceBound:
         if p._data.access.is_limited:  # the deviations sum to 0, so the intercept drops out
             sums = over_rows(lambda part, rows: np.array([part.combine(row) for row in rows]), design, deviations)
             covariance = (sums[:, : design.n_features] * design.scale) @ p.w
+            covariance += 0 if p._data.offset is None else over_rows(np.dot, deviations, p._data.offset)
         else:
             covariance = deviations @ p.scores()
         # |x| <= 0 has no interior, so its multiplier would be arbitrary.

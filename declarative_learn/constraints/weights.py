@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from ..common.caller import warn_caller
 from ..common.errors import listing
-from ..common.types import Constraint
+from ..common.types import Constraint, Expression
 from ..program.builder import Program
 from .bin_names import doubt_about
 from .lookup import require_within
@@ -26,6 +28,20 @@ def _names(columns: object) -> tuple[Hashable, ...]:
     return (columns,) if is_one else tuple(columns)  # type: ignore[arg-type]
 
 
+def _weight(rule: Any, p: Program, columns: Any) -> Expression:
+    """Only differences between classes matter, so a bound on one raw weight could be met by shifting them all."""
+    if p.w.ndim == 1:
+        return p.weight(columns, of_class=rule.of_class)
+    if rule.of_class is None:
+        assert p.classes is not None
+        raise ValueError(
+            f"With {len(p.classes)} classes, {type(rule).__name__} needs of_class, one of "
+            f"{listing(p.classes.tolist())}. It then holds for that class's weight less the mean over the classes."
+        )
+    of_all = p.weight(columns)
+    return p.weight(columns, of_class=rule.of_class) - cp.sum(of_all, axis=of_all.ndim - 1) / p.w.shape[1]
+
+
 @dataclass(frozen=True)
 class Sign:
     """The weights of `positive` are >= 0, and those of `negative` <= 0.
@@ -36,10 +52,13 @@ class Sign:
         The columns whose weights may not be negative.
     negative : sequence of column labels, default=()
         The columns whose weights may not be positive.
+    of_class : label, optional
+        The class whose weights are meant. Three or more need it, and each weight is then taken less the classes' mean.
     """
 
     positive: Sequence[Hashable] = ()
     negative: Sequence[Hashable] = ()
+    of_class: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "positive", _names(self.positive))
@@ -52,8 +71,8 @@ class Sign:
             raise ValueError(
                 f"Sign has {listing(both)} as both positive and negative. To hold a weight at 0, use Bounds."
             )
-        floors = [p.weight(list(self.positive)) >= 0] if self.positive else []
-        return floors + ([p.weight(list(self.negative)) <= 0] if self.negative else [])
+        floors = [_weight(self, p, list(self.positive)) >= 0] if self.positive else []
+        return floors + ([_weight(self, p, list(self.negative)) <= 0] if self.negative else [])
 
 
 @dataclass(frozen=True)
@@ -64,9 +83,12 @@ class Bounds:
     ----------
     limits : dict
         From a column's label to the least and the greatest value of its weight.
+    of_class : label, optional
+        The class whose weights are meant. Three or more need it, and each weight is then taken less the classes' mean.
     """
 
     limits: Mapping[Hashable, tuple[float | None, float | None]]
+    of_class: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.limits, Mapping):
@@ -82,13 +104,13 @@ class Bounds:
         return hash(frozenset(self.limits))
 
     def __call__(self, p: Program) -> list[Constraint]:
-        p.weight(list(self.limits))  # every name must exist, even one with no limits
+        _weight(self, p, list(self.limits))  # every name must exist, even one with no limits
         lows = {name: low for name, (low, _) in self.limits.items() if low not in (None, -np.inf)}
         highs = {name: high for name, (_, high) in self.limits.items() if high not in (None, np.inf)}
         if not lows and not highs:
-            return [p.weight(list(self.limits)) <= np.inf]
-        floors = [p.weight(list(lows)) >= np.array(list(lows.values()), float)] if lows else []
-        return floors + ([p.weight(list(highs)) <= np.array(list(highs.values()), float)] if highs else [])
+            return [_weight(self, p, list(self.limits)) <= np.inf]
+        floors = [_weight(self, p, list(lows)) >= np.array(list(lows.values()), float)] if lows else []
+        return floors + ([_weight(self, p, list(highs)) <= np.array(list(highs.values()), float)] if highs else [])
 
 
 @dataclass(frozen=True)
@@ -107,11 +129,14 @@ class Monotone:
         True if the weights never fall, and False if they never rise.
     from_zero : bool, default=False
         Whether the chain starts from a weight of 0.
+    of_class : label, optional
+        The class whose weights are meant. Three or more need it, and each weight is then taken less the classes' mean.
     """
 
     columns: Sequence[Hashable] | str | re.Pattern[str]
     increasing: bool = True
     from_zero: bool = False
+    of_class: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("increasing", "from_zero"):
@@ -129,9 +154,9 @@ class Monotone:
                 f"Monotone({self.columns!r}) selects {listing(chain) or 'no column'}, but needs two or more "
                 f"different ones (or one, with from_zero). The columns are {listing(p.feature_names)}."
             )
-        steps = [p.weight(chain[0])] if self.from_zero else []
+        steps = [_weight(self, p, chain[0])] if self.from_zero else []
         if len(chain) > 1:
-            steps.append(p.weight(chain[1:]) - p.weight(chain[:-1]))
+            steps.append(_weight(self, p, chain[1:]) - _weight(self, p, chain[:-1]))
             if isinstance(self.columns, str | re.Pattern) and (doubt := doubt_about([str(name) for name in chain])):
                 shown = (" <= " if self.increasing else " >= ").join(map(repr, chain[:_SHOWN]))
                 warn_caller(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Literal
@@ -20,6 +20,7 @@ from .design import Design
 from .gram import Gram
 from .inputs import warn_if_misaligned
 from .kernels import Kernel, as_kernel
+from .offsets import offset_position, without_column
 from .passes import Access, Deferred, PerRow, over_rows, per_row, stacked
 
 Argument = Literal["scores", "margins", "residuals"]
@@ -78,10 +79,6 @@ def _masses(weights: Array, signs: Array) -> Array:
     return np.array([weights @ (signs < 0), weights @ (signs > 0)])
 
 
-def _reweighted(weights: Array, signs: Array, factors: Array) -> Array:
-    return _read_only(weights * np.where(signs > 0, factors[1], factors[0]))
-
-
 def _each_row(design: Design, value: float) -> Array:
     return np.broadcast_to(value, design.n_rows)
 
@@ -98,6 +95,14 @@ def sample_of(values: Any, data: Dataset) -> Any:
 
 class Dataset:
     _target: Array | None = None
+    _labels: Array | None = None  # of three or more classes
+    offset: Array | None = None
+    offset_position: int | None = None  # among the columns as they were given
+    width = 1  # margins to a row
+    names: Sequence[Hashable]
+    n_features: int
+    has_labels: bool
+    kernel: Kernel | None
 
     def __init__(
         self,
@@ -108,9 +113,13 @@ class Dataset:
         row_data: Any = None,
         kernel: Any = None,
         target: Any = None,
+        offset: Any = None,
     ) -> None:
         matrix = inputs.as_matrix(X)
         self._name_columns(X, matrix.shape[1])
+        if offset is not None:
+            matrix, offset = self._apart_from_offset(X, matrix, offset)
+            self.offset = _read_only(inputs.as_numbers(offset, matrix.shape[0], "The offset"))
         self.index = X.index if isinstance(X, pd.DataFrame) else None
         self._hold(matrix, bool(fit_intercept), None if kernel is None else as_kernel(kernel, matrix, sample_weight))
         self.weights = _read_only(inputs.as_weights(sample_weight, self.n_rows))
@@ -119,11 +128,29 @@ class Dataset:
         self.classes: Array | None = None
         self._signs: Array | None = None
         if y is not None:
-            self.classes, signs = inputs.as_labels(y, self.n_rows, self.weights)
-            self._signs = _read_only(signs)
+            self.classes = classes = inputs.classes_of(labels := inputs.label_array(y, self.n_rows), self.weights)
+            if len(classes) == 2:
+                self._signs = _read_only(2.0 * inputs.is_class(labels, classes, 1) - 1)
+            else:  # a label that only rows of weight 0 carry is no class
+                self._labels = _read_only(np.maximum(inputs.class_positions(labels, classes), 0))
+            if self.kernel is not None or offset is not None:
+                self.require_two_classes("a kernel" if offset is None else "an offset")
         if target is not None:
-            self._target = _read_only(inputs.as_targets(target, self.n_rows))
-        warn_if_misaligned(X=X, y=y if target is None else target, sample_weight=sample_weight, row_data=row_data)
+            self._target = _read_only(inputs.as_numbers(target, self.n_rows))
+        warn_if_misaligned(
+            X=X, y=y if target is None else target, sample_weight=sample_weight, row_data=row_data, offset=offset
+        )
+
+    def _apart_from_offset(self, X: Any, matrix: Matrix, offset: Any) -> tuple[Matrix, Any]:
+        self.offset_position = at = offset_position(X if self.has_labels else matrix, offset)
+        if at is None:
+            return matrix, offset
+        self.names, self.n_features, self.has_labels = (
+            [*self.names[:at], *self.names[at + 1 :]],
+            self.n_features - 1,
+            True,
+        )
+        return without_column(matrix, at)
 
     def _hold(self, matrix: Matrix, intercept: bool, kernel: Kernel | None) -> None:
         self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
@@ -136,7 +163,7 @@ class Dataset:
     def _name_columns(self, X: Any, count: int) -> None:
         labels = inputs.column_labels(X)
         self.n_features, self.has_labels = count, labels is not None
-        self.names: Sequence[Hashable] = labels or range(count)
+        self.names = labels or range(count)
 
     @property
     def access(self) -> Access:
@@ -145,11 +172,48 @@ class Dataset:
     def require_every_row(self, what: str, cure: str = "") -> None:
         """Raises where they cannot all be brought to the caller."""
 
+    def require_two_classes(self, what: str) -> None:
+        if self._labels is not None and self.classes is not None:
+            raise inputs.too_many_classes(self.classes, what)
+
     def score_map(self, of: Argument) -> ScoreMap:
+        offsets = () if self.offset is None else (self.offset,)
         if of == "margins":
-            return ScoreMap(self.y)
+            return ScoreMap(self.y, offsets)
         signs = per_row(_each_row, self.design, -1.0 if of == "residuals" else 1.0)
-        return ScoreMap(signs, (self._minus_target,) if of == "residuals" else ())
+        return ScoreMap(signs, (self._minus_target, *offsets) if of == "residuals" else offsets)
+
+    @cached_property
+    def offset_norm(self) -> float:
+        return 0.0 if self.offset is None else float(np.sqrt(over_rows(np.dot, self.offset, self.offset)))
+
+    @property
+    def labels(self) -> Array:
+        """Each row's position among the classes."""
+        return per_row(lambda y: (y > 0).astype(np.intp), self.y) if self._labels is None else self._labels
+
+    def class_masses(self) -> Array:
+        return class_masses(self.weights, self.y) if self._labels is None else np.bincount(self._labels, self.weights)
+
+    def has_every_class(self, weights: Array, signs: Array) -> bool:
+        return bool(class_masses(weights, signs).all())
+
+    @property
+    def given(self) -> Dataset:
+        """With the rows and columns that the user knows."""
+        return self
+
+    def column_names(self, weights: Iterable[int]) -> list[Hashable]:
+        """Of the user's columns that these weights belong to."""
+        columns = dict.fromkeys(j // (self.width + 1) if self.width > 1 else j for j in weights)
+        return [self.given.names[j] for j in columns if j < self.given.n_features]
+
+    def owners(self, entries: Array) -> Array:
+        """The row that each entry belongs to. Rows have several entries only if there are three or more classes."""
+        return entries
+
+    def entries(self, rows: Array) -> Array:
+        return rows
 
     @cached_property
     def _minus_target(self) -> Array:
@@ -190,14 +254,21 @@ class Dataset:
         """These rows in memory, with their names and labels, and nothing else."""
         data = Dataset(self.rows_at(rows), fit_intercept=self.design.intercept)
         data.names, data.has_labels, data.classes = self.names, self.has_labels, self.classes
-        data._signs, data._target = (None if v is None else self.at(v, rows) for v in (self._signs, self._target))
+        self._pass_on(data, rows)
         return data
+
+    def _pass_on(self, data: Dataset, rows: Array) -> None:
+        for name in ("_signs", "_labels", "_target", "offset"):
+            setattr(data, name, None if (values := getattr(self, name)) is None else _read_only(self.at(values, rows)))
+        for name in ("_minus_target", "some_targets", "offset_norm"):
+            vars(data).pop(name, None)
 
     def only(self, rows: Array) -> Dataset:
         """As if no other rows had been given."""
         data = copy.copy(self)
         data._hold(self.X[rows], self.design.intercept, self.kernel)
-        data.weights, data._signs = _read_only(self.weights[rows]), _read_only(self.y[rows])
+        data.weights = _read_only(self.weights[rows])
+        self._pass_on(data, rows)
         data.is_weighted = bool((data.weights != 1).any())
         data.index = None if self.index is None else self.index[rows]
         data.row_data = None if self.row_data is None else self.row_data.take(rows, axis=0)
@@ -212,9 +283,10 @@ class Dataset:
     def reweighted(self, factors: Array) -> Dataset:
         """With each class's rows weighted by its factor too."""
         data = copy.copy(self)
-        data.weights = per_row(_reweighted, self.weights, self.y, factors)
+        data.weights = per_row(lambda weights, labels: _read_only(weights * factors[labels]), self.weights, self.labels)
         data.is_weighted = self.is_weighted or bool((factors != 1).any())
-        remember_masses(data.weights, self.y, factors * class_masses(self.weights, self.y))
+        if self._labels is None:
+            remember_masses(data.weights, self.y, factors * self.class_masses())
         return data
 
     def with_features(self, features: Array) -> Dataset:
@@ -227,9 +299,10 @@ class Dataset:
 
     @property
     def y(self) -> Array:
+        self.require_two_classes("labels of -1 and +1, which rates and p.y need")
         if self._signs is None:
             raise ValueError(
-                "Margins and losses need labels, and this program has none: use Program(X, y). A regression has "
+                "Margins and rates need labels, and this program has none: use Program(X, y). A regression has "
                 "no classes, so constrain its weights, scores or residuals."
             )
         return self._signs

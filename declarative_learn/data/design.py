@@ -19,10 +19,13 @@ from ..common.errors import listing
 from ..common.process import BLOCK_CELLS, alone, cached_property, in_blocks, map_spans, own_threads, scratch
 from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
+from ..numerics.exact import exact_product
 from .inputs import require_finite
-from .passes import Access, MayBePartitioned
+from .passes import Access, MayBePartitioned, block_times, combination, thinned
 
 T = TypeVar("T")
+
+
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
 _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
 
@@ -86,20 +89,10 @@ def typical_sizes(cells: Array, quantile: float = 0.5) -> Array:
     return sizes[places, np.arange(sizes.shape[1])]
 
 
-def block_times(block: Array, vector: Array) -> Array:
-    """`dot` always lets other threads run, which `@` does not; but it would copy a strided block."""
-    return block.dot(vector) if block.flags.forc else block @ vector
-
-
-def times(X: Matrix, w: Array) -> Array:
-    """X @ w, in threads, and without the double-precision copy that NumPy would make of single-precision X."""
-    if sp.issparse(X) or (X.dtype == np.float64 and X.size < 8 * BLOCK_CELLS):
-        return X @ w
-    return np.concatenate(in_blocks(lambda span: block_times(X[span], w), *X.shape))
-
-
 class Design(MayBePartitioned):
     first_row, is_block, access = 0, False, Access()
+    width = 1  # entries to a row of the user's
+    shifts = np.zeros((0, 1), int)  # sets of weights that can all move alike, and change no score
     constant_columns = np.zeros(0, int)  # which the intercept, if any, can stand in for
 
     def __init__(self, X: Matrix, intercept: bool, names: Sequence[Hashable]) -> None:
@@ -174,6 +167,21 @@ class Design(MayBePartitioned):
     def most_in_one_place(self) -> float:
         """How many rows may meet to be solved together."""
         return max(4_000_000 // self.size, 20 * self.size) if self.source else np.inf
+
+    def entries(self, rows: Array) -> Array:
+        return (rows + np.arange(0, self.n_rows, self.n_rows // self.width)[:, None]).ravel()
+
+    def exact_scores(self, w: Array, b: float) -> Array:
+        return exact_product(self.raw, w, b)
+
+    def combination(self, factors: Array, exactly: bool) -> tuple[Array, Array]:
+        return combination(self.raw, factors, self.column_norms, exactly)
+
+    def hessian(self, curvatures: list[Array], most: float) -> tuple[Array, bool]:
+        """From each loss's curvature at each row, and at most `most` rows; and whether none was left out."""
+        weights = sum(curvatures[1:], curvatures[0])
+        is_exact = bool(most == np.inf or np.count_nonzero(weights) <= most)
+        return self.gram(weights if is_exact else thinned(weights, int(most))), is_exact
 
     def raw_rows(self, rows: Array) -> Matrix:
         return self.raw.take(rows, axis=0) if not self.is_sparse and self.raw.flags.c_contiguous else self.raw[rows]

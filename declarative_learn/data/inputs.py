@@ -161,15 +161,19 @@ def plain_labels(labels: Array) -> list[Any]:
     return pd.Series(labels).tolist() if labels.dtype.kind in "mM" else labels.tolist()
 
 
-def as_labels(y: Any, n_rows: int, weights: Array | None = None) -> tuple[Array, Array]:
+def as_labels(y: Any, n_rows: int, weights: Array | None = None, what: str = "this model") -> tuple[Array, Array]:
     """The two classes in order, and y as +1 for the second and otherwise -1."""
     classes = classes_of(labels := label_array(y, n_rows), weights)
     if len(classes) > 2:
-        raise ValueError(
-            f"Only binary classification is supported. y has {len(classes)} classes "
-            f"({listing(classes.tolist(), 6)}): wrap the model in sklearn.multiclass.OneVsRestClassifier."
-        )
+        raise too_many_classes(classes, what)
     return classes, 2.0 * is_class(labels, classes, 1) - 1
+
+
+def too_many_classes(classes: Array, what: str) -> ValueError:
+    return ValueError(
+        f"Only binary classification is supported with {what}. y has {len(classes)} classes "
+        f"({listing(classes.tolist(), 6)}): wrap the model in sklearn.multiclass.OneVsRestClassifier."
+    )
 
 
 def _distinct(labels: Array) -> Array:
@@ -181,16 +185,25 @@ def _distinct(labels: Array) -> Array:
     return np.asarray(pd.unique(labels), dtype=labels.dtype)
 
 
-def as_targets(y: Any, n_rows: int) -> Array:
-    column = as_column(y)
+def as_numbers(values: Any, n_rows: int, name: str = "The target y") -> Array:
+    """Real targets, or an offset."""
+    column = as_column(values)
     try:
-        targets = np.array(column, dtype=np.float64)
+        numbers = np.array(
+            np.where(pd.isna(column), np.nan, column) if column.dtype.kind == "O" else column, np.float64
+        )
     except (TypeError, ValueError) as error:
-        raise ValueError("y must hold a number for each row. To predict classes, use a classifier.") from error
-    require_length("y", len(targets), n_rows)
-    if (bad := np.flatnonzero(~(np.abs(targets) < 1e100))).size:
-        raise ValueError(f"y has NaN, infinity or a size over 1e100 at row position {bad[0]}. Drop such rows.")
-    return targets
+        cure = " To predict classes, use a classifier." * (name == "The target y")
+        raise ValueError(f"{name} must hold a number for each row.{cure}") from error
+    require_length(name, len(numbers), n_rows)
+    if (bad := np.flatnonzero(~(np.abs(numbers) < 1e100))).size:
+        cause = " The logarithm of an exposure of 0 is -infinity." * (
+            name == "The offset" and numbers[bad[0]] == -np.inf
+        )
+        raise ValueError(
+            f"{name} has NaN, infinity or a size over 1e100 at row position {bad[0]}.{cause} Drop such rows."
+        )
+    return numbers
 
 
 def as_weights(sample_weight: Any, n_rows: int, may_be_zero: bool = False) -> Array:

@@ -11,7 +11,14 @@ from .dataset import Dataset
 
 
 def dataset(
-    X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any, target: Any = None
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    fit_intercept: bool,
+    row_data: Any,
+    kernel: Any,
+    target: Any = None,
+    offset: Any = None,
 ) -> Dataset:
     if not isinstance(fit_intercept, bool | np.bool_):
         raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
@@ -20,5 +27,5 @@ def dataset(
     if inputs.is_dask(X):
         from .dask.dataset import DaskDataset
 
-        return DaskDataset(X, y, sample_weight, fit_intercept, row_data, kernel, target)
-    return Dataset(X, y, sample_weight, fit_intercept, row_data, kernel, target)
+        return DaskDataset(X, y, sample_weight, fit_intercept, row_data, kernel, target, offset)
+    return Dataset(X, y, sample_weight, fit_intercept, row_data, kernel, target, offset)

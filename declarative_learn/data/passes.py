@@ -15,10 +15,12 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from ..common.process import cached_property
-from ..common.types import Array
+from ..common.process import BLOCK_CELLS, cached_property, in_blocks
+from ..common.types import Array, Matrix
+from ..numerics.exact import ROUNDOFF, exact_product
 
 T = TypeVar("T")
+_FEW_CELLS = 20_000
 
 Merge = Callable[[Any, Any], Any] | tuple[Any, ...]
 
@@ -160,3 +162,55 @@ def stacked(first: Any, second: Any) -> Any:
 def at_hand(values: T) -> T | None:
     """None for values that are only a recipe."""
     return values if source_of(values) is None else None
+
+
+def block_times(block: Array, vector: Array) -> Array:
+    """`dot` always lets other threads run, which `@` does not; but it would copy a strided block."""
+    return block.dot(vector) if block.flags.forc else block @ vector
+
+
+def times(X: Matrix, w: Array) -> Array:
+    """X @ w, in threads, and without the double-precision copy that NumPy would make of single-precision X."""
+    if not isinstance(X, np.ndarray) or (X.dtype == np.float64 and X.size < 8 * BLOCK_CELLS):
+        return X @ w
+    return np.concatenate(in_blocks(lambda span: block_times(X[span], w), *X.shape))
+
+
+def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -> tuple[Array, Array]:
+    """factors @ [X, 1], and a bound on the error in each entry."""
+    count = np.count_nonzero(factors)
+    if is_small := 8 * count < len(factors) or X.size < _FEW_CELLS:
+        rows = np.flatnonzero(factors)
+        X, factors = X[rows].astype(np.float64, copy=False), factors[rows]
+    sizes = np.abs(factors)
+    terms = np.full(X.shape[1] + 1, sizes.sum())
+    terms[:-1] = sizes @ abs(X) if is_small else np.linalg.norm(factors) * column_norms
+    if exactly:
+        sums = np.append(exact_product(X.T, factors), exact_product(factors[None], np.ones(len(factors))))
+        return sums, 2 * ROUNDOFF * np.abs(sums) + (count * ROUNDOFF) ** 2 * terms
+    if is_small or sp.issparse(X):
+        return np.append(factors @ X, factors.sum()), np.multiply(terms, (count + 1) * ROUNDOFF, out=terms)
+    parts, spans = zip(*in_blocks(lambda span: (block_times(X[span].T, factors[span]), span), *X.shape), strict=True)
+    depth = len(parts) + max(span.stop - span.start for span in spans)
+    sums = np.append(np.sum(parts, axis=0), np.sum([factors[span].sum() for span in spans]))
+    return sums, min(depth, count + 1) * ROUNDOFF * terms
+
+
+def with_ones(X: Matrix, columns: Array) -> Array:
+    """These sorted columns of [X, 1], dense."""
+    own = columns[columns < X.shape[1]]
+    cells = np.ones((X.shape[0], len(columns)))
+    if len(own):
+        part = X if len(own) == X.shape[1] else X[:, own]
+        cells[:, : len(own)] = part.toarray() if sp.issparse(part) else part
+    return cells
+
+
+def thinned(weights: Array, count: int) -> Array:
+    """At most `count` rows, drawn by weight, with the same expected weights."""
+    unit = weights.sum() / count
+    for _ in range(2):  # heavy rows are kept once, which leaves room for more of the light
+        light = weights < unit
+        unit = weights @ light / max(count - len(weights) + np.count_nonzero(light), 1)
+    draws = np.random.default_rng(0).random(len(weights))
+    return np.where(weights > unit * draws, np.maximum(weights, unit), 0.0)

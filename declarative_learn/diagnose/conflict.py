@@ -40,7 +40,7 @@ def _searches(lowered: Lowered, settings: Settings) -> Iterator[Candidate]:
 
 def infeasibility_proof(lowered: Lowered, settings: Settings, rows: Sequence[int] | None = None) -> Proof | None:
     if rows is not None:
-        lowered = lowered.with_bounds(lowered.bounds[np.isin(lowered.bounds.rows, rows)])
+        lowered = lowered.with_bounds(lowered.bounds[np.isin(lowered.statement.data.owners(lowered.bounds.rows), rows)])
     if not len(lowered.conic.b) and not len(lowered.bounds):
         return None
     for candidate in _searches(lowered, settings):
@@ -58,7 +58,7 @@ def _seems_to_hold(lowered: Lowered, own: Array, tol: float) -> bool:
     data, conic, bounds = lowered.statement.data, lowered.conic, lowered.bounds
     rows = np.arange(data.n_rows) if lowered.row_maps else bounds.rows
     scores = np.zeros(data.n_rows)
-    scores[rows] = data.X[rows] @ own[: data.n_features] + own[data.n_features : data.design.size].sum()
+    scores[rows] = data.rows_at(rows) @ own[: data.n_features] + own[data.n_features : data.design.size].sum()
     y = lowered.completed(own, scores)
     if len(conic.b) and not (conic.cones.distance_outside(conic.b - conic.A @ y) <= tol * lowered.row_sizes(y)).all():
         return False
@@ -76,7 +76,7 @@ def is_feasible(statement: Statement, settings: Settings) -> bool:
 
 def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
     """A minimal conflict, if infeasibility can be proved."""
-    settings, names = replace(settings, verbose=False), list(statement.blocks)
+    settings, names, owners = replace(settings, verbose=False), list(statement.blocks), statement.data.owners
     lowered = _lowered(statement, names)
     if statement.data.access.is_limited:
         return _conflict_among_working_rows(statement, lowered.standardised, settings)
@@ -85,13 +85,13 @@ def find_conflict(statement: Statement, settings: Settings) -> Conflict | None:
     if not lowered.conic.integer.size:  # what is left is small, and a conflict cut short would not be minimal
         settings = replace(settings, deadline=np.inf)
 
-    rows = np.unique(proof.bounds.rows).tolist()
+    rows = np.unique(owners(proof.bounds.rows)).tolist()
     if len(names) > 1:
         names = minimal(names, lambda some: infeasibility_proof(_lowered(statement, some), settings, rows) is not None)
         lowered = _lowered(statement, names)
         proof = infeasibility_proof(lowered, settings, rows) or proof
-        rows = np.unique(proof.bounds.rows).tolist()
-    if not (proof.is_vertex and np.count_nonzero(np.isin(lowered.bounds.rows, rows)) == len(rows)):
+        rows = np.unique(owners(proof.bounds.rows)).tolist()
+    if not (proof.is_vertex and np.count_nonzero(np.isin(owners(lowered.bounds.rows), rows)) == len(rows)):
         rows = minimal(rows, lambda some: infeasibility_proof(lowered, settings, some) is not None)
         proof = infeasibility_proof(lowered, settings, rows) or proof
     return Conflict(names, rows, None if len(lowered.conic.b) else _point_in_both_hulls(statement, proof))

@@ -40,7 +40,7 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
             bounds = None if rows is None else as_row_bounds(constraint, statement.data)
             if bounds is None:
                 (caps if _is_cap(constraint) else others).append(constraint)
-            elif len(part := bounds[np.isin(bounds.rows, np.asarray(rows))]):
+            elif len(part := bounds[np.isin(statement.data.owners(bounds.rows), np.asarray(rows))]):
                 others.append(on_rows(statement, part) >= part.stretch * part.lower)
         if not caps:
             return None
@@ -59,6 +59,8 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
     rows: list[int] = []
     if len(bounds) and not statement.data.access.is_limited and (found := least_excess(names)):
         tight = bounds.rows[bounds.shortfall(found._point.scores) > -1e-6] if found._point else bounds.rows
-        rows = minimal(np.unique(tight).tolist(), lambda some: least_excess(names, some) is not None)
+        rows = minimal(
+            np.unique(statement.data.owners(tight)).tolist(), lambda some: least_excess(names, some) is not None
+        )
     capped = [name for name, block in statement.blocks.items() if any(map(_is_cap, block))]
     return Conflict(names, rows, relaxation=dict.fromkeys(capped, float(whole.objective or 0.0)))

@@ -29,7 +29,7 @@ def _stated(statement: Statement, names: Iterable[str]) -> str:
 
 
 def conflict_message(statement: Statement, conflict: Conflict) -> str:
-    data, rows = statement.data, conflict.rows
+    data, rows = statement.data.given, conflict.rows
     where = f"rows {listing(rows)}"
     if data.index is not None and rows:
         where = f"the rows with index {listing(data.index[rows].tolist())} (positions {listing(rows)})"
@@ -66,7 +66,8 @@ def _cure(statement: Statement, conflict: Conflict) -> str:
         return ""
     loosened = list(conflict.relaxation.items())[:12]
     amounts = ", ".join(f"{named(statement.descriptions, [name])} by {amount:.6g}" for name, amount in loosened)
-    caution = " A margin loosened to 0 does not classify its row." if conflict.rows else ""
+    has_labels = statement.data.classes is not None
+    caution = " A margin loosened to 0 does not classify its row." if conflict.rows and has_labels else ""
     return f" The smallest relaxation that makes the program feasible loosens {amounts}.{caution}"
 
 
@@ -86,9 +87,15 @@ def separation_message(statement: Statement, direction: Array) -> str:
             "Give them a cost or a bound."
         )
     weights = np.abs(direction[: data.n_features]) * data.design.scale
-    used = [data.names[j] for j in np.argsort(-weights, kind="stable") if weights[j] > 1e-12 * weights.max()]
+    used = data.column_names(j for j in np.argsort(-weights, kind="stable") if weights[j] > 1e-12 * weights.max())
     means = f"column {listing(used, 6)}" if used else "the intercept"
     means = means if data.kernel is None else "the kernel's features"
+    if data.some_targets is not None:
+        return (
+            f"The program has no finite optimum: using {means}, the scores of some rows can move for ever while their "
+            "loss keeps falling, as for a level whose targets are all 0. Merge that level with another, add a penalty "
+            "(a finite C), or bound those weights."
+        )
     return (
         f"The program has no finite optimum because of separation: using {means}, a plane has no row on its "
         "wrong side (complete or quasi-complete separation), so larger weights always lower the loss. "

@@ -52,7 +52,7 @@ def _vertex(lowered: Lowered, ray: Candidate) -> Candidate | None:
     """Parts of the ray, in new amounts, that leave as many as possible at 0. A curved cone is one part."""
     data, conic, bounds = lowered.statement.data, lowered.conic, lowered.bounds
     assert ray.z is not None and ray.bound_multipliers is not None
-    X, center = data.X[bounds.rows], np.zeros(data.n_features)
+    X, center = data.rows_at(bounds.rows), np.zeros(data.n_features)
     # A far cell in another row must not squeeze these together, so they are centred on themselves.
     if data.design.intercept and len(bounds) and not sp.issparse(X):
         center = np.median(X, axis=0).astype(np.float64)

@@ -41,7 +41,7 @@ def smallest_relaxation(statement: Statement, first_rows: list[int], settings: S
     if data.access.is_limited and any(True for constraint in general for _ in find(constraint, LossSum)):
         return None
     kept, (places, bounds_of) = (
-        np.unique(first_rows).astype(int),
+        np.sort(data.entries(np.unique(first_rows).astype(int))),
         ([k for k, _ in row_bounds], [b for _, b in row_bounds]),
     )
     while not settings.expired:

@@ -80,6 +80,9 @@ class Enclosure(ProgramEstimator):
     def _depth(self, X: Array, region: dict[str, Any]) -> Array:
         """Positive inside the region."""
 
+    def _takes_many_classes(self) -> bool:
+        return False
+
     @property
     def _price(self) -> float:
         return np.inf if self.C is None else inputs.require_positive("C", self.C, infinite=True)
@@ -101,6 +104,7 @@ class Enclosure(ProgramEstimator):
         matrix = finite_matrix(X)
         rows = dense(matrix, self._lift._width(matrix.shape[1]))
         given = weighted_by_class(dataset(X, y, sample_weight, True, row_data, None), self.class_weight)
+        given.require_two_classes(type(self).__name__)
         counts = given.weights > 0
         kept, inside, weights = rows[counts], given.y[counts] > 0, given.weights[counts]
         if self._is_hard:  # where every row must be right, neither a weight nor a repeat adds anything

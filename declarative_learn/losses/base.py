@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import cvxpy as cp
@@ -12,65 +13,11 @@ from ..common.errors import listing, unknown_name
 from ..common.hand_written import HandWritten
 from ..common.types import Array, Expression
 from ..data.dataset import Argument
+from .curve import Curve
 
-_PROBES = 1.2 ** np.arange(-5.0, 160.0)
+_PROBES = np.append(1.2 ** np.arange(-5.0, 50.0), np.logspace(4, 120, 117))  # to past the largest target
 _METHODS = "value", "derivative", "curvature", "expression"
 _MOST_PROBED = 1_000  # distinct targets
-
-
-class Curve(ABC):
-    """A function of each row's argument m. `target` is None unless the function has the row's target in it.
-
-    With `has_dual_form` it is the most of a * (level - m) - h(a), for low <= a <= high, and is never negative.
-    h is ½ bend a², or with `is_entropy`, a log a + (1 - a) log(1 - a).
-    """
-
-    has_dual_form = is_entropy = is_kinked = False
-    is_smooth = convex = True
-    level, low, high, bend = 0.0, -np.inf, np.inf, 0.0
-
-    @abstractmethod
-    def value(self, m: Array, target: Any = None) -> Array: ...
-
-    @abstractmethod
-    def derivative(self, m: Array, target: Any = None) -> Array: ...
-
-    @abstractmethod
-    def curvature(self, m: Array, target: Any = None) -> Array: ...
-
-    @abstractmethod
-    def recession(self, target: Any = None) -> tuple[Any, Any]:
-        """The way that m can go for ever without a rise, as 1, -1 or else 0; and whether it then keeps falling."""
-
-    @property
-    def is_quadratic(self) -> bool:
-        return bool(self.bend) and self.low == -self.high == -np.inf
-
-    def rescaled(self, unit: float, height: float) -> Curve:
-        """m -> value(unit * m) / height."""
-        return _Rescaled(self, unit, height)
-
-    def smoothed(self, width: float) -> Curve:
-        """With a parabola for `width` on each side of any kink."""
-        return self
-
-
-class _Rescaled(Curve):
-    def __init__(self, curve: Curve, unit: float, height: float) -> None:
-        self._curve, self._unit, self._height = curve, unit, height
-        self.is_smooth, self.convex = curve.is_smooth, curve.convex
-
-    def value(self, m: Array, target: Any = None) -> Array:
-        return self._curve.value(m * self._unit, target) / self._height
-
-    def derivative(self, m: Array, target: Any = None) -> Array:
-        return self._curve.derivative(m * self._unit, target) * (self._unit / self._height)
-
-    def curvature(self, m: Array, target: Any = None) -> Array:
-        return self._curve.curvature(m * self._unit, target) * (self._unit**2 / self._height)
-
-    def recession(self, target: Any = None) -> tuple[Any, Any]:
-        return self._curve.recession(target)
 
 
 class _ByMethods(Curve):
@@ -115,28 +62,34 @@ class RowLoss(ABC):
     """All that the rest of the library may ask of a loss."""
 
     convex = True
-    _of: Argument
+    _argument_kind: Argument
     _printed: tuple[str, str] | None = (
         None  # as text and as LaTeX, with %s for the argument, or %(score)s for the score
     )
     _is_nonneg = False
     _has_slacks = False  # the textbook states it by a slack for each row, as argument >= level - slack
     _counts_errors = False
-    _gives_log_odds = False
+    _gives_log_odds = _has_log_link = False
+    _target_domain: tuple[Callable[[Array], Array], str] | None = None  # which targets it takes, as a test and in words
+    _n_arguments = 1  # arguments to a row
     _note_at_zero = ""  # for an optimum at which every score is 0
 
     @property
     def name(self) -> str:
         return type(self).__name__
 
-    def _curves(self) -> tuple[Curve, ...]:
+    def _row_curves(self) -> tuple[Curve, ...]:
         """They add up to the loss."""
         return (_ByMethods(self),)
 
-    def _expression(self, arguments: Expression, target: Any) -> Expression:
+    def _conic_form(self, arguments: Expression, target: Any) -> Expression:
         return self.expression(arguments, *_if_any(target))  # type: ignore[attr-defined]
 
-    def _scale(self, constants: Array, target: Any, has_intercept: bool) -> tuple[float, float]:
+    def _for_many_classes(self, count: int) -> RowLoss | None:
+        """Its form for three or more classes, if it has one."""
+        return None
+
+    def _score_scale(self, constants: Array, target: Any, has_intercept: bool) -> tuple[float, float]:
         """A typical score, and a typical distance between scores, from a sample of rows."""
         return 0.0, 1.0
 
@@ -155,7 +108,7 @@ class Loss(RowLoss):
         What printouts and messages call it. By default, the name of the class.
     """
 
-    _of = "margins"
+    _argument_kind = "margins"
 
     @abstractmethod
     def value(self, margins: Array) -> Array:
@@ -178,6 +131,24 @@ class Loss(RowLoss):
         raise NotImplementedError
 
 
+class JointLoss(RowLoss):
+    """A loss of three or more classes. Its conic form is given the margins as a matrix."""
+
+    _argument_kind = "margins"
+    _is_nonneg = True
+
+    def __init__(self, n_classes: int) -> None:
+        self._n_arguments = n_classes - 1
+
+    def _conic_form(self, arguments: Expression, target: Any) -> Expression:
+        return self.expression(
+            cp.reshape(arguments, (arguments.size // self._n_arguments, self._n_arguments), order="F")
+        )
+
+    @abstractmethod
+    def expression(self, margins: Expression) -> Expression: ...
+
+
 class TargetLoss(RowLoss):
     """A loss of each row's score and real target. Subclass it to use your own; each method works element by element.
 
@@ -192,7 +163,7 @@ class TargetLoss(RowLoss):
         What printouts and messages call it. By default, the name of the class.
     """
 
-    _of: Argument = "scores"
+    _argument_kind: Argument = "scores"
 
     @abstractmethod
     def value(self, scores: Array, target: Array) -> Array:
@@ -209,6 +180,15 @@ class TargetLoss(RowLoss):
     def curvature(self, scores: Array, target: Array) -> Array:
         """The second derivative at each score."""
         raise NotImplementedError
+
+    def _score_scale(self, constants: Array, target: Any, has_intercept: bool) -> tuple[float, float]:
+        """The link is not known, so the scores are taken to be in the targets' units only if that fits best."""
+        scales = [(0.0, 1.0), middle_and_spread(target - constants, True)]
+        with np.errstate(all="ignore"):
+            scales.append((float(np.log(target.mean()) - constants.mean()), 1.0))
+            totals = np.array([np.sum(self.value(origin + constants, target)) for origin, _ in scales])
+        origin, unit = scales[int(np.where(np.isfinite(totals), totals, np.inf).argmin())]
+        return origin * has_intercept, unit
 
 
 OF_LABELS: dict[str, RowLoss] = {}
@@ -229,14 +209,15 @@ def as_loss(kind: str | RowLoss, target: Array | None = None) -> RowLoss:
     if not isinstance(kind, str | RowLoss):
         raise ValueError(f"A loss is a name, or an instance of a subclass of dl.Loss or dl.TargetLoss, not {kind!r}.")
     if isinstance(kind, str) and kind not in known and kind not in others:
-        raise unknown_name("loss", kind, known)
+        hint = " Those with a parameter are objects, such as dl.losses.Quantile(0.9)." * (target is not None)
+        raise ValueError(f"{unknown_name('loss', kind, known)}{hint}")
     loss = known.get(kind) or others[kind] if isinstance(kind, str) else kind
     if isinstance(loss, Loss) != (target is None):
         needs, cure = ("labels", "Program(X, y) or a classifier")
         if target is None:
             needs, cure = "real targets", "Program(X, target=t) or LinearRegression"
         raise ValueError(f"The loss {loss.name!r} needs {needs}: use {cure}. Here, use one of {listing(known)}.")
-    if type(loss)._curves is RowLoss._curves and not isinstance(kind, str):
+    if type(loss)._row_curves is RowLoss._row_curves and not isinstance(kind, str):
         _require_consistent(loss, target)
     elif not isinstance(kind, str) and not all(
         getattr(type(loss), name).__module__.startswith(__package__) for name in _METHODS
@@ -247,23 +228,27 @@ def as_loss(kind: str | RowLoss, target: Array | None = None) -> RowLoss:
 
 def _require_consistent(loss: RowLoss, target: Array | None) -> None:
     """The check builds its bound from these methods, so one that disagrees could certify a wrong answer."""
-    curve, points, step = _ByMethods(loss), np.linspace(-6, 6, 97) + 0.0137, 1e-6
-    target, what = (None, "margin") if target is None else (np.resize(target, len(points)), "row")
+    target, what = (None, "margin") if target is None else (np.resize(target, 97), "row")
+    curve, (origin, unit) = _ByMethods(loss), loss._score_scale(np.zeros(97), target, True)
+    points, step = origin + unit * (np.linspace(-6, 6, 97) + 0.0137), max(1e-6 * unit, 64 * np.spacing(abs(origin)))
+    step = (points + step) - points
     values = np.asarray(curve.value(points, target), dtype=float)
     if values.shape != points.shape:
         raise ValueError(f"{loss.name}.value must return one number per {what}, not their sum.")
     for method, below in [(curve.derivative, curve.value), (curve.curvature, curve.derivative)][: 1 + curve.is_smooth]:
         expected = (below(points + step, target) - below(points - step, target)) / (2 * step)
-        if not np.allclose(method(points, target), expected, rtol=1e-4, atol=1e-6 * np.abs(values).max()):
+        if not np.allclose(method(points, target), expected, rtol=1e-4, atol=1e-6 * np.abs(expected).max()):
             raise ValueError(
                 f"{loss.name}.{method.__name__} disagrees with finite differences of the loss. Correct it."
             )
     if not loss.convex:
         return
-    expression = loss._expression(cp.Variable(len(points), value=points), target)
+    expression = loss._conic_form(cp.Variable(len(points), value=points), target)
     if not expression.is_convex():
         raise ValueError(f"{loss.name}.expression is not convex by CVXPY's rules. Rewrite it with its atoms.")
-    if expression.shape != points.shape or not np.allclose(expression.value, values, rtol=1e-9, atol=1e-12):
+    if expression.shape != points.shape or not np.allclose(
+        expression.value, values, rtol=1e-9, atol=1e-12 * np.abs(values).max()
+    ):
         raise ValueError(f"{loss.name}.expression must give the same number per {what} as {loss.name}.value.")
 
 
@@ -273,7 +258,7 @@ class MarginCurve(Loss):
     _curve: Curve
     _is_nonneg = True
 
-    def _curves(self) -> tuple[Curve, ...]:
+    def _row_curves(self) -> tuple[Curve, ...]:
         return (self._curve,)
 
     def value(self, margins: Array) -> Array:
@@ -281,3 +266,14 @@ class MarginCurve(Loss):
 
     def derivative(self, margins: Array) -> Array:
         return self._curve.derivative(margins)
+
+
+def middle_and_spread(scores: Array, has_intercept: bool) -> tuple[float, float]:
+    """Whatever a few far ones do. The spread is a power of two, so that dividing by it loses no digit."""
+    middle = float(np.median(scores)) * has_intercept
+    distances = np.abs(scores - middle)
+    return middle, power_of_two(np.median(distances[distances > 0]) if distances.any() else abs(middle))
+
+
+def power_of_two(size: Any) -> float:
+    return float(2.0 ** np.round(np.log2(size))) if 0 < size < np.inf else 1.0

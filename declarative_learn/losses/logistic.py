@@ -1,4 +1,4 @@
-"""The logistic loss."""
+"""The logistic loss, of two classes and of more."""
 
 from typing import Any
 
@@ -6,7 +6,8 @@ import cvxpy as cp
 import numpy as np
 
 from ..common.types import Array, Expression
-from .base import Curve, MarginCurve
+from .base import JointLoss, MarginCurve, RowLoss
+from .curve import Curve, JointCurve
 
 
 class _Softplus(Curve):
@@ -40,3 +41,37 @@ class Logistic(MarginCurve):
 
     def expression(self, margins: Expression) -> Expression:
         return cp.logistic(-margins)
+
+    def _for_many_classes(self, count: int) -> RowLoss:
+        return Multinomial(count)
+
+
+class _Softmax(JointCurve):
+    is_entropy = True
+
+    def _evaluate(self, margins: Array, target: Any) -> tuple[Array, Array, Array]:
+        least = np.minimum(margins.min(axis=0), 0.0)
+        shares = np.subtract(least, margins)
+        own, rivals = np.exp(least), np.exp(shares, out=shares).sum(axis=0)
+        shares /= own + rivals
+        return np.log1p(np.expm1(least) + rivals) - least, shares, own / (own + rivals)
+
+    def curvature(self, m: Array, target: Any = None) -> Array:
+        return np.vstack(self._at(m, target)[1:])
+
+    def recession(self, target: Any = None) -> tuple[Any, Any]:
+        return 1.0, True
+
+
+class Multinomial(JointLoss):
+    """log(1 + Σ exp(-m)), over the margins."""
+
+    name = "logistic"
+    _printed = "log(1 + Σₖ[k ≠ yᵢ] exp(-(%s)))", r"\log(1 + \sum_{k \ne y_i} \exp(-(%s)))"
+    _gives_log_odds = True
+
+    def _row_curves(self) -> tuple[Curve, ...]:
+        return (_Softmax(self._n_arguments),)
+
+    def expression(self, margins: Expression) -> Expression:
+        return cp.log_sum_exp(cp.hstack([np.zeros((margins.shape[0], 1)), -margins]), axis=1)

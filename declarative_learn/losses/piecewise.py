@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..common.types import Array, Expression
-from .base import Curve, TargetLoss
+from .base import TargetLoss, middle_and_spread
+from .curve import Curve
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class Piecewise(Curve):
     has_dual_form = True
 
     def __post_init__(self) -> None:
-        vars(self).update(is_smooth=bool(self.bend), is_kinked=not self.bend)
+        vars(self).update(
+            is_smooth=bool(self.bend), is_kinked=not self.bend, is_quadratic=self.low == -self.high == -np.inf
+        )
 
     def value(self, m: Array, target: Any = None) -> Array:
         short = self.level - m
@@ -45,7 +48,9 @@ class Piecewise(Curve):
 
     def rescaled(self, unit: float, height: float) -> Curve:
         slope = unit / height
-        return Piecewise(self.level / unit, self.low * slope, self.high * slope, self.bend / (unit * slope))
+        return Piecewise(
+            self.level / unit, self.low * slope, self.high * slope, self.bend / (unit * slope), self.lift / height
+        )
 
     def smoothed(self, width: float) -> Curve:
         if (bend := 2 * width / (self.high - self.low)) <= self.bend:
@@ -56,30 +61,19 @@ class Piecewise(Curve):
 
 
 class ResidualLoss(TargetLoss):
-    """A loss of r = target - score. It defines `_curves` and `_expression`, both of r."""
+    """A loss of r = target - score. It defines `_row_curves` and `_conic_form`, both of r."""
 
-    _of = "residuals"
+    _argument_kind = "residuals"
     _is_nonneg = True
 
     def value(self, scores: Array, target: Array) -> Array:
-        return np.sum([curve.value(np.subtract(target, scores)) for curve in self._curves()], axis=0)
+        return np.sum([curve.value(np.subtract(target, scores)) for curve in self._row_curves()], axis=0)
 
     def derivative(self, scores: Array, target: Array) -> Array:
-        return -np.sum([curve.derivative(np.subtract(target, scores)) for curve in self._curves()], axis=0)
+        return -np.sum([curve.derivative(np.subtract(target, scores)) for curve in self._row_curves()], axis=0)
 
     def expression(self, scores: Expression, target: Array) -> Expression:
-        return self._expression(target - scores, None)
+        return self._conic_form(target - scores, None)
 
-    def _scale(self, constants: Array, target: Any, has_intercept: bool) -> tuple[float, float]:
+    def _score_scale(self, constants: Array, target: Any, has_intercept: bool) -> tuple[float, float]:
         return middle_and_spread(-constants, has_intercept)
-
-
-def middle_and_spread(scores: Array, has_intercept: bool) -> tuple[float, float]:
-    """Whatever a few far ones do. The spread is a power of two, so that dividing by it loses no digit."""
-    middle = float(np.median(scores)) * has_intercept
-    distances = np.abs(scores - middle)
-    return middle, power_of_two(np.median(distances[distances > 0]) if distances.any() else abs(middle))
-
-
-def power_of_two(size: Any) -> float:
-    return float(2.0 ** np.round(np.log2(size))) if 0 < size < np.inf else 1.0

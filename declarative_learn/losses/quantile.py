@@ -7,7 +7,7 @@ from typing import Any
 import cvxpy as cp
 
 from ..common.types import Expression
-from .base import Curve
+from .curve import Curve
 from .piecewise import Piecewise, ResidualLoss
 
 
@@ -33,8 +33,8 @@ class Quantile(ResidualLoss):
         body = f"({self.q:.6g} (%s), {self.q - 1:.6g} (%s))"
         return f"max{body}", rf"\max{body}"
 
-    def _curves(self) -> tuple[Curve, ...]:
+    def _row_curves(self) -> tuple[Curve, ...]:
         return (Piecewise(0.0, -float(self.q), 1 - float(self.q)),)
 
-    def _expression(self, arguments: Expression, target: Any) -> Expression:
+    def _conic_form(self, arguments: Expression, target: Any) -> Expression:
         return cp.pos(arguments) + (self.q - 1) * arguments

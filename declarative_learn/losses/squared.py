@@ -6,7 +6,8 @@ import cvxpy as cp
 import numpy as np
 
 from ..common.types import Expression
-from .base import Curve, MarginCurve
+from .base import MarginCurve
+from .curve import Curve
 from .piecewise import Piecewise, ResidualLoss
 
 
@@ -27,8 +28,8 @@ class SquaredResidual(ResidualLoss):
     name = "squared"
     _printed = "(%(score)s - yᵢ)²", "(%(score)s - y_i)^2"
 
-    def _curves(self) -> tuple[Curve, ...]:
+    def _row_curves(self) -> tuple[Curve, ...]:
         return (Piecewise(0.0, -np.inf, np.inf, bend=0.5),)
 
-    def _expression(self, arguments: Expression, target: Any) -> Expression:
+    def _conic_form(self, arguments: Expression, target: Any) -> Expression:
         return cp.square(arguments)

@@ -40,7 +40,7 @@ class LogisticRegression(Probabilities, KernelEstimator):
 
     def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
         errors: Any = "the penalty biases the coefficients. Fit with C=float('inf')"
-        if np.inf == self.C and solution.w is not None:
+        if np.inf == self.C and solution.w is not None and solution.w.ndim == 1:
             errors = errors_or_reason(solution, self.class_weight)
         return {"_errors": errors, "_has_intercept": bool(self.fit_intercept)}
 

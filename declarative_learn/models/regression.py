@@ -1,34 +1,30 @@
-"""Least squares."""
+"""Any loss of real targets, with an L2, L1 or mixed penalty."""
 
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
-from ..common.types import Array
-from ..data import inputs
-from ..data.design import times
-from ..data.inputs import warn_if_misaligned
-from ..data.on_partitions import lazy_on_dask
+from ..losses.base import OF_TARGETS, TargetLoss
 from ..program.builder import Program
-from .estimator.base import SolvedEstimator
-from .estimator.docstrings import documented
-from .estimator.fitted import add_constraints
+from .estimator.base import minimize_penalised_loss
+from .estimator.declared import declared
+from .estimator.docstrings import REGRESSION, documented
+from .estimator.regressor import Regressor
 
 
-@documented("solution_")
-class LinearRegression(RegressorMixin, SolvedEstimator):
-    """min Σ (w·x + b - y)², under any convex constraints on the weights or the predictions.
+@documented(*REGRESSION)
+@declared
+class LinearRegression(Regressor):
+    """min penalty(l1_ratio) + C Σ loss, under any convex constraints. By default, plain least squares.
 
-    Attributes
+    Parameters
     ----------
-    coef_ : ndarray of shape (n_features,)
-        The weights, in the units of the columns.
-    intercept_ : float
-        The intercept b.
+    loss : str or TargetLoss, default="squared"
+        "squared", "absolute", "poisson", "gamma", an object of `dl.losses`, or a `dl.TargetLoss`. Poisson, gamma and
+        Tweedie have a log link, and `predict` then gives the mean.
 
     Examples
     --------
@@ -38,28 +34,22 @@ class LinearRegression(RegressorMixin, SolvedEstimator):
     [1.] 1.0
     """
 
-    def program(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Program:
-        """The program that `fit` would solve, to print, edit or solve yourself."""
-        self._require_target(y)
-        p = Program(X, target=y, sample_weight=sample_weight, fit_intercept=self.fit_intercept, row_data=row_data)
-        p.minimize(p.loss("squared"))
-        add_constraints(p, self.constraints)
-        return p
+    loss: str | TargetLoss = "squared"
+    C: float = np.inf
+    _: KW_ONLY
+    l1_ratio: float = 0.0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, row_data: Any = None) -> Self:
-        """Solve the program. If that fails, the estimator stays as it was."""
-        p = self.program(X, y, sample_weight, row_data)
-        solution = p.solve(self.solver, tol=self.tol, time_limit=self.time_limit, verbose=self.verbose)
-        self._require_usable(solution)
-        return self._keep(X, p, solution, {"coef_": np.array(solution.w), "intercept_": solution.b})
+    def _state(self, p: Program) -> None:
+        minimize_penalised_loss(p, self.loss, self.C, self.l1_ratio)
 
-    @lazy_on_dask
-    def predict(self, X: Any) -> Array:
-        return times(self._features(X), self.coef_) + self.intercept_
+    def _link_of(self, p: Program) -> str:
+        return "log" if self._has_log_link else "identity"
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², the share of the weighted variance of y that the predictions explain."""
-        predicted = np.asarray(self.predict(X))
-        targets, weights = inputs.as_targets(y, len(predicted)), inputs.as_weights(sample_weight, len(predicted))
-        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
-        return float(r2_score(targets, predicted, sample_weight=weights))
+    @property
+    def _has_log_link(self) -> bool:
+        return getattr(OF_TARGETS.get(self.loss) if isinstance(self.loss, str) else self.loss, "_has_log_link", False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self._has_log_link
+        return tags

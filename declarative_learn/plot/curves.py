@@ -26,7 +26,10 @@ def losses(kinds: str | Loss | Iterable[str | Loss] | None = None, *, ax: Axes |
     ax.axvline(0, color=GREY, linewidth=0.5)
     lines = [
         ax.plot(
-            margins, sum(curve.value(margins) for curve in loss._curves()), linestyle=_DASHES[k % 3], zorder=2 + k % 3
+            margins,
+            sum(curve.value(margins) for curve in loss._row_curves()),
+            linestyle=_DASHES[k % 3],
+            zorder=2 + k % 3,
         )[0]
         for k, loss in enumerate(chosen)
     ]

@@ -15,9 +15,12 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.lin_ops.lin_utils import get_id
 
+from ..common.errors import UnsupportedError, unknown_name
 from ..common.types import Array, Constraint, Expression, Matrix
 from ..compile.features import kind
 from ..compile.restate import with_listed_rows_written_out
+from ..data import inputs
+from ..data.classes import MarginDataset
 from ..data.dataset import Argument, Dataset
 from ..data.inputs import require_positive
 from ..data.intake import dataset
@@ -44,9 +47,11 @@ class Program:
     X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
         The features.
     y : array-like of shape (n_samples,), optional
-        Labels of two classes. Margins need them.
+        Labels of two or more classes. Margins need them.
     target : array-like of shape (n_samples,), optional
         Real targets, in place of labels. Residuals need them.
+    offset : array-like of shape (n_samples,) or column label, optional
+        A known term in each score, such as log exposure. A column of X that is named here is no feature.
     sample_weight : array-like of shape (n_samples,), optional
         Each row's weight in `loss`.
     fit_intercept : bool, default=True
@@ -68,18 +73,21 @@ class Program:
 
     _descriptions: Mapping[str, str] = {}  # by block; shared and empty at first, so it is replaced and never changed
 
+    _by_margin: Dataset | None = None  # with three or more classes, the data that the statement is over
+
     def __init__(
         self,
         X: Any,
         y: Any = None,
         *,
         target: Any = None,
+        offset: Any = None,
         sample_weight: Any = None,
         fit_intercept: bool = True,
         row_data: Any = None,
         kernel: Any = None,
     ) -> None:
-        self._begin(dataset(X, y, sample_weight, fit_intercept, row_data, kernel, target))
+        self._begin(dataset(X, y, sample_weight, fit_intercept, row_data, kernel, target, offset))
 
     @classmethod
     def _over(cls, data: Dataset) -> Program:
@@ -90,8 +98,10 @@ class Program:
 
     def _begin(self, data: Dataset) -> None:
         self._data = data
-        self._w = Unknown(data.design.n_features, name="w")
-        self._b = Unknown(name="b") if data.design.intercept else cp.Constant(0.0)
+        of_classes = () if data.classes is None or len(data.classes) == 2 else data.classes.shape
+        self._by_margin = MarginDataset(data) if of_classes else None
+        self._w = Unknown((data.design.n_features, *of_classes), name="w")
+        self._b = Unknown(of_classes, name="b") if data.design.intercept else cp.Constant(np.zeros(of_classes))
         self._objective: Expression | None = None
         self._maximize = False
         self._blocks: dict[str, tuple[Constraint, ...]] = {}
@@ -106,8 +116,13 @@ class Program:
 
     @property
     def y(self) -> Array:
-        """The labels as -1 for `classes[0]` and +1 for `classes[1]`."""
+        """The labels as -1 for `classes[0]` and +1 for `classes[1]`. With more classes, use `labels`."""
         return self._data.shown(self._data.y)
+
+    @property
+    def labels(self) -> Array:
+        """Each row's position in `classes`."""
+        return self._data.shown(self._data.labels).astype(int, copy=False)
 
     @property
     def target(self) -> Array:
@@ -133,7 +148,7 @@ class Program:
 
     @property
     def w(self) -> Expression:
-        """The weights, in the units of the user's columns."""
+        """The weights, in the units of the user's columns. With K > 2 classes, a matrix with K columns."""
         if self._data.kernel is not None:
             raise ValueError(
                 "Under a kernel no column has a weight of its own, so w, weight(name) and an L1 penalty do not exist. "
@@ -146,22 +161,39 @@ class Program:
         """The intercept: the constant 0 if `fit_intercept` is false."""
         return self._b
 
-    def weight(self, name: Hashable | Sequence[Hashable]) -> Expression:
-        """The weight of one column, or the vector of weights of a list of columns."""
-        w = self.w
+    def weight(self, name: Hashable | Sequence[Hashable], *, of_class: Any = None) -> Expression:
+        """The weight of one column, or the weights of a list of columns. With K > 2 classes, each has K.
+
+        `of_class` picks one class's. With two classes, that of `classes[0]` is minus the weight.
+        """
+        if of_class is None:
+            return self.w[self._positions(name)]
+        if self.classes is None or of_class not in (labels := inputs.plain_labels(self.classes)):
+            raise unknown_name("class", of_class, [] if self.classes is None else labels)
+        if self._by_margin is not None:
+            return self.w[self._positions(name), labels.index(of_class)]
+        return self.weight(name) if labels.index(of_class) else -self.weight(name)
+
+    def _positions(self, name: Any) -> int | list[int]:
         is_label = isinstance(name, str) or (isinstance(name, tuple) and name in self._data.names)
         if is_label or not isinstance(name, Iterable):
-            return w[self._data.position(name)]
+            return self._data.position(name)
         if not (positions := [self._data.position(each) for each in name]):
             raise ValueError("weight([]) names no column: the selection is empty.")
-        return w[positions]
+        return positions
 
     def scores(self, rows: Any = None) -> Expression:
-        """Xw + b, for all rows or for a mask or list of positions."""
+        """Xw + b plus any offset, for all rows or for a mask or list of positions. With K > 2 classes, n x K."""
+        if self._by_margin is not None:
+            X = cp.Constant(self._data.rows_at(self._data.select(rows)).astype(np.float64), name="X")
+            return X @ self._w + np.ones((X.shape[0], 1)) @ cp.reshape(self._b, (1, self._b.size), order="C")
         return self._row_values("scores", rows)
 
     def margins(self, rows: Any = None) -> Expression:
-        """y(Xw + b), which is positive where a row is classified correctly."""
+        """y times the score, which is positive where a row is classified correctly.
+
+        With K > 2 classes it is n x (K - 1): a row's own score less each rival's, in the order of `classes`.
+        """
         return self._row_values("margins", rows)
 
     def residuals(self, rows: Any = None) -> Expression:
@@ -169,13 +201,20 @@ class Program:
         return self._row_values("residuals", rows)
 
     def _row_values(self, of: Argument, rows: Any) -> Expression:
-        self._data.score_map(of)  # raises if the labels or targets are lacking
-        return RowValues(self._w, self._b, self._data.select(rows), self._data.n_rows, of)
+        data, rows = self._by_margin or self._data, self._data.select(rows)
+        data.score_map(of)  # raises if the labels or targets are lacking
+        return RowValues(self._w, self._b, None if rows is None else data.entries(rows), data.n_rows, of, data.width)
 
     def loss(self, kind: str | Loss | TargetLoss, rows: Any = None) -> Expression:
         """The sum of a loss over the rows, weighted by `sample_weight`."""
         loss = as_loss(kind, self._data.some_targets)
-        return LossSum(self._w, self._b, self._row_values(loss._of, rows).rows, loss)
+        if self._by_margin is not None:
+            if (joint := loss._for_many_classes(self._b.size)) is None:
+                self._data.require_two_classes(f'the loss {loss.name!r} ("logistic" and "hinge" take more)')
+            loss = joint or loss
+        total = LossSum(self._w, self._b, self._row_values(loss._argument_kind, rows).rows, loss)
+        total.require_targets_in_domain(self._data)
+        return total
 
     def penalty(self, l1_ratio: float = 0) -> Expression:
         """(1 - l1_ratio)·½‖w‖² + l1_ratio·‖w‖₁. The intercept is not penalised."""
@@ -213,6 +252,11 @@ class Program:
         if convex := tuple(self._accepted(each, name) for each in given if not isinstance(each, RateLimit)):
             self._blocks[name] = convex
         if rates := tuple(each for each in given if isinstance(each, RateLimit)):
+            self._data.require_two_classes("a constraint on a rate")
+            if self._data.offset is not None:
+                raise UnsupportedError(
+                    "A constraint on a rate takes no offset. Make the offset a column, and fix its weight."
+                )
             self._rates[name] = rates
         if description := describe(name, rules):
             self._descriptions = {**self._descriptions, name: description}
@@ -287,7 +331,15 @@ class Program:
 
     def _statement(self) -> Statement:
         blocks = dict(self._blocks), dict(self._rates)
-        return Statement(self._data, self._w, self._b, self._objective, self._maximize, *blocks, self._descriptions)
+        return Statement(
+            self._by_margin or self._data,
+            self._w,
+            self._b,
+            self._objective,
+            self._maximize,
+            *blocks,
+            self._descriptions,
+        )
 
     def _exportable(self) -> Statement:
         self._data.require_every_row("Writing the program out", "str(p) and p.to_latex() show it.")

@@ -107,7 +107,7 @@ class _Solve:
         solution = self.judged(min(tried, key=self._shortcoming))
         if self._settings.expired or not self._statement.is_convex or self._statement.data.kernel:
             return solution
-        return with_culprits(solution, self._statement.data)
+        return with_culprits(solution, self._statement.data.given)
 
     def first_point(self) -> Solution | None:
         for method, label in self._routes():

@@ -10,7 +10,7 @@ import numpy as np
 from ..common.types import Array
 from ..compile.integer_formulation import Formulation
 from ..compile.integer_scope import error_counts
-from ..data.design import times
+from ..data.passes import times
 from ..solvers.base import Settings
 from ..statement.solution import Solution, Standing
 from ..statement.statement import Point, Statement

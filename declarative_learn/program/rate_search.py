@@ -18,8 +18,7 @@ from scipy.linalg import block_diag
 from ..common.errors import UnsupportedError
 from ..common.types import Array, Expression
 from ..compile.lower import lower
-from ..data.design import times
-from ..data.passes import over_rows, per_row
+from ..data.passes import over_rows, per_row, times
 from ..diagnose import explain
 from ..diagnose.rate_conflict import find_rate_conflict
 from ..solvers.base import Settings, Solver

@@ -47,6 +47,7 @@ def solve_under_kernel(statement: Statement, named: Solver | None, settings: Set
     if (
         named is None
         and not statement.rates
+        and statement.data.offset is None
         and statement.data.some_targets is None
         and _is_plain_svm(forms.compact.standardised)
     ):

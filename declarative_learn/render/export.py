@@ -42,19 +42,25 @@ def to_cvxpy(statement: Statement) -> tuple[cp.Problem, dict[int, str]]:
     definitions: list[tuple[str, Constraint]] = []
 
     def loss_sum(atom: LossSum) -> Expression:
-        term, margins = atom.terms(data)[0], as_expression(statement, atom.loss._of, atom.rows)
-        weights, target = (None if each is None else data.at(each, atom.rows) for each in (data.weights, term.target))
+        term, margins = atom.terms(data)[0], as_expression(statement, atom.loss._argument_kind, atom.rows)
+        weights, target = (
+            data.at(data.weights, atom.rows),
+            None if term.target is None else data.at(term.target, atom.rows),
+        )
         if not atom.loss._has_slacks:
-            return weights @ atom.loss._expression(margins, target)
+            losses = atom.loss._conic_form(margins, target)
+            return weights[: losses.size] @ losses
         slack = cp.Variable(margins.size, name=f"xi{len(definitions) // 2 or ''}")
         definitions.extend([("hinge", margins >= term.loss.level - slack), ("slack", slack >= 0)])
         return weights @ slack
 
+    def row_values(atom: RowValues) -> Expression:
+        flat = as_expression(statement, atom.of, atom.rows)
+        return flat if atom.ndim == 1 else cp.reshape(flat, atom.shape, order="F")
+
     def expand(part: Any) -> Expression | None:
         if isinstance(part, RowValues | LossSum) and id(part) not in expansions:
-            expansions[id(part)] = (
-                loss_sum(part) if isinstance(part, LossSum) else as_expression(statement, part.of, part.rows)
-            )
+            expansions[id(part)] = loss_sum(part) if isinstance(part, LossSum) else row_values(part)
         return expansions.get(id(part))
 
     objective = 0 if statement.objective is None else substitute(statement.objective, expand)
@@ -100,9 +106,12 @@ def _named_program(statement: Statement) -> NamedProgram:
     for variable in [*problem.variables(), statement.w]:
         for k, column in enumerate(canonical.columns(variable)):
             if variable is statement.w:
+                k = int(np.ravel_multi_index(np.unravel_index(k, variable.shape, order="F"), variable.shape))
                 columns[column] = f"w{k}" + (f"_{_plain(statement.data.names[k])}" * statement.data.has_labels)
+            elif variable is statement.b:
+                columns[column] = f"b{k}" if variable.ndim else "b"
             else:
-                columns[column] = "b" if variable is statement.b else f"v{column}_{_plain(variable.name())}_{k}"
+                columns[column] = f"v{column}_{_plain(variable.name())}_{k}"
     rows = [f"r{i}" for i in range(len(conic.b))]
     for key, positions in canonical.per_constraint(np.arange(len(rows), dtype=float)).items():
         for i in np.abs(positions).astype(int) if key in block_names else ():

@@ -81,7 +81,7 @@ class _Printer:
         """Each line's heading, mathematics and name."""
         statement, write = self._statement, self._write
         if statement.objective is None:
-            head = ("find", "w, b" if statement.data.design.intercept else "w", "")
+            head = ("find", "w, b" if statement.data.given.design.intercept else "w", "")
         else:
             head = ("maximize" if statement.maximize else "minimize", self._piece(statement.objective), "")
         blocks = []
@@ -123,6 +123,7 @@ class _Printer:
         if by_row:
             return write("and", text, self._rows(None))
         atom = next(find(constraint, RowValues), None)
+        text = write("and", text, write("each rival")) if atom is not None and atom.width > 1 else text
         return text if atom is None else write("and", text, self._rows(atom.rows))
 
     def _is_by_row(self, node: Expression | Constraint) -> bool:
@@ -136,7 +137,9 @@ class _Printer:
 
     def _rows(self, rows: Array | None) -> str:
         if rows is None:
-            return self._write("every row", self._statement.data.n_rows - 1)
+            return self._write("every row", self._statement.data.given.n_rows - 1)
+        if (data := self._statement.data).width > 1:
+            rows = np.unique(data.owners(rows))
         if len(rows) <= _SHOWN:
             return self._write("in", ", ".join(map(str, rows)))
         if self._statement.data.classes is not None and (y := at_hand(self._statement.data.y)) is not None:
@@ -148,10 +151,13 @@ class _Printer:
     def _score(self) -> str:
         data = self._statement.data
         product = self._write("score" if data.kernel is None else "kernel score")
-        return f"{product} + b" if data.design.intercept else product
+        score = f"{product} + b" if data.design.intercept else product
+        return score if data.offset is None else f"{score} + {self._write('offset')}"
 
     def _argument(self, of: Argument) -> tuple[str, int]:
         write, score = self._write, self._score()
+        if self._statement.data.width > 1:
+            return write("rivalry") + write("rival intercepts") * self._statement.data.given.design.intercept, _SUM
         if of == "residuals":
             return f"{write('target')} - ({score})", _SUM
         return (write("margin", score), _PRODUCT) if of == "margins" else (score, _SUM)
@@ -161,7 +167,7 @@ class _Printer:
 
     def _loss(self, atom: LossSum) -> str:
         write, loss = self._write, atom.loss
-        argument = self._argument(loss._of)[0]
+        argument = self._argument(loss._argument_kind)[0]
         if any(atom is each for each in self._hinges):
             term = self._slack(atom)
         elif loss._counts_errors and needs_unit_margin(self._statement):
@@ -169,7 +175,8 @@ class _Printer:
         elif loss._printed:
             term = loss._printed[write.column].replace("%s", argument).replace("%(score)s", self._score())
         else:
-            term = f"{write.words(loss.name)}({argument}{', ' + write('target') if loss._of == 'scores' else ''})"
+            target = f", {write('target')}" * (loss._argument_kind == "scores")
+            term = f"{write.words(loss.name)}({argument}{target})"
         if self._statement.data.is_weighted:
             term = write("weighted", term)
         return write("sum", term) if atom.rows is None else write("sum over", self._rows(atom.rows), term)

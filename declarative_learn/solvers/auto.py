@@ -49,7 +49,7 @@ _TABLE = (
         lambda forms: bool(forms.compact.conic.integer.size),
         is_only=True,
     ),
-    _Route(lambda _: LeastSquares(), "there are no constraints", lambda forms: forms.compact.is_least_squares),
+    _Route(lambda _: LeastSquares(), "there is no constraint or penalty", lambda forms: forms.compact.is_least_squares),
     _Route(
         lambda _: PrecisePath(),
         "some cells lie far from the rest of their column",

@@ -60,12 +60,12 @@ class Method:
         """The point and multipliers are in the user's units."""
         return lowered.stated(self.resume(lowered.standardised, settings, state))
 
-    def run(self, program: Problem, settings: Settings) -> Candidate:
+    def run(self, problem: Problem, settings: Settings) -> Candidate:
         raise NotImplementedError
 
-    def resume(self, program: Problem, settings: Settings, state: Any) -> Candidate:
+    def resume(self, problem: Problem, settings: Settings, state: Any) -> Candidate:
         """Run with the help of a candidate for a problem that differed only in the coefficient of its losses."""
-        return self.run(program, settings)
+        return self.run(problem, settings)
 
 
 class Solver(Method):

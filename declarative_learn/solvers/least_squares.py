@@ -29,21 +29,21 @@ class LeastSquares(Method):
     name = "least squares"
     needs_every_row = False
 
-    def run(self, program: Problem, settings: Settings) -> Candidate:
-        if (count := program.design.n_features) > MAX_COLUMNS:
+    def run(self, problem: Problem, settings: Settings) -> Candidate:
+        if (count := problem.design.n_features) > MAX_COLUMNS:
             raise UnsupportedError(
                 f"X has {count:,} columns, and the limit for least squares without a penalty is {MAX_COLUMNS:,}. "
                 "Select columns first, or add a penalty."
             )
-        squares = _Squares(program.design, program.losses[0])
+        squares = _Squares(problem.design, problem.losses[0])
         return Candidate(Outcome.SOLVED, "solved", np.append(squares.best, squares.least), np.zeros(0))
 
 
-def with_squares_reduced(program: Problem) -> ConicProgram:
+def with_squares_reduced(problem: Problem) -> ConicProgram:
     """Each loss, which is quadratic, stands as ‖t‖². The variables t come last, and their equations come first."""
-    conic = program.conic
-    for term in program.losses:
-        squares, coefficient = _Squares(program.design, term), term.coefficient or 0.0
+    conic = problem.conic
+    for term in problem.losses:
+        squares, coefficient = _Squares(problem.design, term), term.coefficient or 0.0
         size = np.sqrt(term.masses[0] / (2 * term.loss.bend))
         root, costs = squares.root / size, np.where(np.arange(conic.size) == term.column, 0.0, conic.c)
         conic = replace(conic, c=costs, constant=conic.constant + coefficient * squares.least).with_variables(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..common.types import Array, Matrix
 
@@ -11,7 +10,8 @@ Rows = tuple[Array, Array, Array]
 
 
 def as_rows(X: Matrix) -> Rows:
-    if sp.issparse(X):
+    if not isinstance(X, np.ndarray):
+        X = X.tocsr()
         # Unsigned, or each look-up would test for a negative index.
         columns = X.indices.astype(np.int32, copy=False).view(np.uint32)
         values, starts = np.ascontiguousarray(X.data), X.indptr

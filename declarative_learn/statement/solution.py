@@ -85,9 +85,9 @@ class Solution:
     message : str
         The outcome, in words.
     w : ndarray of shape (n_features,) or None
-        The weights. None without a point, and under a kernel.
+        The weights, with a column for each class if there are three or more. None without a point, and under a kernel.
     b : float or None
-        The intercept. None without a point.
+        The intercept, or an array of one for each of those classes. None without a point.
     objective : float or None
         The objective, recomputed from the data.
     violation : float or None
@@ -99,7 +99,7 @@ class Solution:
     slacks : dict of str to ndarray
         The slacks, flat, by constraint name.
     row_duals : ndarray of shape (n_samples,) or None
-        The rows' multipliers α.
+        The rows' multipliers α. With three or more classes, they have the shape of the margins.
     row_coef : ndarray of shape (n_samples,) or None
         Under a kernel, in place of `w`: the score is Σ row_coefᵢ k(xᵢ, x) + b.
     conflict : Conflict or None
@@ -117,7 +117,7 @@ class Solution:
     solver_status: str = ""
     message: str = ""
     w: Array | None = None
-    b: float | None = None
+    b: Any = None
     objective: float | None = None
     violation: float | None = None
     gap: float | None = None
@@ -154,7 +154,7 @@ class Solution:
 
     @property
     def _column_names(self) -> Sequence[Hashable] | None:
-        return self._names if self._point is None else self._point.statement.data.names
+        return self._names if self._point is None else self._point.statement.data.given.names
 
     def value(self, expression: Expression) -> Any:
         """The value of one of the program's expressions at this solution: a float or an array."""

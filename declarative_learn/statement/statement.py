@@ -103,6 +103,13 @@ class Point:
     rounding: float = 0.0  # a bound on the norm of what cancellation has cost the scores
     is_exact: bool = False  # the scores were summed exactly, and so must be any constants beside them
 
+    @property
+    def stated(self) -> tuple[Array, Any]:
+        """w and b in the shapes of their variables. With three or more classes, `w` holds both."""
+        if (w := self.statement.w).ndim == 1:
+            return self.w, self.b
+        return self.w[: w.size].reshape(w.shape), self.w[w.size :].reshape(-1, w.shape[1]).sum(axis=0)
+
     def arguments(self, score_map: ScoreMap) -> Array:
         if self.is_exact and score_map.constants:
             return per_row(_exact_arguments, score_map, self.statement.data.design, self.w, self.b)
@@ -121,15 +128,15 @@ class Point:
         if isinstance(part, RowValues | LossSum) and part.args[0] is not statement.w:
             raise ValueError("This expression comes from another Program. Build it from the one that was solved.")
         if isinstance(part, RowValues):
-            return cp.Constant(data.at(self.arguments(data.score_map(part.of)), part.rows))
+            return cp.Constant(
+                data.at(self.arguments(data.score_map(part.of)), part.rows).reshape(part.shape, order="F")
+            )
         if isinstance(part, LossSum):
             return cp.Constant(
                 sum(over_rows(RowTerm.total_of, term, self.arguments(term)) for term in part.terms(data))
             )
-        if part is statement.w:
-            return cp.Constant(self.w)
-        if part is statement.b:
-            return cp.Constant(self.b)
+        if part is statement.w or part is statement.b:
+            return cp.Constant(self.stated[part is statement.b])
         if isinstance(part, PerspectiveAtom):  # CVXPY's own evaluation writes to the variables, and fails at s = 0
             s, inputs = max(self.value(part.args[0]).item(), 1e-30), zip(part.f.variables(), part.args[1:], strict=True)
             scaled = {id(variable): cp.Constant(self.value(given) / s) for variable, given in inputs}
@@ -147,6 +154,9 @@ def as_expression(statement: Statement, of: Argument, rows: Array | None) -> Exp
     """Row values as plain CVXPY, with X in them."""
     data = statement.data
     X, score_map = data.rows_at(rows), data.score_map(of).mapped(lambda values: data.at(values, rows))
+    if data.width > 1:
+        flat = cp.vec(statement.w, order="C")
+        return X @ (cp.hstack([flat, statement.b]) if data.given.design.intercept else flat)
     # The signs go into the constants. CVXPY 1.10 bounds a multiple of X @ w by [0, 0], and tells HiGHS so.
     linear = cp.Constant(sp.diags_array(score_map.signs) @ X) @ statement.w + cp.multiply(
         np.array(score_map.signs), statement.b

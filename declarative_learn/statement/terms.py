@@ -12,10 +12,11 @@ from cvxpy.atoms.atom import Atom
 
 from ..common.process import cached_property, map_spans
 from ..common.types import Array, Expression
-from ..data.dataset import Argument, Dataset, ScoreMap, class_masses, total_and_usual_mass
+from ..data.dataset import Argument, Dataset, ScoreMap, total_and_usual_mass
 from ..data.design import Design
 from ..data.passes import at_hand, over_rows, per_row
-from ..losses.base import Curve, RowLoss
+from ..losses.base import RowLoss
+from ..losses.curve import Curve
 
 _RUN = 1 << 15  # rows; their temporaries stay in cache
 
@@ -74,7 +75,8 @@ class RowTerm(ScoreMap):
         return scores, self.remember(scores, total), gradient
 
     def curvatures(self, scores: Array) -> Array:
-        return self.weights * self.loss.curvature(self.arguments(scores), self.target)
+        curvatures = self.loss.curvature(self.arguments(scores), self.target)
+        return self.weights[: curvatures.shape[-1]] * curvatures
 
     def free_moves(self) -> tuple[Array, Array]:
         """`Curve.recession`, for the scores."""
@@ -85,11 +87,10 @@ class RowTerm(ScoreMap):
     def may_keep_falling(self) -> bool:
         return self.target is not None or bool(self.loss.recession()[1])
 
-    @property
-    def holds_intercept(self) -> bool:
-        """Whether a change of the intercept, either way, raises some row's loss for ever."""
+    def holds_intercept(self, data: Dataset) -> bool:
+        """Whether any change of the intercept raises some row's loss for ever."""
         if self.target is None:  # every row's curve is the same, so the classes tell
-            return bool(class_masses(self.weights, self.signs).all())
+            return data.has_every_class(self.weights, self.signs)
         return bool(over_rows(_resisted_ways, self).all())
 
     def total(self, scores: Array) -> float:
@@ -107,7 +108,7 @@ class RowTerm(ScoreMap):
                 total = weights @ values
             return float(total if np.isfinite(total) else weights[weights > 0] @ values[weights > 0])
 
-        return sum(map_spans(over, len(arguments), _RUN), 0.0)
+        return sum(map_spans(over, len(arguments), _RUN if self.loss.width == 1 else len(arguments)), 0.0)
 
     def remember(self, scores: Array, total: float) -> float:
         self._recent[:] = [*self._recent[-1:], (scores, total)]
@@ -138,8 +139,12 @@ class _RowAtom(Atom):
 class RowValues(_RowAtom):
     """The scores, margins or residuals of some rows. `rows` is None for all of them."""
 
-    def __init__(self, w: Expression, b: Expression, rows: Array | None, n_rows: int, of: Argument) -> None:
-        self.rows, self.n_rows, self.of = rows, n_rows, of
+    width = 1  # with more, it is a matrix, and `rows` are its entries
+
+    def __init__(
+        self, w: Expression, b: Expression, rows: Array | None, n_rows: int, of: Argument, width: int = 1
+    ) -> None:
+        self.rows, self.n_rows, self.of, self.width = rows, n_rows, of, width
         super().__init__(w, b)
 
     @property
@@ -149,15 +154,20 @@ class RowValues(_RowAtom):
     def __getitem__(self, key: Any) -> Expression:
         # A selection stays a row term, so that the fast path and conflicts still see its rows.
         is_selection = isinstance(key, slice | list | np.ndarray) and at_hand(self.rows) is self.rows
-        if is_selection and (rows := self.positions[key]).ndim == 1 and rows.size:
-            return RowValues(self.args[0], self.args[1], rows, self.n_rows, self.of)
+        if (
+            is_selection
+            and (rows := self.positions.reshape(self.shape, order="F")[key]).ndim == self.ndim
+            and rows.size
+        ):
+            return RowValues(self.args[0], self.args[1], rows.ravel(order="F"), self.n_rows, self.of, self.width)
         return super().__getitem__(key)
 
     def get_data(self) -> list[Any]:
-        return [self.rows, self.n_rows, self.of]
+        return [self.rows, self.n_rows, self.of, self.width]
 
     def shape_from_args(self) -> tuple[int, ...]:
-        return (self.n_rows if self.rows is None else len(self.rows),)
+        count = self.n_rows if self.rows is None else len(self.rows)
+        return (count,) if self.width == 1 else (count // self.width, self.width)
 
     def sign_from_args(self) -> tuple[bool, bool]:
         return False, False
@@ -183,15 +193,28 @@ class LossSum(_RowAtom):
 
     def terms(self, data: Dataset) -> list[RowTerm]:
         """Over every row of the data. Those outside the sum have weight 0."""
-        weights, score_map = data.weights, data.score_map(self.loss._of)
-        signs, target = score_map.signs, data.target if self.loss._of == "scores" else None
+        weights, score_map = data.weights, data.score_map(self.loss._argument_kind)
+        signs, target = score_map.signs, data.target if self.loss._argument_kind == "scores" else None
         if self.gains is not None:
             weights, signs = per_row(np.abs, self.gains), per_row(_signs_of, self.gains)
         if self.rows is not None:
             weights = per_row(_only_on, data.design, weights, self.rows)
+        if self.loss._target_domain and (
+            self.rows is not None or data.is_weighted
+        ):  # a row that is left out may hold anything
+            target = per_row(np.where, weights, target, 1.0)
         return [
-            RowTerm(signs, score_map.constants, loss=c, weights=weights, target=target) for c in self.loss._curves()
+            RowTerm(signs, score_map.constants, loss=c, weights=weights, target=target) for c in self.loss._row_curves()
         ]
+
+    def require_targets_in_domain(self, data: Dataset) -> None:
+        if self.loss._target_domain:
+            row, value = over_rows(_first_outside, data.design, self.terms(data)[0], self.loss, merge=min)[0]
+            if row < np.inf:
+                raise ValueError(
+                    f"The target y is {value:g} at row position {row}, but the loss {self.loss.name!r} takes targets "
+                    f"{self.loss._target_domain[1]}."
+                )
 
     def get_data(self) -> list[Any]:
         return [self.rows, self.loss, self.gains]
@@ -233,6 +256,12 @@ class Nonzeros(_RowAtom):
 
 class WholeWeights(Variable):
     """The integers that w is set equal to."""
+
+
+def _first_outside(design: Design, term: RowTerm, loss: Any) -> list[tuple[float, float]]:
+    assert term.target is not None
+    rows = np.flatnonzero(~loss._target_domain[0](term.target))
+    return [(int(rows[0]) + design.first_row, term.target[rows[0]]) if len(rows) else (np.inf, 0.0)]
 
 
 def _signs_of(gains: Array) -> Array:

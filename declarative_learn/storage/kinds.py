@@ -9,7 +9,7 @@ from ..data.encoding import LibsvmEncoding, TableEncoding
 from ..data.gram import Expansion
 from ..geometry.circle import CircleClassifier
 from ..geometry.ellipse import EllipseClassifier
-from ..models.custom import ProgramClassifier
+from ..models.custom import ProgramClassifier, ProgramRegressor
 from ..models.discrete.rule import Rule
 from ..models.discrete.rules import RuleClassifier
 from ..models.discrete.srm import StructuralRiskMinimizer
@@ -45,6 +45,7 @@ ESTIMATORS = _named(
     OptimalTree,
     Perceptron,
     ProgramClassifier,
+    ProgramRegressor,
     RuleClassifier,
     SoftMarginSVM,
     StructuralRiskMinimizer,

@@ -194,6 +194,7 @@ class Lagrangian:
             else np.arange(lowered.own_size)
         )
         free = free[~np.isin(free, [term.column for term in lowered.losses if term.coefficient is not None])]
+        free = np.setdiff1d(free, lowered.free_shifts[:, 0], assume_unique=True)  # some optimum leaves each where it is
         is_thorough = plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD
         if not self._rows.has_rows or plan.is_quick or is_thorough:
             return Columns(free, free[:0])

@@ -15,11 +15,10 @@ from ..common.types import Array, Matrix
 from ..compile.row_bounds import Entries, RowBounds, per_constraint
 from ..data.design import Design
 from ..data.passes import stacked
-from ..losses.base import Curve
+from ..losses.curve import Curve
 from ..numerics.exact import ROUNDOFF
 from ..statement.terms import RowTerm
 from .collinear import Directions
-from .point import combination
 
 _NEARBY = 1e-2  # of a margin, or of a typical residual
 
@@ -180,6 +179,24 @@ class _Tangents(_Smooth):
         return low, high, at - self._margins[entries], self._step
 
 
+class _Softmax(_Tangents):
+    """A row's shares may each move by a hundredth of their own size, and together by that of the own class's."""
+
+    def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
+        width, multipliers = self._term.loss.width, self.multipliers[entries]
+        reach = _NEARBY * np.minimum(multipliers, _unshared(self.multipliers, self._factors, width)[entries])
+        return multipliers - reach, multipliers + reach, np.zeros(len(entries)), 2.1 * _NEARBY
+
+    def room(self) -> Array:
+        return np.minimum(self.multipliers, _unshared(self.multipliers, self._factors, self._term.loss.width))
+
+
+def _unshared(multipliers: Array, factors: Array, width: int) -> Array:
+    """For each entry, its part of what its row's multipliers leave of their most."""
+    left = factors[: len(factors) // width] * (1 - 4 * width * ROUNDOFF) - multipliers.reshape(width, -1).sum(axis=0)
+    return np.tile(np.maximum(left, 0.0) / width, width)
+
+
 def _family(
     term: RowTerm,
     coefficient: float,
@@ -191,8 +208,12 @@ def _family(
 ) -> _Family:
     factors, form = coefficient * term.weights, term.loss
     margins = margins if factors.all() else np.where(factors > 0, margins, 0.0)
+    if form.has_joint_kinks:
+        shares = np.maximum(-(form.derivative(margins) if slopes is None else slopes), 0.0).reshape(form.width, -1)
+        given = (shares / np.maximum(shares.sum(axis=0) * (1 + 2 * form.width * ROUNDOFF), 1.0)).ravel() * factors
+        return _Kinked(term.signs, given, 0.0, given + _unshared(given, factors, form.width), form.level - margins)
     if form.is_entropy or not form.has_dual_form:
-        return _Tangents(term, factors, margins, touching, negligible, unit)
+        return (_Tangents if form.width == 1 else _Softmax)(term, factors, margins, touching, negligible, unit)
     shares = -(form.derivative(margins) if slopes is None else slopes)
     if form.bend:
         kept = np.where(factors * shares**2 > negligible, shares, 0.0) if negligible else shares
@@ -244,7 +265,7 @@ class Lines:
     def totals(self, exactly: bool) -> Totals:
         design, depth = self._design, np.sqrt(self._design.n_rows) + 8
         value = sum(family.value - depth * ROUNDOFF * family.magnitude for family in self._families)
-        combined, error = combination(design.raw, self.on_scores, design.column_norms, exactly)
+        combined, error = design.combination(self.on_scores, exactly)
         return Totals(float(value), combined, error, float(self.on_scores @ self.on_scores))
 
     def duals(self, listed: frozenset[int] | None) -> dict[int, Entries]:

@@ -8,26 +8,23 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 from cvxpy.constraints import PSD, SOC, Inequality, NonNeg
 
-from ..common.process import in_blocks
-from ..common.types import Array, Constraint, Matrix
+from ..common.types import Array, Constraint
 from ..compile.problem import Lowered
 from ..compile.row_bounds import Entries, RowBounds, listed_owners, per_constraint
-from ..data.design import Design, block_times, times
-from ..data.passes import over_rows, per_row
-from ..numerics.exact import ROUNDOFF, exact_product
+from ..data.design import Design
+from ..data.passes import over_rows, per_row, times
+from ..numerics.exact import ROUNDOFF
 from ..statement.solution import Standing
 from ..statement.statement import Point, Statement
 
 _CANCELLING = 30
-_FEW_CELLS = 20_000
 
 
 def point_at(statement: Statement, w: Array, b: float, others: dict[int, Array]) -> Point:
     design = statement.data.design
-    sizes = np.abs(w) @ design.column_norms + abs(b) * np.sqrt(design.n_rows)
+    sizes = np.abs(w) @ design.column_norms + abs(b) * np.sqrt(design.n_rows) + statement.data.offset_norm
     rounding = (design.most_in_a_row + 2) * ROUNDOFF * sizes
     return Point(statement, w, b, per_row(_scores, design, w, b), others, float(rounding))
 
@@ -39,38 +36,8 @@ def _scores(design: Design, w: Array, b: float) -> Array:
 
 
 def summed_exactly(point: Point) -> Point:
-    scores = per_row(lambda part, w, b: exact_product(part.raw, w, b), point.statement.data.design, point.w, point.b)
+    scores = per_row(lambda part, w, b: part.exact_scores(w, b), point.statement.data.design, point.w, point.b)
     return replace(point, scores=scores, rounding=0.0, is_exact=True)
-
-
-def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -> tuple[Array, Array]:
-    """factors @ [X, 1], and a bound on the error in each entry."""
-    count = np.count_nonzero(factors)
-    if is_small := 8 * count < len(factors) or X.size < _FEW_CELLS:
-        rows = np.flatnonzero(factors)
-        X, factors = X[rows].astype(np.float64, copy=False), factors[rows]
-    sizes = np.abs(factors)
-    terms = np.full(X.shape[1] + 1, sizes.sum())
-    terms[:-1] = sizes @ abs(X) if is_small else np.linalg.norm(factors) * column_norms
-    if exactly:
-        sums = np.append(exact_product(X.T, factors), exact_product(factors[None], np.ones(len(factors))))
-        return sums, 2 * ROUNDOFF * np.abs(sums) + (count * ROUNDOFF) ** 2 * terms
-    if is_small or sp.issparse(X):
-        return np.append(factors @ X, factors.sum()), np.multiply(terms, (count + 1) * ROUNDOFF, out=terms)
-    parts, spans = zip(*in_blocks(lambda span: (block_times(X[span].T, factors[span]), span), *X.shape), strict=True)
-    depth = len(parts) + max(span.stop - span.start for span in spans)
-    sums = np.append(np.sum(parts, axis=0), np.sum([factors[span].sum() for span in spans]))
-    return sums, min(depth, count + 1) * ROUNDOFF * terms
-
-
-def with_ones(X: Matrix, columns: Array) -> Array:
-    """These sorted columns of [X, 1], dense."""
-    own = columns[columns < X.shape[1]]
-    cells = np.ones((X.shape[0], len(columns)))
-    if len(own):
-        part = X if len(own) == X.shape[1] else X[:, own]
-        cells[:, : len(own)] = part.toarray() if sp.issparse(part) else part
-    return cells
 
 
 @dataclass(frozen=True)
@@ -87,8 +54,8 @@ class Examined:
         """As fields of a `Solution`."""
         point, statement = self.point, self.point.statement
         return {
-            "w": point.w,
-            "b": point.b,
+            "w": point.stated[0],
+            "b": point.stated[1],
             "objective": (-self.cost if statement.maximize else self.cost) + 0.0,
             "violation": self.violation,
             "slacks": {
@@ -116,6 +83,7 @@ def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:
     own[conic.integer] = np.round(own[conic.integer])
     w = free = own[: design.n_features]
     b = float(own[design.n_features]) if design.intercept else 0.0
+    w[lowered.free_shifts] -= w[lowered.free_shifts].mean(axis=1, keepdims=True)
     if len(conic.b):
         (low, high), idle = lowered.weight_limits(), lowered.idle_weights()
         w = np.clip(w, low, high)

@@ -16,13 +16,13 @@ import scipy.sparse as sp
 
 from ..common.types import Array, Matrix
 from ..compile.problem import Lowered
+from ..data.passes import combination, with_ones
 from ..numerics.conic import rescaled
 from ..numerics.exact import ROUNDOFF
 from ..numerics.least_norm import LeastNorm
 from .collinear import Directions, small_cells
 from .conic_multipliers import ConicMultipliers, Separable
 from .lines import Movable, Totals
-from .point import combination, with_ones
 
 _MOST_CELLS = 60_000_000
 _LARGE = 1e9

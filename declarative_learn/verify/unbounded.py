@@ -15,13 +15,12 @@ from ..common.types import Array, Matrix
 from ..compile.problem import Lowered
 from ..compile.row_bounds import RowBounds
 from ..data.design import Design
-from ..data.passes import over_rows, stacked
+from ..data.passes import over_rows, stacked, with_ones
 from ..numerics.conic import rescaled, row_max
 from ..numerics.exact import ROUNDOFF
 from ..numerics.least_norm import LeastNorm
 from ..statement.terms import RowTerm
 from .collinear import Directions, small_cells
-from .point import with_ones
 
 _ROUNDS = 30
 _CONIC_HOLDS = 1e-13  # of a row's terms

@@ -100,7 +100,7 @@ class Check:
         if not self.holds(found):
             message = f"{run.message}, but its point breaks a constraint by {found.violation:.1e} (tol is {tol:g})."
         elif self.proves(found):
-            names = [statement.data.names[j] for j in self._best.collinear if statement.data.kernel is None]
+            names = statement.data.column_names(self._best.collinear) if statement.data.kernel is None else []
             message = f"Taken as collinear, as they are to rounding: column {listing(names, 6)}." if names else ""
         elif is_local:
             message = "The loss is not convex, so this is a stationary point and may not be the best."
@@ -164,6 +164,8 @@ def _duals(found: Examined, certificate: _Certificate) -> dict[str, Any]:
         if certificate.on_scores is None
         else certificate.on_scores * (1.0 if data.classes is None else data.y) + 0.0
     )
+    if row_duals is not None and data.width > 1:
+        row_duals = row_duals.reshape(data.width, -1).T
     return {"duals": duals, "row_duals": row_duals, "_standings": standings}
 
 

@@ -206,7 +206,7 @@ def test_categories_that_are_not_numbers_are_named():
 
 
 @pytest.mark.parametrize(
-    "y", [SPLIT[:, None], pd.DataFrame(SPLIT), pl.DataFrame(SPLIT), pa.array(SPLIT > 0)], ids=described
+    "y", [SPLIT[:, None], pd.DataFrame(SPLIT), pl.DataFrame(SPLIT), pa.array(SPLIT > 0)], ids=lambda y: type(y).__name__
 )
 def test_any_column_of_labels(y):
     warnings.filterwarnings("ignore", "A column-vector y")  # as in scikit-learn; pytest puts the filters back

@@ -10,7 +10,7 @@ import pytest
 import declarative_learn as dl
 from declarative_learn.models.estimator.docstrings import documented
 
-MODULES = (dl, dl.constraints, dl.kernels, dl.solvers, dl.geometry)
+MODULES = (dl, dl.constraints, dl.kernels, dl.losses, dl.solvers, dl.geometry)
 EXPORTS = [getattr(module, name) for module in MODULES for name in module.__all__]
 CLASSES = [each for each in EXPORTS if inspect.isclass(each)]
 ESTIMATORS = [cls for cls in CLASSES if hasattr(cls, "fit")]
@@ -22,7 +22,10 @@ SETTINGS = {
     dl.SoftMarginSVM: [{}, {"kernel": "rbf"}],
     dl.LogisticRegression: [{}, {"kernel": "rbf"}],
     dl.Perceptron: [{"solver": "clarabel"}, {"solver": "clarabel", "kernel": "rbf"}],
-    dl.ProgramClassifier: [{"build": lambda p: p.minimize(p.penalty() + p.loss("hinge"))}],
+    dl.ProgramClassifier: [
+        {"build": lambda p: p.minimize(p.penalty() + p.loss("hinge")), "kernel": kernel} for kernel in (None, "rbf")
+    ],
+    dl.ProgramRegressor: [{"build": lambda p: p.minimize(p.loss("squared"))}],
     dl.NeuralNetwork: [{"n_restarts": 1}],
     dl.NeighborsClassifier: [{"metric": "lda"}, {"metric": "learned"}],
     dl.LocalClassifier: [

@@ -36,3 +36,13 @@ def test_each_predicts_the_same_clones_and_refits(stored):
 def test_every_estimator_has_one(stored):
     public = {name for name in dl.__all__ if hasattr(getattr(dl, name), "fit")}
     assert public <= {type(model).__name__ for model, *_ in stored.values()}
+
+
+def test_programs_still_print_and_solve():
+    for path in FILES:
+        for name, (p, objective) in pickle.loads(
+            gzip.decompress(path.with_name("programs.pickle.gz").read_bytes())
+        ).items():
+            s = p.solve()
+            assert (s.status, s.objective) == ("optimal", pytest.approx(objective)), name
+            assert str(p).startswith("minimize")

@@ -7,10 +7,10 @@ import pytest
 import scipy.sparse as sp
 from awkward import exact_scores
 
+from declarative_learn.data.passes import combination
 from declarative_learn.numerics import dual_cones
 from declarative_learn.numerics.conic import Cones
 from declarative_learn.numerics.exact import ROUNDOFF, exact_product
-from declarative_learn.verify.point import combination
 
 
 def cancelling(seed):

@@ -39,8 +39,8 @@ def _signs(classes: Array, block: Block) -> Array:
     return 2.0 * inputs.is_class(np.asarray(block.given["y"]).ravel(), classes, 1) - 1
 
 
-def _target(block: Block) -> Array:
-    return inputs.as_targets(block.given["target"], block.given["X"].shape[0])
+def _numbers(name: str, block: Block) -> Array:
+    return np.asarray(block.given[name], np.float64).ravel()
 
 
 def _weights(constant: Any, block: Block) -> Array:
@@ -65,7 +65,15 @@ def _feature(position: int, block: Block) -> pd.Series:
 
 class DaskDataset(Dataset):
     def __init__(
-        self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, row_data: Any, kernel: Any, target: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        fit_intercept: bool,
+        row_data: Any,
+        kernel: Any,
+        target: Any,
+        offset: Any,
     ) -> None:
         if kernel is not None and not (isinstance(kernel, str) and kernel == "linear"):
             raise pulls_all_rows("A kernel", 'Use kernel="linear", on features that you compute with Dask.')
@@ -73,6 +81,8 @@ class DaskDataset(Dataset):
             raise ValueError(f"X must have two dimensions and a known number of columns, not shape {X._meta.shape}.")
         inputs.require_distinct_columns(X)  # before any round trip
         self._name_columns(X, X.shape[1])
+        if offset is not None:
+            X, offset = self._apart_from_offset(X, X, offset)
         self._given, self.index, self.kernel, self.gram = X, None, None, None
         self._partitions = partitions = Partitions(X)
         warn_if_misaligned(y=y if target is None else target, sample_weight=sample_weight, row_data=row_data)
@@ -84,6 +94,7 @@ class DaskDataset(Dataset):
         given = {
             "y": y,
             "target": target,
+            "offset": offset,
             "sample_weight": sample_weight if constant is None else None,
             "row_data": row_data,
         }
@@ -98,13 +109,13 @@ class DaskDataset(Dataset):
         self.weights, self.is_weighted = self._deferred(_weights, constant), found.is_weighted or factor != 1
         self.classes = self._signs = None
         if found.labels is not None and found.masses is not None:
-            self.classes, signs = inputs.as_labels(found.labels, len(found.labels), found.masses)
+            self.classes, signs = inputs.as_labels(found.labels, len(found.labels), found.masses, "Dask data")
             self._signs = self._deferred(_signs, self.classes)
             inputs.as_weights(found.masses, len(signs))
             remember_masses(self.weights, self.y, factor * class_masses(found.masses, signs))
 
-        if target is not None:
-            self._target = self._deferred(_target)
+        self._target = None if target is None else self._deferred(_numbers, "target")
+        self.offset = None if offset is None else self._deferred(_numbers, "offset")
 
     def require_every_row(self, what: str, cure: str = "") -> None:
         raise pulls_all_rows(what, cure)

@@ -54,8 +54,8 @@ def _examined(names: Sequence[Hashable], block: Block) -> Findings:
             return Findings([0])
         weights = inputs.as_weights(block.given.get("sample_weight"), n, may_be_zero=True)
         found = Findings([n], Moments.of(block.X, names), is_weighted=bool((weights != 1).any()))
-        if "target" in block.given:
-            inputs.as_targets(block.given["target"], n)
+        for name in block.given.keys() & {"target", "offset"}:
+            inputs.as_numbers(block.given[name], n, "The target y" if name == "target" else "The offset")
         if "y" not in block.given:
             return found
         labels, masses = _by_label(inputs.label_array(block.given["y"], n), weights)

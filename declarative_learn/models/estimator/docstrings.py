@@ -30,25 +30,28 @@ constraints : callable, list or dict, default={default}
     Objects of `dl.constraints`, or functions from the `Program` to constraints. A dict's keys name them.
 solver : str or solver object, default={default}
     "auto", a solver's name such as "clarabel", or an object of `dl.solvers`.
+offset : column label, default={default}
+    The column of X that is added to each score as it is, such as log exposure. It gets no weight.
 fit_intercept : bool, default={default}
     Whether to fit the intercept b. Otherwise it is 0.
 class_weight : dict or "balanced", default={default}
-    Multiplies each row's weight by its class's. "balanced" gives both classes the same total.
+    Multiplies each row's weight by its class's. "balanced" gives all classes the same total.
 tol : float, default={default}
     The most constraint violation and optimality gap that an "optimal" answer may have.
 time_limit : float or None, default={default}
     Seconds for the solve. None is no limit.
 verbose : bool, default={default}
     Whether to print the solver's progress.
-coef_ : ndarray of shape (1, n_features)
-    The weights, in the units of the columns. Not set under a non-linear kernel.
-intercept_ : ndarray of shape (1,)
+coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+    The weights, in the units of the columns, with a row for each of three or more classes.
+    Not set under a non-linear kernel.
+intercept_ : ndarray of shape (1,) or (n_classes,)
     The intercept b.
 support_ : ndarray of shape (n_support,)
     The positions of the support vectors among the training rows. Under a linear kernel only the SVMs set it.
 support_vectors_ : ndarray of shape (n_support, n_features)
     Those rows. Set only under a non-linear kernel.
-dual_coef_ : ndarray of shape (1, n_support)
+dual_coef_ : ndarray of shape (1, n_support) or (n_classes, n_support)
     The coefficient of each row of `support_`. For an SVM it is y·α, or NaN if the solve gave no multipliers.
 margin_ : float
     1/‖w‖, the distance from the boundary to where the margin is 1.
@@ -72,6 +75,11 @@ feature_names_in_ : ndarray of shape (n_features,)
 
 LINEAR = ("coef_", "intercept_", "classes_", "solution_")
 KERNELISED = ("support_", "support_vectors_", "dual_coef_", *LINEAR)
+REGRESSION = (
+    "coef_ : ndarray of shape (n_features,)\n    The weights, in the units of the columns. An offset has none.",
+    "intercept_ : float\n    The intercept b.",
+    "solution_",
+)
 NEIGHBORS = ("n_neighbors_", "scales_", "components_", "classes_")
 
 
@@ -99,7 +107,7 @@ def documented(*attributes: str) -> Callable[[_Class], _Class]:
         signature = inspect.signature(cls).parameters
         parameters = {name: _shared_parameter(each) for name, each in signature.items()} | own
         for name in (*attributes, "n_features_in_", "feature_names_in_"):
-            fitted.setdefault(name, shared[name])
+            fitted.setdefault(name.partition(" ")[0], shared.get(name, name))
         sections = {
             "Parameters": "\n".join(filter(None, parameters.values())),
             "Attributes": "\n".join(fitted.values()),

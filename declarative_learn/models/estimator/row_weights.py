@@ -18,24 +18,25 @@ from ...common.caller import warn_caller
 from ...common.errors import listing, unknown_name
 from ...common.types import Array
 from ...data import inputs
-from ...data.dataset import Dataset, class_masses
+from ...data.dataset import Dataset
 from ...data.kernels import Precomputed
 from ...statement.solution import Solution, Status
 
 
 def weighted_by_class(data: Dataset, class_weight: Any) -> Dataset:
-    """With each row's weight times its class's. "balanced" gives both classes the same total."""
+    """With each row's weight times its class's. "balanced" gives all classes the same total."""
     if class_weight is not None:
         assert data.classes is not None
-        data = data.reweighted(_factors(data.classes, class_masses(data.weights, data.y), class_weight))
-    if not class_masses(data.weights, data.y).all():
-        raise ValueError("The weights leave only one class. Give some rows of each class a positive weight.")
+        data = data.reweighted(_factors(data.classes, data.class_masses(), class_weight))
+    if not data.class_masses().all():
+        what = "only one class" if np.count_nonzero(data.class_masses()) < 2 else "a class out"
+        raise ValueError(f"The weights leave {what}. Give some rows of each class a positive weight.")
     return data
 
 
 def _factors(classes: Array, masses: Array, class_weight: Any) -> Array:
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return masses.sum() / 2 / np.where(masses > 0, masses, 1.0)
+        return masses.sum() / len(masses) / np.where(masses > 0, masses, 1.0)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f'class_weight must be "balanced" or a dict of class to weight, not {class_weight!r}.')
     labels, factors = inputs.plain_labels(classes), np.ones(len(classes))
@@ -71,16 +72,22 @@ def may_name_rows(solution: Solution) -> bool:
 def renumber(model: Any, whole: Dataset) -> None:
     """The model has just been fitted to the counted part of `whole`."""
     counted, solution = np.flatnonzero(whole.weights), model.solution_
-    spread = {
-        name: np.bincount(counted, values, whole.n_rows)
-        for name in ("row_duals", "row_coef")
-        if (values := getattr(solution, name)) is not None
+
+    def among_all(values: Array) -> Array:
+        placed = np.zeros((whole.n_rows, *values.shape[1:]))
+        placed[counted] = values
+        return placed
+
+    per_row = {
+        name: among_all(values) for name in ("row_duals", "row_coef") if (values := getattr(solution, name)) is not None
     }
-    model.solution_ = replace(solution, **spread)
+    model.solution_ = replace(solution, **per_row)
     vars(model.solution_)["_names"] = solution._names
     if hasattr(model, "support_"):
         model.support_ = counted[model.support_]
     if hasattr(model, "slack_"):
-        absent, slack = np.flatnonzero(whole.weights == 0), np.bincount(counted, model.slack_, whole.n_rows)
-        slack[absent] = np.maximum(1 - whole.y[absent] * model._scores(whole.X[absent]), 0.0)
-        model.slack_ = slack
+        absent, model.slack_ = np.flatnonzero(whole.weights == 0), among_all(model.slack_)
+        scores, own = model._scores(whole.X[absent]), whole.labels[absent]
+        scores = np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
+        is_own = np.arange(scores.shape[1]) == own[:, None]
+        model.slack_[absent] = np.where(is_own, 0.0, 1 + scores - scores[is_own][:, None]).max(axis=1)

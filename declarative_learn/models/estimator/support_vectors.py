@@ -15,6 +15,8 @@ def support_vectors(p: Program, solution: Solution, has_slack: bool = False) -> 
     if p._data.access.is_limited:  # the rest have a value for each row
         return found
     margins = solution.value(p.margins())
+    if margins.ndim == 2:
+        return found | _of_many_classes(p, solution, margins, has_slack)
     found |= {"slack_": np.maximum(1 - margins, 0.0)} if has_slack else {}
     if (alpha := solution.row_duals) is None:  # after a search there are no multipliers
         support = np.flatnonzero((margins <= 1 + 1e-6) & (p.sample_weight > 0))
@@ -38,3 +40,13 @@ def _gives_the_model(p: Program, solution: Solution, row_coef: Array) -> bool:
         return True
     scores = solution.value(p.scores()) - solution.b
     return bool(np.abs(p._data.gram.expansion(row_coef)(p._data.gram.X) - scores).max() <= 1e-3 * np.abs(scores).max())
+
+
+def _of_many_classes(p: Program, solution: Solution, margins: Array, has_slack: bool) -> dict[str, Any]:
+    """Under the L2 penalty alone, coef_ = dual_coef_ @ X[support_]."""
+    found = {"slack_": np.maximum(1 - margins.min(axis=1), 0.0)} if has_slack else {}
+    alpha = np.full(margins.shape, np.nan) if solution.row_duals is None else solution.row_duals
+    is_idle = alpha <= np.clip(margins - 1, 1e-9, 1e-2) * alpha.max()
+    support = np.flatnonzero((~is_idle & (np.isfinite(alpha) | (margins <= 1 + 1e-6))).any(axis=1))
+    by_class = p._statement().data.design.raw.by_class(np.where(is_idle, 0.0, alpha).T)
+    return found | {"support_": support, "dual_coef_": by_class[:, support]}

@@ -38,7 +38,12 @@ class _Predictions:
 
 def warn_of_surprises(estimator: Any, p: Program, solution: Solution) -> None:
     blamed = [name for name, standing in solution._standings.items() if standing.binding or name in p._rates]
-    if not blamed or solution._point is None or solution.status not in (Status.OPTIMAL, Status.FEASIBLE):
+    if (
+        not blamed
+        or p._by_margin
+        or solution._point is None
+        or solution.status not in (Status.OPTIMAL, Status.FEASIBLE)
+    ):
         return
     data, searched = p._data, solution.solver_status == RATE_SEARCH
     masses = class_masses(data.weights, data.y)

@@ -88,3 +88,8 @@ def _was_not_stated(p: Program, returned: object) -> bool:
         return returned.id not in p._constraint_ids
     is_objective = isinstance(returned, cp.Expression) and not isinstance(returned, cp.Variable)
     return isinstance(returned, cp.Minimize | cp.Maximize | cp.Problem) or (is_objective and p._objective is None)
+
+
+def warn_of_log_link(p: Program) -> None:
+    for name in {atom.loss.name for atom in p._statement().losses if atom.loss._has_log_link}:
+        warn_caller(f'The loss {name!r} has a log link, so predict gives the logarithm of the mean. Set link="log".')

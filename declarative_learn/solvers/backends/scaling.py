@@ -88,15 +88,15 @@ class ConicSolver(Solver):
     def solve_conic(self, conic: ConicProgram, settings: Settings) -> Candidate:
         raise NotImplementedError
 
-    def run(self, program: Problem, settings: Settings) -> Candidate:
-        own = with_squares_reduced(program)
+    def run(self, problem: Problem, settings: Settings) -> Candidate:
+        own = with_squares_reduced(problem)
         found = solve_scaled(
-            replace(program, conic=own).with_all_bounds(), self.solve_conic, settings, program.negligible
+            replace(problem, conic=own).with_all_bounds(), self.solve_conic, settings, problem.negligible
         )
         if found.z is None:
             return found
         z, bound_multipliers = own.split_multipliers(found.z)
-        return replace(found, z=z[len(z) - len(program.conic.b) :], bound_multipliers=bound_multipliers)
+        return replace(found, z=z[len(z) - len(problem.conic.b) :], bound_multipliers=bound_multipliers)
 
 
 def affordable_units(conic: ConicProgram, optimum: float) -> Array:

@@ -23,9 +23,9 @@ _RUNS = 5
 _DIGITS = 40.0  # once every direction is stretched by about e^40, rounding is all that is left
 
 
-def separate(program: Problem, settings: Settings, max_iter: int | None) -> Candidate:
+def separate(problem: Problem, settings: Settings, max_iter: int | None) -> Candidate:
     """Each pass corrects the worst mistake. The rows are standardised, and of length 1."""
-    design, bounds, trace = program.design, program.bounds, Trace(settings)
+    design, bounds, trace = problem.design, problem.bounds, Trace(settings)
     points = sp.csr_array(design.take(bounds.rows, bounds.signs))
     lengths = norm(points, axis=1)
     points = rescaled(points, 1 / np.where(lengths > 0, lengths, 1.0), np.ones(design.size))

@@ -28,14 +28,14 @@ class Run(Descent):
     `units` evens out the curvature: it shrinks a variable whose penalty outweighs the data.
     """
 
-    def __init__(self, program: Problem, settings: Settings) -> None:
-        self.program, self.settings = program, settings
-        size = self.size = program.design.size
-        self.n_rows = program.design.n_rows
-        self.penalty, self.linear = program.conic.P[:size, :size], program.conic.c[:size]
-        self.total_weight = sum((term.coefficient or 0.0) * term.weights.sum() for term in program.losses) or 1.0
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.problem, self.settings = problem, settings
+        size = self.size = problem.design.size
+        self.n_rows = problem.design.n_rows
+        self.penalty, self.linear = problem.conic.P[:size, :size], problem.conic.c[:size]
+        self.total_weight = sum((term.coefficient or 0.0) * term.weights.sum() for term in problem.losses) or 1.0
         self.units = 1 / np.sqrt(self.total_weight + self.penalty.diagonal())
-        self.has_kinks = any(term.loss.convex and not term.loss.is_smooth for term in program.losses)
+        self.has_kinks = any(term.loss.convex and not term.loss.is_smooth for term in problem.losses)
         self.iterations, self.converged = 0, False
         self._trace = Trace(settings)
         self._best, self._lowest = np.zeros(size), np.inf
@@ -45,28 +45,28 @@ class Run(Descent):
     def __call__(self, u: Array) -> tuple[float, Array]:
         if self._last is None or not np.array_equal(u, self._last[0]):
             theta = u * self.units
-            scores = self.program.design.scores(theta)
-            by_scores = sum((term.coefficient or 0.0) * term.gradient(scores) for term in self.program.losses)
-            gradient = self.penalty @ theta + self.linear + self.program.design.combine(np.asarray(by_scores))
-            value = self.program.conic.objective(self._variables(theta, scores))
+            scores = self.problem.design.scores(theta)
+            by_scores = sum((term.coefficient or 0.0) * term.gradient(scores) for term in self.problem.losses)
+            gradient = self.penalty @ theta + self.linear + self.problem.design.combine(np.asarray(by_scores))
+            value = self.problem.conic.objective(self._variables(theta, scores))
             self._last = (u.copy(), value, gradient * self.units, scores)
         return self._last[1], self._last[2]
 
     def _variables(self, theta: Array, scores: Array) -> Array:
-        return self.program.tightened(np.append(theta, np.zeros(len(self.program.losses))), scores)
+        return self.problem.tightened(np.append(theta, np.zeros(len(self.problem.losses))), scores)
 
     def step_to(self, u: Array) -> bool:
         """Record an iterate, and say whether to stop."""
         value, gradient = self(u)
         assert self._last is not None
-        term = self.program.losses[0]
+        term = self.problem.losses[0]
         mistakes = np.count_nonzero((term.arguments(self._last[3]) <= 0) & (term.weights > 0))
         self._trace.record(self.iterations, value, int(mistakes))
         self.iterations += 1
         # Stop on the most that the gradient could still gain nearby, since a short step may only be a slow one.
         reach = max(np.abs(u * self.units).max(), 1.0)
         gain = np.abs(gradient / self.units).sum() * reach
-        self.converged = gain <= self.settings.tol / 2 * max(abs(value), self.program.negligible)
+        self.converged = gain <= self.settings.tol / 2 * max(abs(value), self.problem.negligible)
         if value < self._lowest or self.converged:
             self._best, self._lowest = u.copy(), value
         return self.converged or self.settings.expired or not np.isfinite(value)
@@ -75,7 +75,7 @@ class Run(Descent):
         with alone:
             from .loops import sgd_pass
 
-        design, terms = self.program.design, self.program.losses
+        design, terms = self.problem.design, self.problem.losses
         X, center = design.with_center()
         rows, n, d = as_rows(X), design.n_rows, design.n_features
         weights = np.array([(term.coefficient or 0.0) * term.weights * n / self.total_weight for term in terms])
@@ -100,7 +100,7 @@ class Run(Descent):
         return Candidate(
             Outcome.SOLVED if self.converged else Outcome.LIMIT,
             reason,
-            x=self._variables(theta, self.program.design.scores(theta)),
+            x=self._variables(theta, self.problem.design.scores(theta)),
             z=np.zeros(0),
             iterations=self.iterations - 1,
             trace=self._trace.frame(),
@@ -126,9 +126,9 @@ class GradientMethod(Solver):
             return f"The objective is not a sum of row losses and an L2 penalty, which is all that {self.name} takes."
         return None
 
-    def run(self, program: Problem, settings: Settings) -> Candidate:
+    def run(self, problem: Problem, settings: Settings) -> Candidate:
         with np.errstate(over="ignore", invalid="ignore"):  # a step size of the user's may diverge
-            run = Run(program, settings)
+            run = Run(problem, settings)
             return run.candidate("converged" if run.converged else self.descend(run))
 
     @abstractmethod

@@ -70,17 +70,17 @@ class Perceptron(Solver):
                     return f"perceptron cannot honour the constraint {name!r}: it takes only margins >= 1."
         return None if statement.blocks else "The program has no margins >= 1 for the perceptron to meet."
 
-    def run(self, program: Problem, settings: Settings) -> Candidate:
+    def run(self, problem: Problem, settings: Settings) -> Candidate:
         if self.dilation:
-            return separate(program, settings, self.max_iter)
+            return separate(problem, settings, self.max_iter)
         with alone:
             from .loops import perceptron_passes
 
-        design, bounds = program.design, program.bounds
+        design, bounds = problem.design, problem.bounds
         rows = as_rows(design.raw)
         limit = self.max_iter or int(np.clip(_DEFAULT_CELL_VISITS // max(len(rows[0]), 1), 100, 100_000))
         # A constrained row must be met whatever its weight, so a weight of 0 cannot be its step.
-        steps = program.sample_weight[bounds.rows]
+        steps = problem.sample_weight[bounds.rows]
         steps[steps == 0] = 1.0
         random, pocket = np.random.default_rng(self.random_state), _Pocket(settings)
         w, added = np.zeros(design.n_features + 1), np.zeros(design.n_rows)
@@ -96,24 +96,24 @@ class Perceptron(Solver):
                 pocket.offer(before, margins, in_order[2])
             passes, updates = passes + made, updates + count
             # A margin that is 0 but for rounding passed as correct: it is a mistake, and is treated as one.
-            if done and (unsure := (margins := _margins(program, w)) <= 1e-12 * np.abs(margins).max()).any():
+            if done and (unsure := (margins := _margins(problem, w)) <= 1e-12 * np.abs(margins).max()).any():
                 k = np.argmax(unsure)
                 row = design.raw[[bounds.rows[k]]].sum(axis=0)
                 w += bounds.signs[k] * steps[k] * np.append(row, design.intercept)
                 added[bounds.rows[k]] += steps[k]
                 updates, done = updates + 1, False
-        pocket.offer(_State(w, added, passes, updates), _margins(program, w), steps, is_final=done)
+        pocket.offer(_State(w, added, passes, updates), _margins(problem, w), steps, is_final=done)
         best = pocket.best
         theta = design.from_stated(best.w[:-1], best.w[-1])
-        if not pocket.fewest and bounds.lower.any() and (margins := _margins(program, best.w)).min() > 0:
+        if not pocket.fewest and bounds.lower.any() and (margins := _margins(problem, best.w)).min() > 0:
             theta *= (bounds.lower / margins).max() * (1 + 1e-13)
         status = "separated" if done else "time limit" if settings.expired else f"stopped after {passes:,} passes"
         outcome = Outcome.SOLVED if done else Outcome.LIMIT
         return Candidate(outcome, status, theta, iterations=passes, trace=pocket.trace.frame(), corrections=best.added)
 
 
-def _margins(program: Problem, w: Array) -> Array:
-    design, bounds = program.design, program.bounds
+def _margins(problem: Problem, w: Array) -> Array:
+    design, bounds = problem.design, problem.bounds
     return bounds.signs * design.scores(design.from_stated(w[:-1], w[-1]))[bounds.rows]
 
 

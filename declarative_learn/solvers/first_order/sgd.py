@@ -39,8 +39,8 @@ class SGD(GradientMethod):
     def refusal(self, forms: Forms) -> str | None:
         if reason := super().refusal(forms):
             return reason
-        if any(term.target is not None for term in forms.compact.losses):
-            return "sgd takes losses of a margin or a residual, and this one is of the score and the target."
+        if any(term.target is not None or term.loss.width > 1 for term in forms.compact.losses):
+            return "sgd takes losses of one margin or residual: not those of a log link, nor of many classes."
         if sp.triu(forms.compact.standardised.conic.P, 1).count_nonzero():
             return "The objective's quadratic couples variables, but sgd takes only a sum of squared weights."
         return None

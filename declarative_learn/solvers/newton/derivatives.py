@@ -14,7 +14,7 @@ import numpy as np
 from ...common.types import Array
 from ...compile.problem import Problem
 from ...data.design import Design
-from ...data.passes import over_rows
+from ...data.passes import over_rows, thinned
 from ...statement.terms import RowTerm
 
 # Where a pass is a round trip, one pass tries all these lengths of a step.
@@ -26,7 +26,7 @@ _DEAR = 1e8  # multiplications
 class Curvature:
     def __init__(self, design: Design, inherited: Array | None, may_approximate: bool) -> None:
         self._design = design
-        self._frugal = may_approximate and design.size >= 32 and design.n_rows * design.size**2 > _DEAR
+        self._frugal = may_approximate and design.size >= 32 and design.n_rows / design.width * design.size**2 > _DEAR
         self._gain, self._age, self._is_near = np.inf, 1, False
         self._frugal = self._frugal and (not design.access.has_latency or self.share < 1)
         self.matrix = inherited if self._frugal else None
@@ -44,13 +44,11 @@ class Curvature:
         self.matrix, self.is_exact = matrix, is_exact
         return matrix
 
-    def at(self, per_row: Callable[[], Array]) -> Array:
-        self.is_exact = False
+    def at(self, curvatures: Callable[[], list[Array]]) -> Array:
+        design, self.is_exact = self._design, False
         if self.matrix is None:
-            design, weights = self._design, per_row()
-            budget = max(128 * design.n_rows // design.size, 12 * design.size)
-            self.is_exact = not self._frugal or int(np.count_nonzero(weights)) <= budget
-            self.matrix = design.gram(weights if self.is_exact else thinned(weights, budget))
+            budget = max(128 * design.width * design.n_rows // design.size, 12 * design.size * design.width)
+            self.matrix, self.is_exact = design.hessian(curvatures(), budget if self._frugal else np.inf)
         return self.matrix
 
     def stepped(self, gain: float, length: float, size: float) -> None:
@@ -73,16 +71,6 @@ class Curvature:
                 )
 
 
-def thinned(weights: Array, count: int) -> Array:
-    """At most `count` rows, drawn by weight, with the same expected weights."""
-    unit = weights.sum() / count
-    for _ in range(2):  # heavy rows are kept once, which leaves room for more of the light
-        light = weights < unit
-        unit = weights @ light / max(count - len(weights) + np.count_nonzero(light), 1)
-    draws = np.random.default_rng(0).random(len(weights))
-    return np.where(weights > unit * draws, np.maximum(weights, unit), 0.0)
-
-
 @dataclass(frozen=True)
 class Evaluation:
     """By loss column. Where a pass is a round trip, the Hessians come along in case they are needed."""
@@ -95,20 +83,20 @@ class Evaluation:
     along: dict[int, Array] = field(default_factory=dict)  # the totals at the trial lengths of the step that led here
 
 
-def evaluate(program: Problem, theta: Array, share: float, step_from: Array | None) -> tuple[Array, Evaluation]:
+def evaluate(problem: Problem, theta: Array, share: float, step_from: Array | None) -> tuple[Array, Evaluation]:
     """The scores too. The losses remember their totals there. `share` of the rows may go into a Hessian."""
-    if not program.design.access.has_latency:
-        scores, gradients = _swept(program, theta)
-        return scores, Evaluation(program.losses, gradients)
-    scores = program.design.scores(theta)
-    totals, gradients, hessians, dropped, curved, along = over_rows(_on_block, program, theta, share, step_from)
-    for term in program.losses:
+    if not problem.design.access.has_latency:
+        scores, gradients = _swept(problem, theta)
+        return scores, Evaluation(problem.losses, gradients)
+    scores = problem.design.scores(theta)
+    totals, gradients, hessians, dropped, curved, along = over_rows(_on_block, problem, theta, share, step_from)
+    for term in problem.losses:
         term.remember(scores, totals[term.column])
-    return scores, Evaluation(program.losses, gradients, hessians, not dropped, curved if share else None, along)
+    return scores, Evaluation(problem.losses, gradients, hessians, not dropped, curved if share else None, along)
 
 
-def _swept(program: Problem, theta: Array) -> tuple[Array, dict[int, Array]]:
-    design, smooth = program.design, [term for term in program.losses if term.loss.is_smooth]
+def _swept(problem: Problem, theta: Array) -> tuple[Array, dict[int, Array]]:
+    design, smooth = problem.design, [term for term in problem.losses if term.loss.is_smooth]
     if not smooth:
         return design.scores(theta), {}
     scores, _, gradient = smooth[0].swept(design, theta)
@@ -117,25 +105,25 @@ def _swept(program: Problem, theta: Array) -> tuple[Array, dict[int, Array]]:
     }
 
 
-def _on_block(program: Problem, theta: Array, share: float, step_from: Array | None) -> tuple[object, ...]:
-    design, (scores, gradients) = program.design, _swept(program, theta)
+def _on_block(problem: Problem, theta: Array, share: float, step_from: Array | None) -> tuple[object, ...]:
+    design, (scores, gradients) = problem.design, _swept(problem, theta)
     hessians, dropped, curved, budget = {}, 0, 0, max(int(share * design.n_rows), design.size)
-    for term in program.losses:
+    for term in problem.losses:
         if share and term.column in gradients:
             weights = term.curvatures(scores)
             count = int(np.count_nonzero(weights))
             hessians[term.column] = design.gram(weights if count <= budget else thinned(weights, budget))
             dropped += max(count - budget, 0)
             curved += len(np.unique(term.arguments(scores)[weights != 0])) if count < design.n_rows else count
-    totals = {term.column: term.total(scores) for term in program.losses}
-    along = {} if step_from is None else totals_along(program, (step_from, scores))
+    totals = {term.column: term.total(scores) for term in problem.losses}
+    along = {} if step_from is None else totals_along(problem, (step_from, scores))
     return totals, gradients, hessians, dropped, curved, along
 
 
-def totals_along(program: Problem, line: Line) -> dict[int, Array]:
+def totals_along(problem: Problem, line: Line) -> dict[int, Array]:
     """By column, each loss at each trial length."""
     start, move = line[0], line[1] - line[0]
     return {
         term.column: np.array([term.total(start + length * move) for length in TRIAL_LENGTHS])
-        for term in program.losses
+        for term in problem.losses
     }

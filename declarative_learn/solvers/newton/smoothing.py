@@ -24,12 +24,17 @@ _NARROWEST = 1e-6
 _Split = tuple[Matrix, RowTerm, Array, Array, float]
 
 
-def smoothed(program: Problem, width: float) -> Problem:
-    return replace(program, losses=tuple(replace(term, loss=term.loss.smoothed(width)) for term in program.losses))
+def smoothed(problem: Problem, width: float) -> Problem:
+    return replace(problem, losses=tuple(replace(term, loss=term.loss.smoothed(width)) for term in problem.losses))
+
+
+def has_narrow_bend(problem: Problem, width: float) -> bool:
+    """Whether some smooth loss is all but a kink, as Huber's is with a small threshold."""
+    return any(term.loss.is_smooth and term.loss.smoothed(width) is not term.loss for term in problem.losses)
 
 
 def narrow_the_band(
-    program: Problem,
+    problem: Problem,
     start: Iterate,
     width: float,
     bounds: BoundRows | None,
@@ -38,24 +43,25 @@ def narrow_the_band(
     crowd: float = np.inf,
 ) -> tuple[Iterate, float]:
     """A point near the optimum, and the width at which few enough rows are left in the band."""
-    here, enough = start, band_size(program)
+    here, enough = start, band_size(problem)
     while True:
-        if is_close and (found := _narrowed_on_near_rows(program, here, width, settings, crowd)):
+        if is_close and (found := _narrowed_on_near_rows(problem, here, width, settings, crowd)):
             here, width, is_settled = found
             if is_settled:
                 return here, width
-        here, candidate = Newton(smoothed(program, width), settings, bounds).descend(
+        here, candidate = Newton(smoothed(problem, width), settings, bounds).descend(
             here, _precision(width), 12, exact_hessians=True
         )
         if candidate.outcome is Outcome.INFEASIBLE:
-            if width < 1e-2 or all(term.coefficient is not None for term in program.losses):
+            if width < 1e-2 or all(term.coefficient is not None for term in problem.losses):
                 return here, width
             width /= _SHRINK**2  # smoothing overstates a capped hinge
             continue
-        before, crowd, is_close = crowd, _distinct_rows_in_band(program, here, width), True
+        before, crowd, is_close = crowd, _distinct_rows_in_band(problem, here, width), True
         # Where many rows lie exactly on the margin, the band never thins.
         stalled = width < 1e-2 and crowd > 0.7 * before
-        if crowd <= enough or stalled or width < _NARROWEST or settings.expired:
+        is_settled = (crowd <= enough or stalled) and not has_narrow_bend(problem, width / _SHRINK)
+        if is_settled or width < _NARROWEST or settings.expired:
             return here, width
         width /= _SHRINK
 
@@ -65,14 +71,14 @@ def _precision(width: float) -> float:
 
 
 def _narrowed_on_near_rows(
-    program: Problem, here: Iterate, width: float, settings: Settings, crowd: float
+    problem: Problem, here: Iterate, width: float, settings: Settings, crowd: float
 ) -> tuple[Iterate, float, bool] | None:
     """Go on with the rows near a lone hinge's kink alone, if they are few. The others add up to a linear term.
 
     Gives the point, its width, and whether the far rows all kept their sides.
     """
-    term, design = program.losses[0], program.design
-    is_lone_hinge = len(program.losses) == 1 and term.loss.is_kinked and term.coefficient and not len(program.bounds)
+    term, design = problem.losses[0], problem.design
+    is_lone_hinge = len(problem.losses) == 1 and term.loss.is_kinked and term.coefficient and not len(problem.bounds)
     if not is_lone_hinge or design.n_rows * design.size < 50_000:
         return None
     most = min(design.n_rows / 4, design.most_in_one_place)
@@ -82,22 +88,22 @@ def _narrowed_on_near_rows(
     elif not 0 < np.count_nonzero(np.abs(term.short(here.scores)) < _REACH * width) < most:
         return None
     narrow = partial(
-        _narrowed_part, program, replace(here, evaluation=None), width, settings.beside_the_rows(design), crowd
+        _narrowed_part, problem, replace(here, evaluation=None), width, settings.beside_the_rows(design), crowd
     )
-    about = program, here.scores, _REACH * width, most / design.n_rows
+    about = problem, here.scores, _REACH * width, most / design.n_rows
     if not (narrowed := over_rows(_split, *about, merge=(stacked, stacked, stacked, np.add, np.add), finish=narrow)):
         return None
     found, last, promised = narrowed
     there = replace(found, scores=design.scores(found.x[: design.size]))
-    whole = _value(program, there, last)
+    whole = _value(problem, there, last)
     if whole - promised <= _precision(last) * abs(whole):
         return there, last, True
-    return (there, width, False) if _value(program, there, width) < _value(program, here, width) else None
+    return (there, width, False) if _value(problem, there, width) < _value(problem, here, width) else None
 
 
-def _split(program: Problem, scores: Array, reach: float, share: float) -> _Split:
+def _split(problem: Problem, scores: Array, reach: float, share: float) -> _Split:
     """The near rows, at most `share` of all, with their term and scores. Then the slope and constant of the others'."""
-    term, design = program.losses[0], program.design
+    term, design = problem.losses[0], problem.design
     short, most = term.short(scores), math.ceil(share * design.n_rows)
     rows = np.flatnonzero(np.abs(short) < reach)
     if len(rows) > most:
@@ -109,7 +115,7 @@ def _split(program: Problem, scores: Array, reach: float, share: float) -> _Spli
 
 
 def _narrowed_part(
-    program: Problem,
+    problem: Problem,
     here: Iterate,
     width: float,
     settings: Settings,
@@ -119,28 +125,28 @@ def _narrowed_part(
     """The near rows' point, its width, and its objective."""
     (X, near, scores, slope, constant), coefficient, costs = (
         split,
-        program.losses[0].coefficient or 0.0,
-        program.conic.c.copy(),
+        problem.losses[0].coefficient or 0.0,
+        problem.conic.c.copy(),
     )
     if not len(scores):
         return None
     costs[: len(slope)] += coefficient * slope
-    conic = replace(program.conic, c=costs, constant=program.conic.constant + coefficient * constant)
-    part = replace(program.on_rows(X, (near,)), conic=conic)
+    conic = replace(problem.conic, c=costs, constant=problem.conic.constant + coefficient * constant)
+    part = replace(problem.on_rows(X, (near,)), conic=conic)
     found, last = narrow_the_band(part, replace(here, scores=scores), width, None, settings, False, crowd)
     return replace(found, scores=np.zeros(0), evaluation=None), last, _value(part, found, last)
 
 
-def _value(program: Problem, point: Iterate, width: float) -> float:
-    return Newton(smoothed(program, width), Settings(), None).objective(point.x, point.scores)
+def _value(problem: Problem, point: Iterate, width: float) -> float:
+    return Newton(smoothed(problem, width), Settings(), None).objective(point.x, point.scores)
 
 
-def _distinct_rows_in_band(program: Problem, here: Iterate, width: float) -> int:
-    if here.evaluation and here.evaluation.curved_rows is not None and all(t.loss.is_kinked for t in program.losses):
+def _distinct_rows_in_band(problem: Problem, here: Iterate, width: float) -> int:
+    if here.evaluation and here.evaluation.curved_rows is not None and all(t.loss.is_kinked for t in problem.losses):
         return here.evaluation.curved_rows  # ties across blocks are counted too, but it saves a round trip
-    return over_rows(_count_in_band, program, here.scores, width)
+    return over_rows(_count_in_band, problem, here.scores, width)
 
 
-def _count_in_band(program: Problem, scores: Array, width: float) -> int:
-    shorts = ((term.short(scores), term.weights > 0) for term in program.losses if term.loss.is_kinked)
+def _count_in_band(problem: Problem, scores: Array, width: float) -> int:
+    shorts = ((term.short(scores), term.weights > 0) for term in problem.losses if term.loss.is_kinked)
     return sum(len(np.unique(short[(np.abs(short) < width) & counts])) for short, counts in shorts)

@@ -35,43 +35,43 @@ class Iterate:
     hessian: Array | None = None  # of the smooth losses, somewhere near
 
     @staticmethod
-    def origin(program: Problem) -> Iterate:
-        conic = program.conic
+    def origin(problem: Problem) -> Iterate:
+        conic = problem.conic
         holds = not len(conic.b) or not conic.cones.distance_outside(conic.b).any()
-        feasible = holds and not program.bounds.excludes_origin
-        return Iterate(np.zeros(conic.size), per_row(lambda design: np.zeros(design.n_rows), program.design), feasible)
+        feasible = holds and not problem.bounds.excludes_origin
+        return Iterate(np.zeros(conic.size), per_row(lambda design: np.zeros(design.n_rows), problem.design), feasible)
 
 
 class Newton:
     def __init__(
         self,
-        program: Problem,
+        problem: Problem,
         settings: Settings,
         bounds: BoundRows | None,
         hinges: Sequence[KinkRows] = (),
     ) -> None:
-        self._program, self._settings = program, settings
+        self._problem, self._settings = problem, settings
         self._working: list[BoundRows | KinkRows] = [*hinges, *([bounds] if bounds else [])]
-        self._smooth = [term for term in program.losses if term.loss.is_smooth]
+        self._smooth = [term for term in problem.losses if term.loss.is_smooth]
         self._capped = [term for term in self._smooth if term.coefficient is None]
-        self._unconstrained = program.has_only_losses and bool(self._smooth) and not self._working
-        self._curvature = Curvature(program.design, None, not self._capped)
+        self._unconstrained = problem.has_only_losses and bool(self._smooth) and not self._working
+        self._curvature = Curvature(problem.design, None, not self._capped)
         self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
 
     def descend(
         self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
     ) -> tuple[Iterate, Candidate]:
         """Step until the model promises less than `precision` of the objective. The candidate has the multipliers."""
-        design, last = self._program.design, None
+        design, last = self._problem.design, None
         is_settled = exact_hessians  # those runs only lead up to another
         may_approximate = not (exact_hessians or self._capped or self._working)
         self._curvature = curvature = Curvature(design, start.hessian, may_approximate)
         self._rough_from = None
-        is_evaluated = start.evaluation is not None and start.evaluation.losses is self._program.losses
+        is_evaluated = start.evaluation is not None and start.evaluation.losses is self._problem.losses
         here = start if is_evaluated else self._ready(replace(start, evaluation=None))
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
-            size = max(abs(objective), self._program.negligible) if self._program.losses or here.steps else 0.0
+            size = max(abs(objective), self._problem.negligible) if self._problem.losses or here.steps else 0.0
             model, theta = self._linear_model(here), here.x[: design.size]
             gradient = model.costs[: design.size].copy()
             if last is not None:
@@ -126,14 +126,14 @@ class Newton:
 
     def _objective_of(self, x: Array, total: Callable[[RowTerm], float]) -> float:
         x = x.copy()
-        for term in self._program.losses:
+        for term in self._problem.losses:
             if term.coefficient is not None:
                 x[term.column] = total(term)
-        return self._program.conic.objective(x)
+        return self._problem.conic.objective(x)
 
     def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
         """Whether what the last model missed of the gradient seems worth less than this."""
-        bend = self._program.conic.curvature[: len(theta)]
+        bend = self._problem.conic.curvature[: len(theta)]
         move = np.minimum(max(np.abs(theta).max(), 1.0), np.abs(residual) / np.maximum(bend, 1e-200))
         return bool(move @ np.abs(residual) <= allowance)
 
@@ -152,7 +152,7 @@ class Newton:
     def _best_trial(self, here: Iterate, goal: Iterate, current: float) -> float:
         """The best trial length, or 0 if none descends."""
         line: Line = here.scores, goal.scores
-        totals = (goal.evaluation and goal.evaluation.along) or over_rows(totals_along, self._program, line)
+        totals = (goal.evaluation and goal.evaluation.along) or over_rows(totals_along, self._problem, line)
 
         def merit(trial: int) -> float:
             return self._merit_of(
@@ -163,31 +163,31 @@ class Newton:
         return float(TRIAL_LENGTHS[merits.argmin()]) if merits.min() < current else 0.0
 
     def evaluated(self, point: Iterate, step_from: Array | None = None) -> Iterate:
-        theta = point.x[: self._program.design.size]
-        scores, found = evaluate(self._program, theta, self._curvature.share, step_from)
+        theta = point.x[: self._problem.design.size]
+        scores, found = evaluate(self._problem, theta, self._curvature.share, step_from)
         return replace(point, scores=scores, evaluation=found)
 
     def _ready(self, point: Iterate) -> Iterate:
         """Where a pass is a round trip, even a trial point gets all that a step from it would need."""
-        is_due = self._program.design.access.has_latency and self._smooth and point.evaluation is None
+        is_due = self._problem.design.access.has_latency and self._smooth and point.evaluation is None
         return self.evaluated(point, self._rough_from) if is_due else point
 
     def _arrive(self, x: Array, steps: int) -> Iterate:
         """Most steps are taken whole, so the pass for the scores also prepares the next."""
         if self._working or not self._smooth:
-            return Iterate(x, self._program.design.scores(x[: self._program.design.size]), True, steps=steps)
+            return Iterate(x, self._problem.design.scores(x[: self._problem.design.size]), True, steps=steps)
         return self.evaluated(Iterate(x, np.zeros(0), True, steps=steps), self._rough_from)
 
     def _between(self, here: Iterate, goal: Iterate, length: float) -> Iterate:
         if length in (0, 1):
             return goal if length else here
         point = replace(goal, x=here.x + length * (goal.x - here.x), evaluation=None)
-        if self._program.design.access.has_latency:
+        if self._problem.design.access.has_latency:
             return self.evaluated(point)
         return replace(point, scores=here.scores + length * (goal.scores - here.scores))
 
     def _linear_model(self, here: Iterate) -> Submodel:
-        design, model = self._program.design, Submodel(self._program)
+        design, model = self._problem.design, Submodel(self._problem)
         for term in self._smooth:
             gradient = (
                 here.evaluation.gradients[term.column]
@@ -199,7 +199,7 @@ class Newton:
 
     def _hessian(self, here: Iterate, size: float) -> Array:
         if (
-            self._program.design.access.has_latency
+            self._problem.design.access.has_latency
             and self._curvature.matrix is None
             and not (here.evaluation and here.evaluation.hessians)
         ):
@@ -209,21 +209,20 @@ class Newton:
         parts = [self._coefficient(term, here, size) * here.evaluation.hessians[term.column] for term in self._smooth]
         return self._curvature.adopt(np.sum(parts, axis=0), here.evaluation.is_exact)
 
-    def _row_curvature(self, here: Iterate, size: float) -> Array:
-        parts = (self._coefficient(term, here, size) * term.curvatures(here.scores) for term in self._smooth)
-        return sum(parts, next(parts))
+    def _row_curvature(self, here: Iterate, size: float) -> list[Array]:
+        return [self._coefficient(term, here, size) * term.curvatures(here.scores) for term in self._smooth]
 
     def _coefficient(self, term: RowTerm, here: Iterate, size: float) -> float:
         if term.coefficient is not None:
             return term.coefficient
-        return here.coefficients.get(term.column, max(size, 1e6 * self._program.negligible) / term.masses[0])
+        return here.coefficients.get(term.column, max(size, 1e6 * self._problem.negligible) / term.masses[0])
 
     def _model_optimum(
         self, base: Submodel, here: Iterate, size: float, precision: float
     ) -> tuple[Candidate, Iterate | None, float]:
         if self._unconstrained:
             return self._cholesky_step(here, base)
-        program, steps, start = self._program, here.steps, here.x
+        problem, steps, start = self._problem, here.steps, here.x
         while True:
             model, steps = base.copy(), steps + 1
             for rows in self._working:
@@ -239,20 +238,20 @@ class Newton:
             if candidate.x is None or candidate.outcome is Outcome.LIMIT:
                 return candidate, None, np.nan
             goal = replace(self._arrive(candidate.x, steps), coefficients=answer.coefficients)
-            allowance = precision * max(abs(promised), program.negligible)
+            allowance = precision * max(abs(promised), problem.negligible)
             if self._working:
                 count = sum(map(len, answer.multipliers))
                 self._settings.report(f"step {steps:>3}  relaxation {promised:<17.12g}  rows {count}")
-            if not sum(rows.tighten(goal.x[: program.design.size], goal.scores, allowance) for rows in self._working):
+            if not sum(rows.tighten(goal.x[: problem.design.size], goal.scores, allowance) for rows in self._working):
                 return candidate, goal, promised
             if self._settings.expired:
                 return Candidate(Outcome.LIMIT, "time limit"), None, np.nan
-            if not program.losses:
-                size, start = max(abs(promised), program.negligible), candidate.x
+            if not problem.losses:
+                size, start = max(abs(promised), problem.negligible), candidate.x
 
     def _cholesky_step(self, here: Iterate, model: Submodel) -> tuple[Candidate, Iterate | None, float]:
-        design = self._program.design
-        system = model.hessian + self._program.conic.P.toarray()[: design.size, : design.size]
+        design = self._problem.design
+        system = model.hessian + self._problem.conic.P.toarray()[: design.size, : design.size]
         gradient = system @ here.x[: design.size] + model.costs[: design.size]
         _, move, failed = lapack.dposv(system, -gradient)
         if failed or not np.isfinite(move).all():

@@ -50,22 +50,22 @@ class Answer:
     coefficients: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
 
 
-def is_dense(program: Problem) -> bool:
+def is_dense(problem: Problem) -> bool:
     """Whether the program's submodels suit the dense method."""
-    conic = program.conic
+    conic = problem.conic
     fits = conic.size <= _DENSE_ORDER and conic.size * len(conic.b) <= _DENSE_CELLS
-    return fits and conic.is_polyhedral and all(term.coefficient is not None for term in program.losses)
+    return fits and conic.is_polyhedral and all(term.coefficient is not None for term in problem.losses)
 
 
 class Submodel:
-    def __init__(self, program: Problem) -> None:
-        self.program = program
-        self.costs = program.conic.c.copy()
-        self.constant = program.conic.constant
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.costs = problem.conic.c.copy()
+        self.constant = problem.conic.constant
         self.hessian: Array | None = None
         self._rows: list[_Rows] = []
         self._caps: dict[int, tuple[Array, float]] = {}  # by loss column
-        self.costs[[term.column for term in program.losses if term.coefficient is not None]] = 0.0
+        self.costs[[term.column for term in problem.losses if term.coefficient is not None]] = 0.0
 
     def copy(self) -> Submodel:
         twin = copy.copy(self)
@@ -94,13 +94,13 @@ class Submodel:
 
     def solve(self, start: Array, size: float, settings: Settings) -> Answer:
         """`size` is a guess at the optimum's magnitude."""
-        cells = self.program.conic.size * sum(len(rows.h) for rows in self._rows)
-        if is_dense(self.program) and cells <= _DENSE_CELLS and (answer := self._dense(start, size, settings)):
+        cells = self.problem.conic.size * sum(len(rows.h) for rows in self._rows)
+        if is_dense(self.problem) and cells <= _DENSE_CELLS and (answer := self._dense(start, size, settings)):
             return answer
         if settings.expired:
             return Answer(Candidate(Outcome.LIMIT, "time limit"))
-        conic, own = self._conic(), self.program.conic
-        candidate = solve_scaled(conic, PolishedClarabel().solve_conic, settings, self.program.negligible, size)
+        conic, own = self._conic(), self.problem.conic
+        candidate = solve_scaled(conic, PolishedClarabel().solve_conic, settings, self.problem.negligible, size)
         if candidate.z is None:
             return Answer(replace(candidate, x=None))
         z, added = own.split_multipliers(candidate.z)
@@ -109,9 +109,9 @@ class Submodel:
         return Answer(replace(candidate, x=x, z=z), value, blocks, dict(zip(self._caps, rest.tolist(), strict=False)))
 
     def _dense(self, start: Array, size: float, settings: Settings) -> Answer | None:
-        program, conic = self.program, self.program.conic
-        d, zero = program.design.size, conic.cones.zero
-        used = np.delete(np.arange(conic.size), program.loss_columns)
+        problem, conic = self.problem, self.problem.conic
+        d, zero = problem.design.size, conic.cones.zero
+        used = np.delete(np.arange(conic.size), problem.loss_columns)
         H, A = conic.P.toarray()[np.ix_(used, used)], conic.A.toarray()[:, used]
         if self.hessian is not None:
             H[:d, :d] += self.hessian
@@ -132,7 +132,7 @@ class Submodel:
         h = np.concatenate([*(rows.h for rows in blocks), b[zero:]])
         qp = DenseProgram(H, self.costs[used], self.constant, G, h, coefficients, A[:zero], b[:zero])
         size = size or np.abs(qp.c).max() or H.diagonal().max() or 1.0
-        if (found := solve_dense(qp, start[used], size, program.negligible, settings)) is None:
+        if (found := solve_dense(qp, start[used], size, problem.negligible, settings)) is None:
             return None
         x, (*multipliers, z) = np.zeros(conic.size), np.split(found[2], ends)
         x[used] = found[0]
@@ -141,7 +141,7 @@ class Submodel:
 
     def _conic(self) -> ConicProgram:
         """With slack variables. Its added rows are the blocks, then the caps, then the slacks' signs."""
-        own, d = self.program.conic, self.program.design.size
+        own, d = self.problem.conic, self.problem.design.size
         count = sum(len(rows.weights) for rows in self._rows)
         size, first = own.size + count, own.size
         costs, caps, parts = np.append(self.costs, np.zeros(count)), {}, []

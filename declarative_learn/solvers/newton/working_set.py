@@ -20,15 +20,15 @@ _ROUNDS_THAT_DROP = 12  # after these, the set only grows, so it cannot cycle
 _MOST_BATCHES = 64  # of rows that live elsewhere, in search of a bound on an unbounded relaxation
 
 
-def working_size(program: Problem) -> int:
+def working_size(problem: Problem) -> int:
     """An optimum rests on at most one row per variable; twice that leaves room for a rough guess."""
-    return max(2 * program.design.size, 60)
+    return max(2 * problem.design.size, 60)
 
 
-def band_size(program: Problem) -> int:
+def band_size(problem: Problem) -> int:
     """The rows of a hinge to keep exactly. The dense method takes more for less than it costs to rule them out."""
-    size = program.design.size
-    return max(3 * size, min(1_000, 10_000_000 // size**2)) if is_dense(program) else working_size(program)
+    size = problem.design.size
+    return max(3 * size, min(1_000, 10_000_000 // size**2)) if is_dense(problem) else working_size(problem)
 
 
 def _distinct(rows: RowSubset) -> tuple[Array, Array]:
@@ -43,9 +43,9 @@ def _distinct(rows: RowSubset) -> tuple[Array, Array]:
 class BoundRows:
     """Bounds on rows: keep a few, add the worst violators, drop those with room."""
 
-    def __init__(self, program: Problem) -> None:
-        self._design, self._bounds = program.design, program.bounds
-        self._batch, self._rounds = working_size(program), 0
+    def __init__(self, problem: Problem) -> None:
+        self._design, self._bounds = problem.design, problem.bounds
+        self._batch, self._rounds = working_size(problem), 0
         self._kept: RowSubset = over_rows(_any_entries, self._design, self._bounds, np.zeros(0, int), 2 * self._batch)
         self._multipliers = self._kept.ids, np.zeros(len(self._kept))
 
@@ -116,9 +116,9 @@ class KinkRows:
     costs a hash of the data in each pass.
     """
 
-    def __init__(self, program: Problem, term: RowTerm, scores: Array, width: float) -> None:
-        self._design, self.term, self._batch = program.design, term, band_size(program)
-        self._is_limited, self._rise = program.design.access.is_limited, term.loss.high - term.loss.low
+    def __init__(self, problem: Problem, term: RowTerm, scores: Array, width: float) -> None:
+        self._design, self.term, self._batch = problem.design, term, band_size(problem)
+        self._is_limited, self._rise = problem.design.access.is_limited, term.loss.high - term.loss.low
         self.slopes = self._guessed = per_row(RowTerm.slopes, replace(term, loss=term.loss.smoothed(width)), scores)
         self._distances = per_row(np.abs, per_row(RowTerm.short, term, scores))
         self._prints: Array | None = None

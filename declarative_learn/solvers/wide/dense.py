@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import scipy.sparse as sp
 
 from ...compile.candidate import Outcome
 from ..base import Settings
@@ -19,7 +18,7 @@ def dense_step_cost(problem: WideProblem) -> float:
 
 def solve_densely(problem: WideProblem, start: Estimate, settings: Settings) -> Estimate:
     penalty, terms, units = problem.penalty, problem.terms, problem.units
-    X = problem.X.toarray() if sp.issparse(problem.X) else problem.X
+    X = problem.X if isinstance(problem.X, np.ndarray) else problem.X.toarray()
     data_rows = np.column_stack([X, np.ones(len(X)), np.zeros((len(X), len(units) - X.shape[1] - 1))])
     rows = np.vstack([data_rows, problem.G.toarray()])[terms.rows] * -terms.signs[:, None] / units
     soft, equal = np.isfinite(terms.caps), np.isinf(terms.floors)

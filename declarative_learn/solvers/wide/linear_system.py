@@ -17,6 +17,9 @@ _MAX_FACTOR_ORDER, _FEW_ROWS = 4_000, 500
 _STEPS_WITH_FACTOR, _MAX_STEPS = 50, 600
 
 Preconditioner = Callable[[Array], Array]
+Joint = tuple[
+    Array, Array, Array
+]  # some rows of A, in sets; and q and Σq, such that q q' / Σq comes off W for each set
 
 
 class Rows:
@@ -39,8 +42,8 @@ class Rows:
         """diag(rows) @ A @ diag(columns), as sparse as X is."""
         rest = np.zeros((self.n, len(columns) - self.d))
         rest[:, 0] = 1.0
-        if sp.issparse(self.X):
-            A = sp.vstack([sp.hstack([self.X, sp.csr_array(rest)], format="csr"), self.G], format="csr")
+        if not isinstance(self.X, np.ndarray):
+            A = sp.vstack([sp.hstack([self.X.tocsr(), sp.csr_array(rest)], format="csr"), self.G], format="csr")
             return sp.diags_array(rows) @ A @ sp.diags_array(columns)
         A = np.block([[self.X, rest], [self.G.toarray()]])
         A *= rows[:, None]
@@ -56,18 +59,21 @@ class LinearSystems:
         self._factor: Preconditioner | None = None
         self.steps = 0
 
-    def solve(self, diagonal: Array, weights: Array, target: Array, accuracy: float) -> Array:
+    def solve(self, diagonal: Array, weights: Array, joint: list[Joint], target: Array, accuracy: float) -> Array:
         X, G, n = self._problem.X, self._problem.G, self._problem.X.shape[0]
-        kept = np.flatnonzero(weights)
-        rows = Rows(X if weights[:n].all() else X[kept[kept < n]], G[kept[kept >= n] - n])
+        kept = np.flatnonzero((weights != 0) | (np.arange(len(weights)) < n * bool(joint)))
+        rows = Rows(X if joint or weights[:n].all() else X[kept[kept < n]], G[kept[kept >= n] - n])
         squares, weights = self._problem.column_squares(weights[:n]), weights[kept]
         order = min(len(kept), len(target))
-        can_factor = 0 < order <= _MAX_FACTOR_ORDER
+        can_factor = 0 < order <= _MAX_FACTOR_ORDER and not joint
         worth = 8 + order // 16  # about as many steps as a factor costs
 
         def run(precondition: Preconditioner, x: Array, limit: int) -> tuple[Array, bool]:
             def product(p: Array) -> Array:
-                return rows.combine(weights * rows.times(p)) + diagonal * p
+                bent = weights * (moves := rows.times(p))
+                for entries, q, sums in joint:
+                    bent[entries] -= (q * (np.einsum("ij,ij->j", q, moves[entries].reshape(q.shape)) / sums)).ravel()
+                return rows.combine(bent) + diagonal * p
 
             return self._conjugate_gradients(product, precondition, target, x, accuracy, limit)
 

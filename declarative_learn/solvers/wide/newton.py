@@ -7,6 +7,7 @@ minimises the smooth result. The rounding tightens from round to round. With no 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +15,7 @@ import scipy.sparse as sp
 from ...common.types import Array
 from ...compile.candidate import Outcome
 from ..base import Settings
-from .linear_system import LinearSystems
+from .linear_system import Joint, LinearSystems
 from .problem import Estimate, WideProblem
 
 _MAX_ROUNDS, _STEPS_PER_ROUND, _MAX_PRODUCTS = 100, 50, 30_000
@@ -48,10 +49,11 @@ def _minimise(
     problem: WideProblem, model: _Rounded, systems: LinearSystems, v: Array, settings: Settings
 ) -> tuple[Array, Array, int]:
     """One round: its end point, the margins there, and the number of steps."""
+    model.begin_round()
     margins, fallen, caution, steps = problem.margins(v), 0.0, 0.0, 0
     while steps < _STEPS_PER_ROUND:
-        gradient, diagonal, weights = model.derivatives(v, margins)
-        move = systems.solve(diagonal + caution * model.natural, weights, -gradient, 0.02)
+        gradient, diagonal, weights, joint = model.derivatives(v, margins)
+        move = systems.solve(diagonal + caution * model.natural, weights, joint, -gradient, 0.02)
         gain, shift = -float(gradient @ move), problem.margins(move)
         if not gain > 0 or settings.expired:
             break
@@ -94,12 +96,21 @@ class _Rounded:
         self.natural, self._on_kinks = natural, natural[self._kinked]
         self._damping = np.where(penalty.curvature > 0, 0.0, 1e-3 * natural)
 
+    def begin_round(self) -> None:
+        """Kinks across a row's several margins are rounded off by their own loss."""
+        self._smooth = []
+        for term, span in self._problem.terms.smooth:
+            if term.loss.has_joint_kinks:
+                width = float(np.median(term.weights / self._on_terms[span])) / self.stiffness
+                term = replace(term, loss=term.loss.smoothed(width), target=self._alpha[span] / term.weights)
+            self._smooth.append((term, span))
+
     def _multipliers(self, margins: Array) -> Array:
         terms = self._problem.terms
         alpha = np.clip(
             self._alpha + self.stiffness * self._on_terms * (self._aims - margins), terms.floors, terms.caps
         )
-        for loss, span in terms.smooth:
+        for loss, span in self._smooth:
             alpha[span] = -loss.gradient(margins[span])
         return alpha
 
@@ -114,8 +125,8 @@ class _Rounded:
         penalty = self._problem.penalty
         return penalty.curvature * v + penalty.cost + self._damping / self.stiffness * (v - self._anchor)
 
-    def derivatives(self, v: Array, margins: Array) -> tuple[Array, Array, Array]:
-        """The gradient, and the Hessian as a diagonal and a weight for each row."""
+    def derivatives(self, v: Array, margins: Array) -> tuple[Array, Array, Array, list[Joint]]:
+        """The gradient, and the Hessian as a diagonal, a weight for each row, and what joins a row's margins."""
         problem, terms, kinks = self._problem, self._problem.terms, self._kinks
         alpha, (nearest, resistance) = self._multipliers(margins), self._held(v[self._kinked])
         gradient = self._smooth_gradient(v) - problem.combine(alpha)
@@ -124,9 +135,12 @@ class _Rounded:
         is_held = (nearest == kinks.low) | (nearest == kinks.high) | ((nearest == 0) & (kinks.l1 > 0))
         diagonal[self._kinked] += self.stiffness * self._on_kinks * is_held
         weights = self.stiffness * self._on_terms * ((alpha > terms.floors) & (alpha < terms.caps))
-        for loss, span in terms.smooth:
-            weights[span] = loss.curvatures(margins[span])
-        return gradient, diagonal, problem.per_row(weights)
+        joint = []
+        for loss, span in self._smooth:
+            if (q := loss.curvatures(margins[span])).ndim == 2:
+                joint.append((terms.rows[span], q[:-1], np.maximum(q.sum(axis=0), 1e-300)))
+            weights[span] = q.ravel()[: len(loss.weights)]
+        return gradient, diagonal, problem.per_row(weights), joint
 
     def slope_along(self, v: Array, margins: Array, move: Array, shift: Array) -> Callable[[float], float]:
         first = self._smooth_gradient(v) @ move
@@ -142,8 +156,8 @@ class _Rounded:
     def unrest(self, v: Array, margins: Array) -> float:
         """What ending the round here would gain in the dual. Solving it far more finely than that is wasted."""
         on_terms, on_kinks = self._multipliers(margins) - self._alpha, self._held(v[self._kinked])[1] - self._resistance
-        for _, span in self._problem.terms.smooth:
-            on_terms[span] = 0.0
+        for term, span in self._problem.terms.smooth:
+            on_terms[span] *= term.loss.has_joint_kinks
         return float(on_terms @ (on_terms / self._on_terms) + on_kinks @ (on_kinks / self._on_kinks)) / self.stiffness
 
     def advance(self, v: Array, margins: Array) -> tuple[Array, Array]:

@@ -150,7 +150,10 @@ class WideProblem:
         gaps = np.abs(values - alpha * short)
         for loss, span in terms.smooth:
             values[span] = loss.weights * loss.loss.value(loss.arguments(margins[span]), loss.target)
-            alpha[span], gaps[span] = -loss.gradient(margins[span]), 0.0
+            if loss.loss.is_smooth:
+                alpha[span], gaps[span] = -loss.gradient(margins[span]), 0.0
+            else:
+                gaps[span] = values[span] - alpha[span] * loss.short(margins[span])
         violation = (np.where(terms.floors < 0, np.abs(short), short) / terms.sizes).max(where=is_hard, initial=0.0)
 
         kinked, flat, bend = penalty.kinked, penalty.flat, penalty.curvature * v

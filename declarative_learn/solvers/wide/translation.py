@@ -43,7 +43,7 @@ class Translation:
         for term in program.losses:
             if term.coefficient is None or term.coefficient < 0:
                 return "a loss stands in a constraint"
-            if not (term.loss.is_smooth or term.loss.is_kinked):
+            if not (term.loss.is_smooth or term.loss.is_kinked or term.loss.has_joint_kinks):
                 return "a loss gives no curvature"
         if not conic.is_separable:
             return "the penalty couples variables"
@@ -57,8 +57,8 @@ class Translation:
     def _data(self) -> tuple[Matrix, Array]:
         """The rows, and the centre that our intercept takes in: it is theta's, less centre @ w."""
         X, center = self.program.design.with_center()
-        if sp.issparse(X):
-            return X.astype(np.float64, copy=False), center
+        if not isinstance(X, np.ndarray):
+            return X, center
         # Dense rows share a large common part, which slows both methods unless it is taken off.
         return np.ascontiguousarray(X - center if center.any() else X, np.float64), np.zeros(len(center))
 
@@ -151,7 +151,7 @@ class Translation:
         slopes = {}
         for term, span in self._spans:
             x[term.column] = term.total(term.signs * margins[span])
-            if term.loss.is_kinked:
+            if not term.loss.is_smooth:
                 shares = alpha[span] / ((term.coefficient or 0.0) * term.weights)
                 slopes[term.column] = -np.bincount(terms.rows[span], shares, design.n_rows)
         z[self._general] = alpha[: len(self._general)]

@@ -1,0 +1,39 @@
+"""An offset that is given as a column of X."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..common.errors import unknown_name
+from . import inputs
+
+
+def offset_position(X: Any, offset: Any) -> int | None:
+    """None unless `offset` names a column."""
+    labels = inputs.column_labels(X)
+    if not isinstance(offset, str | Real | tuple) or (type(offset) is tuple and offset not in (labels or ())):
+        return None
+    names = labels or range(np.shape(X)[1])
+    if isinstance(offset, bool | float) and not labels or offset not in names:
+        hint = "" if labels else " X has no column labels, so give a position, or pass a DataFrame."
+        raise ValueError(f"{unknown_name('column for offset,', offset, names)}{hint}")
+    if len(names) == 1:
+        raise ValueError("X has no column but the offset. For a model with an intercept alone, add a column of zeros.")
+    return next(position for position, name in enumerate(names) if name == offset)
+
+
+def without_column(X: Any, position: int) -> tuple[Any, Any]:
+    """The other columns, and that one. The first or last column of an array comes off without a copy."""
+    width = X.shape[1]
+    others = (
+        slice(1, None)
+        if position == 0
+        else slice(-1)
+        if position == width - 1
+        else np.delete(np.arange(width), position)
+    )
+    if hasattr(X, "iloc"):
+        return X[list(X.columns[others])], X[X.columns[position]]
+    return X[:, others], X[:, [position]].toarray()[:, 0] if sp.issparse(X) else X[:, position]
