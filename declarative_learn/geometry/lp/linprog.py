@@ -13,7 +13,7 @@ from ...common.caller import warn_caller
 from ...common.errors import listing, unknown_name
 from ...data.inputs import require_positive
 from ...solvers import Perceptron, registry
-from ...solvers.base import Solver
+from ...solvers.base import Settings, Solver
 from ...solvers.first_order.trace import require_iteration_limit
 from .search import Search
 from .separation import FIRST_LOOSENESS, LinprogResult, lp_as_separation
@@ -46,12 +46,12 @@ def linprog(
     optimal [1. 3.] -7.0
     """
     _refuse_unsupported(method, callback, integrality)
-    deadline, rounds, verbose = _read_options(options or {})
+    settings, rounds = _read_options(options or {})
     named = registry.resolve(solver)
     if isinstance(solver, str) and isinstance(named, Perceptron):
         named = Perceptron(dilation=True)
     first = lp_as_separation(c, A_ub, b_ub, A_eq, b_eq, bounds, looseness=FIRST_LOOSENESS)
-    return Search(deadline, rounds, verbose).run(first, named)
+    return Search(settings, rounds).run(first, named)
 
 
 def _refuse_unsupported(method: Any, callback: Any, integrality: Any) -> None:
@@ -63,7 +63,7 @@ def _refuse_unsupported(method: Any, callback: Any, integrality: Any) -> None:
         raise ValueError("Integer variables cannot be found by separating points. Use scipy.optimize.milp.")
 
 
-def _read_options(options: Mapping[str, Any]) -> tuple[float, int, bool]:
+def _read_options(options: Mapping[str, Any]) -> tuple[Settings, int]:
     if not isinstance(options, Mapping):
         raise ValueError(f'options must be a dict, such as {{"time_limit": 10}}, not {options!r}.')
     given = {name: value for name, value in options.items() if value is not None}
@@ -72,4 +72,4 @@ def _read_options(options: Mapping[str, Any]) -> tuple[float, int, bool]:
     verbose = bool(given.pop("disp", False))
     if given:
         warn_caller(f"These options have no effect here: {listing(given)}.", OptimizeWarning)
-    return time.monotonic() + seconds, rounds, verbose
+    return Settings(deadline=time.monotonic() + seconds, verbose=verbose), rounds

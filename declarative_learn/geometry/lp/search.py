@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from ...numerics.conic import rescaled
 from ...program.builder import Program
 from ...solvers import Clarabel, HiGHS, Perceptron
-from ...solvers.base import Solver
+from ...solvers.base import Settings, Solver
 from ...statement.solution import Solution, Status
 from .separation import LinprogResult, Separation
 
@@ -20,8 +19,8 @@ _FEW_DIMENSIONS = 400  # up to here the dilating perceptron is quick, and it cop
 
 
 class Search:
-    def __init__(self, deadline: float, rounds: int, verbose: bool) -> None:
-        self._deadline, self._rounds, self._verbose = deadline, rounds, verbose
+    def __init__(self, settings: Settings, rounds: int) -> None:
+        self._settings, self._rounds = settings, rounds
         self._best = LinprogResult(Status.INACCURATE, "No plane was found.")
         self._planes, self._ending = 0, ""
 
@@ -44,7 +43,7 @@ class Search:
     @property
     def _goes_on(self) -> bool:
         unsettled = self._best.status is Status.INACCURATE
-        return unsettled and self._planes < self._rounds and time.monotonic() < self._deadline
+        return unsettled and self._planes < self._rounds and not self._settings.expired
 
     def _magnify(self, separation: Separation, solver: Solver) -> Separation:
         """Go on while the planes get nearer, and return the last points."""
@@ -64,11 +63,10 @@ class Search:
         colours = np.resize([1.0, -1.0], red.shape[0])
         p = Program(rescaled(red, colours, np.ones(red.shape[1])), colours, fit_intercept=False)
         p.subject_to(p.margins() >= 1, name="margins")
-        plane = p.solve(solver, time_limit=max(self._deadline - time.monotonic(), 1e-4))
+        plane = p.solve(solver, time_limit=self._settings.seconds_left)
         self._planes += 1
         self._ending = f"{plane.solver} found no nearer plane. Try another solver, or rescale the LP."
-        if self._verbose:
-            print(f"plane {self._planes:>3}  looseness {separation._looseness:.0e}  {plane.solver}", flush=True)
+        self._settings.report(f"plane {self._planes:>3}  looseness {separation._looseness:.0e}  {plane.solver}")
         return plane
 
     def _offer(self, result: LinprogResult) -> None:
