@@ -48,22 +48,19 @@ def errors(masses: Array, predicted: Array) -> float:
     return float(masses[predicted[:, None] != np.arange(masses.shape[1])].sum())
 
 
-def names_of(X: Any, matrix: Matrix) -> Sequence[Hashable]:
-    return inputs.column_labels(X) or range(matrix.shape[1])
-
-
 def in_words(name: Hashable) -> str:
     return f"x{name}" if isinstance(name, Integral) else str(name)
 
 
-def dense(matrix: Matrix, names: Sequence[Hashable]) -> Array:
+def names_and_cells(X: Any) -> tuple[Sequence[Hashable], Array]:
+    matrix = inputs.as_matrix(X)
     if (cells := matrix.shape[0] * matrix.shape[1]) > MOST_CELLS:
         raise ValueError(
             f"X has {cells:,} cells, and rules and trees are learnt from at most {MOST_CELLS:,}. "
             "Use a sample of the rows, or fewer columns."
         )
-    inputs.require_finite(matrix, names)
-    return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix)
+    inputs.require_finite(matrix, names := inputs.column_labels(X) or range(matrix.shape[1]))
+    return names, np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix)
 
 
 def require_boolean(matrix: Matrix, names: Sequence[Hashable]) -> None:

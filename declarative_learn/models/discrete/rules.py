@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -13,16 +14,15 @@ import scipy.sparse as sp
 
 from ...common.types import Array, Expression
 from ...data import inputs
-from ...data.inputs import warn_if_misaligned
 from ...program.builder import Program
-from ...solvers.base import Solver
+from ...solvers.base import Settings, Solver
 from ...statement.solution import Solution, Status
 from ..estimator.accuracy import Classifier
 from ..estimator.declared import declared
 from ..estimator.docstrings import documented
 from ..estimator.fitted import FittedEstimator
-from .base import TOL, Clock, counted_verdict, proven_bound
-from .examples import Examples, dense, errors, merged, names_of, require_boolean
+from .base import TOL, counted_verdict, proven_bound, settings_from
+from .examples import Examples, errors, merged, names_and_cells, require_boolean
 from .rule import Rule, levels, require_kind
 
 MOST_PROGRAM_CELLS = 2_000_000  # distinct rows times columns
@@ -96,7 +96,7 @@ class _Problem:
         is_rule = used.sum() <= self.most_features and m in levels(self.kind, used.sum())
         return self.counted(used, m) if is_rule else None
 
-    def greedy(self, clock: Clock) -> _Found:
+    def greedy(self, settings: Settings) -> _Found:
         """Add the most helpful feature at each step, for when the solver finds nothing better in time."""
         rows, gain = self.examples.rows, self.examples.masses @ [-1.0, 1.0]
         used, gains = np.zeros(rows.shape[1], bool), rows * gain[:, None]
@@ -108,7 +108,7 @@ class _Problem:
             used[column] = True
             found = self.counted(used.copy(), choices[level])
             best = found if best is None or found.beats(best) else best
-            if clock.left <= 0 or n >= best.used.sum() + 5:  # five steps without a gain
+            if settings.expired or n >= best.used.sum() + 5:  # five steps without a gain
                 break
         assert best is not None
         return best
@@ -165,12 +165,11 @@ class RuleClassifier(Classifier, FittedEstimator):
     def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[_Problem, Array]:
         require_kind(self.kind)
         self._require_target(y)
-        names = names_of(X, matrix := inputs.as_matrix(X))
+        names, cells = names_and_cells(X)
         most = self._most_features(len(names))
-        cells = dense(matrix, names)
         weights = inputs.as_weights(sample_weight, len(cells))
         classes, signs = inputs.as_labels(y, len(cells), weights)
-        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        inputs.warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
         require_boolean(cells[weights > 0], names)
         examples = merged(cells == 1, signs > 0, weights, 2)
         if not examples.masses.any(axis=0).all():
@@ -184,19 +183,19 @@ class RuleClassifier(Classifier, FittedEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the fewest errors, and then again for the fewest features that make no more."""
-        clock = Clock(self.time_limit)
+        settings = settings_from(began := time.monotonic(), self.time_limit)
         problem, classes = self._problem(X, y, sample_weight)
-        best, (p, cost, size) = problem.greedy(clock), problem.program()
+        best, (p, cost, size) = problem.greedy(settings), problem.program()
 
         def improved(best: _Found) -> tuple[_Found, Solution]:
-            solution = p.solve(self.solver, time_limit=max(clock.left, 1e-3))
+            solution = p.solve(self.solver, time_limit=max(settings.seconds_left, 1e-3))
             found = problem.read(solution)
             return found if found is not None and found.beats(best) else best, solution
 
         best, run = improved(best)
         bound = problem.examples.tightened(proven_bound(run))
         fewest_features = 1.0 if self.kind == "m_of_n" else 0.0
-        if best.used.sum() > fewest_features and best.errors - bound <= TOL * best.errors and clock.left > 0:
+        if best.used.sum() > fewest_features and best.errors - bound <= TOL * best.errors and not settings.expired:
             if cost.variables():
                 unit = best.errors or problem.examples.masses[problem.examples.masses > 0].min()
                 p.subject_to(cost / unit <= best.errors / unit, name="fewest errors")
@@ -204,7 +203,7 @@ class RuleClassifier(Classifier, FittedEstimator):
             best, run = improved(best)
             fewest_features = proven_bound(run) if run.status is Status.OPTIMAL else fewest_features
         doubt = "" if best.used.sum() < fewest_features + 0.5 else "A rule with fewer features may be as good."
-        solution = counted_verdict(run, clock, best.errors, bound, doubt=doubt)
+        solution = counted_verdict(run, settings, began, best.errors, bound, doubt=doubt)
         w, b = best.used.astype(float), 0.5 - best.m
         return self._replace_fit(
             inputs.column_labels(X),

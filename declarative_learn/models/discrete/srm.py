@@ -17,7 +17,6 @@ from sklearn.utils.metaestimators import available_if
 from ...common.errors import InfeasibleError
 from ...common.types import Array, Matrix
 from ...data import inputs
-from ...data.inputs import warn_if_misaligned
 from ...program.builder import Program
 from ...solvers.base import Solver
 from ..estimator.accuracy import Classifier
@@ -128,7 +127,7 @@ class StructuralRiskMinimizer(Classifier, FittedEstimator):
         inputs.require_finite(matrix, inputs.column_labels(X) or range(matrix.shape[1]))
         labels, weights = inputs.label_array(y, matrix.shape[0]), inputs.as_weights(sample_weight, matrix.shape[0])
         classes, dimensions = inputs.as_labels(labels, len(labels), weights)[0], self._dimensions(matrix)
-        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        inputs.warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
         if not any(hasattr(_last_step(each), "program") for each in self.estimators):
             warn_of_idle_parameters(self, ("solver", "time_limit"), "on estimators that are not stated as programs.")
         risk, models, rows = (1 - self.confidence) / len(dimensions), {}, []

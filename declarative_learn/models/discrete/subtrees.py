@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...common.types import Array
-from .base import Clock
+from ...solvers.base import Settings
 from .examples import Examples
 from .splits import Plan
 
@@ -32,14 +32,14 @@ class Subtrees:
         self.resolution = 8 * self._price  # the most by which the prices of a tree's splits can hide a better tree
         self._n_bins = len(self._value)
 
-    def search(self, depth: int, clock: Clock) -> tuple[Plan, bool]:
+    def search(self, depth: int, settings: Settings) -> tuple[Plan, bool]:
         """The best tree among the roots that there was time for, and whether those were all of them."""
         rows, root, least, untried = np.arange(len(self._bins)), None, np.inf, int(self._is_split.sum())
         for splits, costs in self._root_costs(rows, depth):
             untried -= len(splits)
             if len(costs) and costs.min() < least:
                 root, least = int(splits[costs.argmin()]), costs.min()
-            if clock.left <= 0:
+            if settings.expired:
                 break
         return self._plan(rows, root, depth), not untried
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
 from ...common.caller import warn_caller
 from ...common.types import Array
 from ...data import inputs
-from ...data.inputs import warn_if_misaligned
 from ...program.builder import Program
 from ...solvers import registry
 from ...solvers.base import Solver
@@ -16,8 +16,8 @@ from ...verify.verdict import unproven
 from ..estimator.accuracy import Classifier
 from ..estimator.declared import declared
 from ..estimator.fitted import FittedEstimator
-from .base import Clock, counted_verdict
-from .examples import dense, errors, in_words, merged, names_of
+from .base import counted_verdict, settings_from
+from .examples import errors, in_words, merged, names_and_cells
 from .nodes import Node, grown, leaf_masses, rule_lines
 from .splits import Plan, candidates, greedy_plan, most_splits
 from .subtrees import Subtrees
@@ -48,11 +48,11 @@ class _Training:
     """The checked rows that count, from which both the search and the program start."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, depth: int) -> None:
-        self.names = names_of(X, matrix := inputs.as_matrix(X))
-        cells = dense(matrix, self.names).astype(float, copy=False)
+        self.names, cells = names_and_cells(X)
+        cells = cells.astype(float, copy=False)
         weights = inputs.as_weights(sample_weight, len(cells))
         self.classes, labels = _classes(y, weights)
-        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        inputs.warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
         if not weights.all():
             cells, weights = cells[weights > 0], weights[weights > 0]
         self._unmerged = cells, labels, weights
@@ -68,8 +68,8 @@ class _Training:
         return errors(self.examples.masses, leaf_masses(tree, self.examples.rows, len(self.classes)).argmax(axis=1))
 
 
-def _about_candidates(count: int, n_possible: int) -> str:
-    if count == n_possible:
+def _about_candidates(cuts: list[Array], n_possible: int) -> str:
+    if (count := sum(map(len, cuts))) == n_possible:
         return f"The candidates are all {count:,} splits of the data."
     return (
         f"The candidates are {count:,} of the {n_possible:,} splits of the data: "
@@ -144,7 +144,7 @@ class OptimalTree(Classifier, FittedEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the tree. At the time limit it is the best so far, and no worse than the greedy tree."""
-        clock = Clock(self.time_limit)
+        settings = settings_from(began := time.monotonic(), self.time_limit)
         data = self._training(X, y, sample_weight)
         if registry.resolve(self.solver) is not None:
             warn_caller(
@@ -153,7 +153,7 @@ class OptimalTree(Classifier, FittedEstimator):
             )
         greedy, cuts, n_possible = data.splits()
         subtrees = Subtrees(data.examples, cuts)
-        best, is_complete = subtrees.search(data.depth, clock)
+        best, is_complete = subtrees.search(data.depth, settings)
         trees = [grown(plan, data.examples.rows, data.examples.masses) for plan in (best, greedy)]
         n_errors = data.errors(tree := min(trees, key=data.errors))
         bound = data.examples.tightened(data.errors(trees[0]) - subtrees.resolution if is_complete else 0.0)
@@ -167,7 +167,7 @@ class OptimalTree(Classifier, FittedEstimator):
             candidates_=dict(zip(data.names, cuts, strict=True)),
             n_errors_=n_errors,
             lower_bound_=min(bound, n_errors),
-            solution_=counted_verdict(run, clock, n_errors, bound, _about_candidates(sum(map(len, cuts)), n_possible)),
+            solution_=counted_verdict(run, settings, began, n_errors, bound, _about_candidates(cuts, n_possible)),
         )
 
     def _masses(self, X: Any) -> Array:

@@ -8,8 +8,7 @@ import numpy as np
 
 from ...common.types import Array
 from ...data import inputs
-from ...data.inputs import warn_if_misaligned
-from .examples import Examples, dense, merged, names_of, require_boolean
+from .examples import Examples, merged, names_and_cells, require_boolean
 from .rule import Rule, levels, require_kind
 
 MOST_COLUMNS = 20
@@ -25,10 +24,10 @@ def version_space(X: Any, y: Any, kind: str = "conjunction", *, max_errors: int 
     """
     require_kind(kind)
     allowed = inputs.require_count("max_errors", max_errors, least=0)
-    names = names_of(X, matrix := inputs.as_matrix(X))
-    require_boolean(cells := dense(matrix, names), names)
+    names, cells = names_and_cells(X)
+    require_boolean(cells, names)
     examples = merged(cells == 1, _is_positive(y, len(cells)), np.ones(len(cells)), 2)
-    warn_if_misaligned(X=X, y=y)
+    inputs.warn_if_misaligned(X=X, y=y)
     if examples.unavoidable_errors > allowed:
         return []
     columns = _usable_columns(examples, kind, allowed)
@@ -70,9 +69,7 @@ def _usable_columns(examples: Examples, kind: str, allowed: int) -> list[int]:
 
 def _survivors(rows: Array, masses: Array, kind: str, allowed: int) -> tuple[Array, Array]:
     """The rules that fit, each as a set of columns in bits and its m."""
-    sizes = np.zeros(1, np.int8)  # of each subset
-    for _ in range(rows.shape[1]):
-        sizes = np.concatenate([sizes, sizes + 1])
+    sizes = np.bitwise_count(np.arange(1 << rows.shape[1], dtype=np.int32)).astype(np.int8)  # of each subset
     by_size = [np.flatnonzero(sizes == n).astype(np.int32) for n in range(rows.shape[1] + 1)]
     groups = [(group, m) for n, group in enumerate(by_size) for m in levels(kind, n)]
     subsets = np.concatenate([group for group, _ in groups])
