@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from ..common.errors import listing
 from ..common.types import Array, Matrix
 from ..data import inputs
-from ..data.inputs import warn_if_misaligned
 from .estimator.accuracy import Classifier
 from .estimator.fitted import FittedEstimator
 
@@ -55,6 +55,10 @@ class Examples:
     classes: Array
     columns: list[Hashable] | None
 
+    def named(self, rows: Array) -> Any:
+        """Other rows under these columns' labels, if they have any."""
+        return rows if self.columns is None else pd.DataFrame(rows, columns=pd.Index(self.columns))
+
 
 class DenseClassifier(Classifier, FittedEstimator):
     def _examples(self, X: Any, y: Any) -> Examples:
@@ -68,7 +72,7 @@ class DenseClassifier(Classifier, FittedEstimator):
                 f"{_LEAST_RANGE:g}, which is the limit. Rescale it or drop it."
             )
         classes = inputs.classes_of(labels := inputs.label_array(y, len(rows)))
-        warn_if_misaligned(X=X, y=y)
+        inputs.warn_if_misaligned(X=X, y=y)
         return Examples(rows, inputs.class_positions(labels, classes), classes, columns)
 
     def _adopt(self, data: Examples, fitted: dict[str, Any]) -> Self:

@@ -19,10 +19,10 @@ from ..estimator.declared import declared
 from ..estimator.docstrings import NEIGHBORS, documented
 from ..estimator.fitted import Constraints
 from ..estimator.unused import warn_of_idle_parameters
-from .index import Index
+from .index import Index, blocks
 from .learned import ScaleLearner
 from .metrics import METRICS, embedded
-from .votes import Voting, blocks, leave_one_out_errors
+from .votes import Voting, leave_one_out_errors
 
 _MOST_LOO_PAIRS = 100_000_000  # rows times neighbours
 _ALWAYS_TRIED = 100  # neighbours, however many the rows
@@ -146,7 +146,7 @@ class NeighborsClassifier(NeighborSearch):
         """A block of rows at a time, since there may be thousands of classes."""
         X = self._features(X)
         voting = Voting(self.weights, self.beta, len(self.classes_))
-        for block in blocks(len(X), self.n_neighbors_ + voting.n_classes):
+        for block in blocks(np.arange(len(X)), self.n_neighbors_ + voting.n_classes):
             distances, rows = self._nearest(X[block[0] : block[-1] + 1])
             yield voting.totals(distances, self._labels[rows])
 

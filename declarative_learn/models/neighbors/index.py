@@ -17,6 +17,12 @@ _CACHE_CELLS = 1 << 16
 _PILOT_ROWS = 32
 
 
+def blocks(rows: Array, width: int, cells: int = _BLOCK_CELLS) -> list[Array]:
+    """These row positions, in runs that bound the memory of `width` values a row."""
+    step = max(cells // width, 1)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
 class Index:
     """Finds up to `most` neighbours among `points`."""
 
@@ -40,9 +46,8 @@ class Index:
             pilot = self._candidates(queries[:: len(queries) // _PILOT_ROWS], k, 8 * width)[0]
             width = int(np.quantile((pilot <= pilot[:, [k - 1]]).sum(axis=1), 0.95)) + 1
         while len(pending):
-            unsettled, step = [], max(_BLOCK_CELLS // width, 1)
-            for start in range(0, len(pending), step):
-                block = pending[start : start + step]
+            unsettled = []
+            for block in blocks(pending, width):
                 found, at, settled = self._candidates(queries[block], k, width)
                 distances[block], rows[block] = found[:, :k], at[:, :k]
                 unsettled.append(block[~settled])
@@ -60,9 +65,7 @@ class Index:
             # Measure again where rounding could change the order, or blur a distance near 0.
             gaps = np.diff(distances**2, axis=1).min(axis=1, initial=np.inf)
             unsure = np.flatnonzero((gaps <= 2 * rounding) | (distances[:, 0] ** 2 <= 1e8 * rounding))
-            step = max(_CACHE_CELLS // (width * queries.shape[1]), 1)
-            for start in range(0, len(unsure), step):
-                block = unsure[start : start + step]
+            for block in blocks(unsure, width * queries.shape[1], _CACHE_CELLS):
                 differences = self._points[rows[block]] - queries[block, None]
                 distances[block] = np.sqrt(np.einsum("ijk,ijk->ij", differences, differences))
         tied = np.flatnonzero((distances[:, 1:] <= distances[:, :-1]).any(axis=1))

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
-import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from ...common.caller import warn_caller
@@ -101,9 +100,7 @@ class ScaleLearner:
         gaps = (X[anchors] - X[rivals]) ** 2 - (X[anchors] - X[friends]) ** 2
         # A program has two classes. Negating a row together with its label leaves its margin as it was.
         signs = np.resize([1.0, -1.0], len(gaps))
-        rows = gaps * signs[:, None]
-        named = rows if self.data.columns is None else pd.DataFrame(rows, columns=pd.Index(self.data.columns))
-        p = Program(named, signs, fit_intercept=False)
+        p = Program(self.data.named(gaps * signs[:, None]), signs, fit_intercept=False)
         standardised = cp.multiply(np.where(variances > 0, variances, 1.0), p.w)
         p.minimize(0.5 * cp.sum_squares(standardised) + self.C * p.loss("hinge"))
         p.subject_to(p.w >= 0, name="scales are not negative")

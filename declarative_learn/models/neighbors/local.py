@@ -20,7 +20,7 @@ from ..dense_classifier import Examples
 from ..estimator.declared import declared
 from ..estimator.docstrings import NEIGHBORS, documented
 from .classifier import NeighborSearch, neighbor_count
-from .votes import blocks
+from .index import blocks
 
 
 @documented(*NEIGHBORS)
@@ -67,7 +67,7 @@ class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
     def _fitted_to(self, data: Examples, rows: Array) -> Any:
         """None if the rows are inseparable. Constraints that contradict each other are an error."""
         try:
-            return clone(self.estimator).fit(_named(data.X[rows], data), data.classes[data.labels[rows]])
+            return clone(self.estimator).fit(data.named(data.X[rows]), data.classes[data.labels[rows]])
         except Exception as error:
             if isinstance(error, InfeasibleError) and error.conflict is not None and error.conflict.rows:
                 return None
@@ -78,7 +78,7 @@ class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
         X = self._features(X)
         data = Examples(self._rows, self._labels, self.classes_, self._columns)
         shares, n_voted, classes = np.zeros((len(X), len(data.classes))), 0, pd.Index(data.classes)
-        for block in blocks(len(X), self.n_neighbors_):
+        for block in blocks(np.arange(len(X)), self.n_neighbors_):
             # Queries with the same neighbours share a fit.
             neighborhoods, which = np.unique(np.sort(self._nearest(X[block])[1]), axis=0, return_inverse=True)
             for number, members in pd.Series(block).groupby(which.ravel()):
@@ -89,9 +89,9 @@ class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
                     n_voted += len(queries) * (votes.max() < 1)
                 elif as_probabilities:
                     cells = np.ix_(queries, classes.get_indexer(model.classes_))
-                    shares[cells] = model.predict_proba(_named(X[queries], data))
+                    shares[cells] = model.predict_proba(data.named(X[queries]))
                 else:
-                    shares[queries, classes.get_indexer(model.predict(_named(X[queries], data)))] = 1.0
+                    shares[queries, classes.get_indexer(model.predict(data.named(X[queries])))] = 1.0
         if n_voted:
             warn_caller(
                 f"The estimator could not separate the neighbours of {n_voted:,} of {len(X):,} queries, so those "
@@ -112,7 +112,3 @@ class LocalClassifier(MetaEstimatorMixin, NeighborSearch):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = get_tags(self.estimator).classifier_tags.multi_class
         return tags
-
-
-def _named(X: Array, data: Examples) -> Any:
-    return X if data.columns is None else pd.DataFrame(X, columns=pd.Index(data.columns))

@@ -10,10 +10,9 @@ import numpy as np
 from ...common.errors import unknown_name
 from ...common.types import Array
 from ...data.inputs import require_positive
-from .index import Index, without_own
+from .index import Index, blocks, without_own
 
 _WEIGHTINGS = ("uniform", "distance", "exponential")
-_BLOCK_CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -49,16 +48,10 @@ class Voting:
         return totals
 
 
-def blocks(n_rows: int, width: int) -> list[Array]:
-    """Row positions, in runs that bound the memory of `width` values a row."""
-    step = max(_BLOCK_CELLS // width, 1)
-    return [np.arange(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
-
-
 def leave_one_out_errors(points: Array, labels: Array, voting: Voting, most: int) -> Array:
     """For k = 1 to `most`, how many rows their k nearest other rows misclassify."""
     index, errors = Index(points, most + 1), np.zeros(most, int)
-    for block in blocks(len(points), most + voting.n_classes):
+    for block in blocks(np.arange(len(points)), most + voting.n_classes):
         distances, rows = without_own(block, *index.nearest(points[block], most + 1))
         for rank, totals in enumerate(voting.running_totals(distances, labels[rows])):
             errors[rank] += np.count_nonzero(totals.argmax(axis=1) != labels[block])
