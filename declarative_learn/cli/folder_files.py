@@ -5,8 +5,7 @@ Dask's own reader takes the first file's columns and types for those of all, and
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,10 +18,11 @@ import pyarrow.parquet as pq
 from dask.utils import natural_sort_key
 
 from ..common.errors import listing
-from .parquet import DAMAGE, as_stored, excess_of
+from .parquet import as_stored, excess_of, readable
 from .tables import UNNAMED_INDEX, Table, all_named, require_distinct, strip_text
 
 _PIECE_BYTES = 128 * 2**20
+_CURE = "It must be whole, and every worker must find it at this path."
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -40,7 +40,7 @@ class Piece:
 
     def read(self, names: Sequence[str], first_line: int, keep: Sequence[str]) -> Table:
         """With its columns in the order of `names`, and its rows numbered from `first_line`."""
-        with _opened(self.file) as opened:
+        with readable(self.file, _CURE), pq.ParquetFile(self.file) as opened:
             stored = opened.read_row_groups(self.groups, use_threads=False, use_pandas_metadata=True)
             table = stored.to_pandas(use_threads=False).rename(columns=str)
         table = table.reset_index([name for name in self.labels if name in stored.column_names])
@@ -92,17 +92,6 @@ def _keys(path: Path, file: Path) -> dict[str, str | None]:
     return {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
 
 
-@contextmanager
-def _opened(file: str) -> Iterator[Any]:
-    try:
-        with pq.ParquetFile(file) as opened:
-            yield opened
-    except DAMAGE as error:
-        raise ValueError(
-            f"{file} cannot be read as Parquet ({error}). It must be whole, and every worker must find it at this path."
-        ) from error
-
-
 def _indexes(schema: Any) -> list[Any]:
     return list((schema.pandas_metadata or {}).get("index_columns", []))
 
@@ -113,7 +102,7 @@ def _counters(schema: Any) -> dict[str, Any]:
 
 
 def _pieces(file: str, keys: dict[str, str | None]) -> list[Piece]:
-    with _opened(file) as opened:
+    with readable(file, _CURE), pq.ParquetFile(file) as opened:
         schema, groups = opened.schema_arrow, list(map(opened.metadata.row_group, range(opened.num_row_groups)))
     stored = [name for name in schema.names if not name.startswith(UNNAMED_INDEX)]
     labels = *(name for name in _indexes(schema) if name in stored), *(n for n in _counters(schema) if n not in stored)
@@ -124,7 +113,7 @@ def _pieces(file: str, keys: dict[str, str | None]) -> list[Piece]:
         # An encoded column can be far smaller in the file than in memory.
         n_rows, size = n_rows + group.num_rows, size + max(group.total_byte_size, 8 * group.num_rows * len(names))
         if size >= _PIECE_BYTES or end == len(groups):
-            with _opened(file):
+            with readable(file, _CURE):
                 excess = excess_of(file, range(start, end), Path(file).stat().st_size)
             if excess:
                 raise ValueError(f"{file} {excess}")

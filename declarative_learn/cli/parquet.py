@@ -19,17 +19,18 @@ from .console import note
 from .tables import Table, all_named, require_distinct, strip_text, with_names
 from .unpacking import most_bytes, most_cells, read_bytes
 
-DAMAGE = (ValueError, OSError, NotImplementedError, TypeError, LookupError)
+_DAMAGE = (ValueError, OSError, NotImplementedError, TypeError, LookupError)
+_CURE = "Check it, or use --format."
 
 
 def read_parquet(path: Path, keep: Sequence[str]) -> Table:
     content = read_bytes(path)
-    with _readable(path):
+    with readable(path.name, _CURE):
         opened = pq.ParquetFile(pa.BufferReader(content))
         excess = excess_of(pa.BufferReader(content), range(opened.num_row_groups), path.stat().st_size)
     if excess:
         raise ValueError(f"{path.name} {excess}")
-    with _readable(path):
+    with readable(path.name, _CURE):
         cells = pd.read_parquet(io.BytesIO(content))
     if labels := [name for name in cells.index.names if name is not None and name not in cells.columns]:
         note_stored_index(labels)
@@ -45,11 +46,11 @@ def read_parquet(path: Path, keep: Sequence[str]) -> Table:
 
 
 @contextmanager
-def _readable(path: Path) -> Iterator[None]:
+def readable(name: str, cure: str) -> Iterator[None]:
     try:
         yield
-    except DAMAGE as error:
-        raise ValueError(f"{path.name} cannot be read as Parquet ({error}). Check it, or use --format.") from error
+    except _DAMAGE as error:
+        raise ValueError(f"{name} cannot be read as Parquet ({error}). {cure}") from error
 
 
 def note_stored_index(labels: Iterable[str]) -> None:
