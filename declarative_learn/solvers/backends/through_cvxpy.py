@@ -44,14 +44,10 @@ class ThroughCvxpy(ConicSolver):
     def default_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
         return {}
 
-    @property
-    def given_options(self) -> dict[str, Any]:
-        """CVXPY takes some solvers' options in a dict of their own. Ours may be given either way."""
-        options = dict(self.options)
-        return {**options.pop(self.options_key, {}), **options}
-
     def all_options(self, conic: ConicProgram, settings: Settings) -> dict[str, Any]:
-        return self.default_options(conic, settings) | self.given_options
+        """CVXPY takes some solvers' options in a dict of their own. Ours may be given either way."""
+        given = dict(self.options)
+        return {**self.default_options(conic, settings), **given.pop(self.options_key, {}), **given}
 
     def interpret(self, candidate: Candidate, result: Any) -> Candidate:
         """Correct CVXPY's reading of the solver's native result."""
