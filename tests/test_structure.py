@@ -46,7 +46,9 @@ def test_formulations_use_the_public_builder():
     assert not files_with(r"\b(p|primal|Program)\._", "models/*.py")
 
 
-@pytest.mark.parametrize("constraints", [dl.constraints.Sign(negative=[0, 1]), lambda p: p.w[0] + p.w[1] <= 0.1])
+@pytest.mark.parametrize(
+    "constraints", [dl.constraints.Sign(negative=[0, 1]), dl.constraints.Sign([0]), lambda p: p.w[0] + p.w[1] <= 0.1]
+)
 def test_a_constrained_fit_enters_few_files(constraints):
     entered, before = set(), sys.getprofile()
     model, table = dl.LogisticRegression(constraints=constraints), noisy(n=500)

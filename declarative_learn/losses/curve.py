@@ -23,6 +23,7 @@ class Curve(ABC):
     # stands in its first place. Its curvature is a q for each and one more, with Hessian diag(q) - q q' / Σq.
     width = 1
     level, low, high, bend = 0.0, -np.inf, np.inf, 0.0
+    band = np.inf  # half the width of its parabola. Where that is small, as Huber's may be, it is all but a kink
 
     @abstractmethod
     def value(self, m: Array, target: Any = None) -> Array: ...

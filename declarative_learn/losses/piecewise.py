@@ -24,6 +24,7 @@ class Piecewise(Curve):
     has_dual_form = True
 
     def __post_init__(self) -> None:
+        vars(self)["band"] = self.bend and self.bend * (self.high - self.low) / 2
         vars(self).update(
             is_smooth=bool(self.bend), is_kinked=not self.bend, is_quadratic=self.low == -self.high == -np.inf
         )

@@ -73,7 +73,7 @@ def test_every_estimator_with_constraints_can_tune_them():
     kinds = [kind for kind in ESTIMATORS.values() if "constraints" in kind._get_param_names()]
     assert len(kinds) > 8
     for kind in kinds:
-        model = kind(len) if kind is dl.ProgramClassifier else kind()
+        model = kind(len) if kind in (dl.ProgramClassifier, dl.ProgramRegressor) else kind()
         assert model.set_params(constraints__k=2, constraints=c.MaxFeatures(1)).constraints == c.MaxFeatures(2)
 
 

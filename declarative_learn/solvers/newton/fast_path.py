@@ -17,7 +17,7 @@ from ...data.passes import over_rows, per_row, stacked
 from ...statement.terms import RowTerm
 from ..base import Method, Settings
 from .multipliers import by_multipliers
-from .smoothing import FIRST_WIDTH, has_narrow_bend, narrow_the_band, smoothed
+from .smoothing import FIRST_WIDTH, narrow_the_band, smoothed
 from .steps import Iterate, Newton
 from .submodel import Submodel
 from .working_set import BoundRows, KinkRows, band_size
@@ -56,7 +56,7 @@ class FastPath(Method):
             return candidate
         here, hinges = history.start(problem) if history else warm_start(problem, settings), []
         kinked = [term for term in problem.losses if term.loss.is_kinked]
-        if kinked or has_narrow_bend(problem, FIRST_WIDTH / 16):
+        if kinked or any(0 < term.loss.band < FIRST_WIDTH / 16 for term in problem.losses):
             width = FIRST_WIDTH
             if design.n_rows > band_size(problem):
                 if history or here.steps:

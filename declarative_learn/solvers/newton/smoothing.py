@@ -28,11 +28,6 @@ def smoothed(problem: Problem, width: float) -> Problem:
     return replace(problem, losses=tuple(replace(term, loss=term.loss.smoothed(width)) for term in problem.losses))
 
 
-def has_narrow_bend(problem: Problem, width: float) -> bool:
-    """Whether some smooth loss is all but a kink, as Huber's is with a small threshold."""
-    return any(term.loss.is_smooth and term.loss.smoothed(width) is not term.loss for term in problem.losses)
-
-
 def narrow_the_band(
     problem: Problem,
     start: Iterate,
@@ -60,7 +55,8 @@ def narrow_the_band(
         before, crowd, is_close = crowd, _distinct_rows_in_band(problem, here, width), True
         # Where many rows lie exactly on the margin, the band never thins.
         stalled = width < 1e-2 and crowd > 0.7 * before
-        is_settled = (crowd <= enough or stalled) and not has_narrow_bend(problem, width / _SHRINK)
+        is_own = all(not 0 < term.loss.band < width / _SHRINK for term in problem.losses)
+        is_settled = (crowd <= enough or stalled) and is_own
         if is_settled or width < _NARROWEST or settings.expired:
             return here, width
         width /= _SHRINK

@@ -211,7 +211,8 @@ class _Path:
         excess = qp.G @ x - qp.h
         soft, hard = excess[: self.k] * qp.slopes, excess[self.k :]
         level = (np.abs(soft).mean() if self.k else 0.0) or size / max(self.m, 1)
-        room = np.maximum(-hard, np.abs(hard).mean() if hard.any() else 1.0)
+        # A start on its bounds, as the last step leaves it, would make their multipliers huge.
+        room = np.maximum(-hard, max(np.abs(hard).mean(), 1e-2 * np.abs(x).max()) if hard.any() else 1.0)
         if len(hard):  # their multipliers must start about large enough to hold the objective back
             rows, gradient = qp.G[self.k :], qp.H @ x + qp.c + (qp.slopes * (soft > 0)) @ qp.G[: self.k]
             level = max(level, np.mean(room * np.abs(rows @ gradient) / np.maximum((rows**2).sum(axis=1), 1e-300)))
