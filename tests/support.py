@@ -59,3 +59,8 @@ def optimum(X, y, loss, C=1.0, l1_ratio=0.0, weights=None, constraints=lambda w,
 def state_margins(p):
     """A `build` that stored pickles name."""
     p.subject_to(p.margins() >= 1)
+
+
+def least_absolute_residuals(p):
+    """Stored pickles refer to this function by name."""
+    p.minimize(p.penalty() + p.loss("absolute"))

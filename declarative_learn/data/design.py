@@ -125,7 +125,7 @@ class Design(MayBePartitioned):
 
     def over(self, X: Matrix, first_row: int | None = None) -> Design:
         """Other rows, in the same variables. With a `first_row`, they are one block among several."""
-        other = Design.__new__(Design)
+        other = Design.__new__(Design if self.source else type(self))  # a partition's rows are in memory
         vars(other).update(vars(self), source=None, first_row=first_row or 0, is_block=first_row is not None)
         vars(other).pop("_transposed", None)
         other._hold(X)

@@ -1,7 +1,7 @@
 """Pickles of fitted estimators from earlier releases. The files are never rewritten.
 
-Each holds, by name, a model, the rows and labels that it was fitted on, and what it then predicted. They were made
-with the lowest versions of the dependencies, whose own pickles later versions read.
+Each holds, by name, a model, the rows and labels that it was fitted on, and what it then predicted. Those in `v1`
+were made with the lowest versions of the dependencies, whose own pickles later versions read.
 """
 
 import gzip
@@ -15,12 +15,17 @@ from sklearn.base import clone
 import declarative_learn as dl
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-FILES = sorted((Path(__file__).parents[1] / "saved").glob("v*/estimators.pickle.gz"))
+SAVED = Path(__file__).parents[1] / "saved"
+FILES = sorted(SAVED.glob("v*/estimators.pickle.gz"))
+
+
+def unpickled(path):
+    return pickle.loads(gzip.decompress(path.read_bytes()))
 
 
 @pytest.fixture(scope="module", params=FILES, ids=lambda path: path.parent.name)
 def stored(request):
-    return pickle.loads(gzip.decompress(request.param.read_bytes()))
+    return unpickled(request.param)
 
 
 def test_each_predicts_the_same_clones_and_refits(stored):
@@ -33,16 +38,15 @@ def test_each_predicts_the_same_clones_and_refits(stored):
             assert np.allclose(again, then["predict"]) if again.dtype.kind == "f" else again.tolist() == then["predict"]
 
 
-def test_every_estimator_has_one(stored):
+def test_every_estimator_has_one():
     public = {name for name in dl.__all__ if hasattr(getattr(dl, name), "fit")}
-    assert public <= {type(model).__name__ for model, *_ in stored.values()}
+    assert public <= {type(model).__name__ for path in FILES for model, *_ in unpickled(path).values()}
 
 
 def test_programs_still_print_and_solve():
-    for path in FILES:
-        for name, (p, objective) in pickle.loads(
-            gzip.decompress(path.with_name("programs.pickle.gz").read_bytes())
-        ).items():
+    assert (paths := sorted(SAVED.glob("v*/programs.pickle.gz")))
+    for path in paths:
+        for name, (p, objective) in unpickled(path).items():
             s = p.solve()
             assert (s.status, s.objective) == ("optimal", pytest.approx(objective)), name
             assert str(p).startswith("minimize")

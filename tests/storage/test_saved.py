@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
-from support import noisy
+from support import least_absolute_residuals, noisy
 
 import declarative_learn as dl
 from declarative_learn.constraints import Bounds, IntegerWeights, MaxFeatures, MinRecall, Monotone, Sign
@@ -47,6 +47,10 @@ CASES = {
     "ellipse": (dl.EllipseClassifier(C=100), X, INSIDE),
     "scorecard": (dl.LinearClassifier("zero_one", np.inf, constraints=[MaxFeatures(1), IntegerWeights(-3, 3)]), X, Y),
     "regression": (dl.LinearRegression(constraints=Sign("<b>")), X, POINTS[:, 0] ** 2),
+    "quantile": (dl.LinearRegression(dl.losses.Quantile(0.9), 10), X, POINTS[:, 0] ** 2),
+    "poisson": (dl.LinearRegression("poisson", offset="<b>"), X, np.arange(24) % 4),
+    "program-regressor": (dl.ProgramRegressor(least_absolute_residuals), X, POINTS[:, 0] ** 2),
+    "multinomial": (dl.LogisticRegression(), X, np.arange(24) % 3),
     "rule": (dl.RuleClassifier("m_of_n"), X > 0, Y),
     "tree": (dl.OptimalTree(), X, INSIDE),
     "structural-risk": (dl.StructuralRiskMinimizer([dl.OptimalTree(1), dl.SoftMarginSVM()]), X, Y),
