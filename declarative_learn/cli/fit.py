@@ -176,7 +176,7 @@ def fit(model: Any, examples: Examples, rules_file: Path | None) -> Fit:
     solution = evidence.name_columns(p, examples.names).solve(model.solver, tol=model.tol, time_limit=model.time_limit)
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # `message` says it in options
-            model._adopt(examples.X, p, solution)
+            model._adopt(examples.X, p, solution, p._data)
     except (InfeasibleError, UnboundedError, SolverError):
         return Fit(examples, p, solution, None)
     model.classes_, model._encoding = examples.classes, examples.encoding

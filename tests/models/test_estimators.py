@@ -152,7 +152,7 @@ def test_the_users_arrays_are_left_alone():
         ({}, (FRAME.assign(b=1e200), y), "Column 'b'.*limit"),
         ({}, (FRAME[["a", "a"]], y), "more than one column named 'a'"),
         ({}, (X, y * 0), "only one class"),
-        ({"kernel": "rbf"}, (X, np.arange(120) % 3), "OneVsRestClassifier"),
+        ({"loss": "squared_hinge"}, (X, np.arange(120) % 3), "OneVsRestClassifier"),
         ({}, (X, np.where(y > 0, 1, np.nan)), "missing label"),
         ({}, (X[:0], y[:0]), "no rows"),
         ({}, (X, y[1:]), "y has length 119"),

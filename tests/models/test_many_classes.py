@@ -15,3 +15,8 @@ def test_multinomial_agrees_with_scikit_learn(n_rows):
     ours, theirs = dl.LogisticRegression(tol=1e-9).fit(X, y), LogisticRegression(tol=1e-10, max_iter=1000).fit(X, y)
     assert ours.solution_.status == "optimal"
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=1e-4)
+
+
+def test_a_kernel_names_the_way_out():
+    with pytest.raises(ValueError, match="OneVsRestClassifier"):
+        dl.SoftMarginSVM(kernel="rbf").fit(np.eye(6), np.arange(6) % 3)
