@@ -53,6 +53,8 @@ class LogisticRegression(Probabilities, KernelEstimator):
         check_is_fitted(self)
         if self._expansion is not None:
             raise ValueError('Under a kernel no column has a coefficient. Fit with kernel="linear".')
+        if len(self.classes_) > 2:
+            raise ValueError("coef_table takes two classes. Read coef_, or fit one class against the rest.")
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
         names = self._columns or list(range(self.n_features_in_))

@@ -20,3 +20,8 @@ def test_multinomial_agrees_with_scikit_learn(n_rows):
 def test_a_kernel_names_the_way_out():
     with pytest.raises(ValueError, match="OneVsRestClassifier"):
         dl.SoftMarginSVM(kernel="rbf").fit(np.eye(6), np.arange(6) % 3)
+
+
+def test_coef_table_says_that_it_takes_two_classes():
+    with pytest.raises(ValueError, match="takes two classes"):
+        dl.LogisticRegression().fit(np.eye(6), np.arange(6) % 3).coef_table()
