@@ -1,4 +1,4 @@
-"""The data that the benchmarks run on. Each loader returns (X, y), with y in {-1, +1}."""
+"""The data that the benchmarks run on. Each loader returns (X, y). With two classes, y is -1 or +1."""
 
 import gzip
 import os
@@ -101,10 +101,50 @@ def mnist_5k():
     return _dense(table[:, :-1] / 255), _signs(table[:, -1] % 2 == 0)
 
 
-def reuters_r8():
-    """The 5,485 training stories as sparse TF-IDF of words and pairs: "earn" against the rest."""
+def reuters_topics():
+    """The 5,485 training stories as sparse TF-IDF of words and pairs, and their eight topics."""
     with gzip.open(_shared("text/r8-train-all-terms.txt.gz"), "rt") as lines:
         topics, stories = zip(*(line.split("\t", 1) for line in lines), strict=True)
     X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(stories)
     X.sort_indices()
-    return X, _signs(np.array(topics) == "earn")
+    return X, np.array(topics)
+
+
+def reuters_r8():
+    """ "earn" against the rest."""
+    X, topics = reuters_topics()
+    return X, _signs(topics == "earn")
+
+
+def synthetic_targets(n_rows, n_columns, counts=False):
+    """The synthetic columns. True scores have standard deviation 1, and the noise has heavy tails or is Poisson's."""
+    X, random = synthetic(n_rows, n_columns)[0], np.random.default_rng(1)
+    scores = X @ random.standard_normal(n_columns)
+    scores /= scores.std()
+    return X, random.poisson(np.exp(scores)).astype(float) if counts else scores + random.standard_t(3, n_rows)
+
+
+def motor_claims():
+    """163,212 policies and their claim counts: raw numbers, dummy columns, and last the log of the exposure."""
+    table = pd.read_csv(_shared("regression/bemtpl97.csv.gz"))
+    levels = table[["coverage", "sex", "fuel", "use"]].assign(region=table["postcode"] // 1000).astype(str)
+    parts = table[["ageph", "bm", "power", "agec", "fleet"]], pd.get_dummies(levels, drop_first=True)
+    return _dense(pd.concat([*parts, np.log(table["expo"])], axis=1)), table["nclaims"].to_numpy(float)
+
+
+def diamonds():
+    """53,940 x 23, raw numbers and dummy columns, and the logarithm of the price."""
+    table = pd.read_csv(_shared("regression/diamonds.csv.gz"))
+    return _dense(pd.get_dummies(table.drop(columns="price"), drop_first=True)), np.log(table["price"].to_numpy())
+
+
+def letter():
+    """20,000 x 16, standardised, in 26 classes."""
+    table = pd.read_csv(_shared("multiclass/letter.csv.gz"))
+    return scale(_dense(table.drop(columns="lettr"))), table["lettr"].to_numpy(str)
+
+
+def satellite():
+    """6,435 x 36, standardised, in 6 classes."""
+    table = pd.read_csv(_shared("multiclass/satellite.csv.gz"))
+    return scale(_dense(table.drop(columns="classes"))), table["classes"].to_numpy(str)

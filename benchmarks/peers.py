@@ -34,7 +34,7 @@ class Peer:
         return replace(problem, penalised_intercept=self.penalises_intercept, signs=signs)
 
 
-def _decades(loosest, tightest=-10):
+def decades(loosest, tightest=-10):
     return tuple(10.0**power for power in range(loosest, tightest - 1, -1))
 
 
@@ -46,6 +46,10 @@ def _cvxpy(problem, tol):
         constraints.append(margins >= 1)
     else:
         cost += problem.C * cp.sum(cp.logistic(-margins) if problem.loss == "logistic" else cp.pos(1 - margins))
+    return solved_by_clarabel(cost, constraints, w, b, tol)
+
+
+def solved_by_clarabel(cost, constraints, w, b, tol):
     program = cp.Problem(cp.Minimize(cost), constraints)
     program.solve("CLARABEL", tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol, max_threads=threads())
     if w.value is None:
@@ -58,10 +62,14 @@ def _fitted(model, problem):
     return model.coef_.ravel(), model.intercept_[0]
 
 
-def _logistic(problem, tol, **options):
+def logistic_model(problem, tol, **options):
     model = LogisticRegression(tol=tol, max_iter=UNLIMITED, random_state=0, **options)
     strength = {"alpha": 1 / problem.C} if "alpha" in model.get_params() else {"C": problem.C}  # alpha from 1.10
-    return _fitted(model.set_params(**strength), problem)
+    return model.set_params(**strength)
+
+
+def _logistic(problem, tol, **options):
+    return _fitted(logistic_model(problem, tol, **options), problem)
 
 
 def _linear_svc(problem, tol):
@@ -109,24 +117,24 @@ def _rehline(problem, tol):
 
 
 CVXPY = Peer("CVXPY with Clarabel", _cvxpy, (1e-8,), takes_signs=True)  # Clarabel's default
-LOOSE_CVXPY = replace(CVXPY, ladder=_decades(-1))
-LINEAR_SVC = Peer("LinearSVC", _linear_svc, _decades(1), penalises_intercept=True)
-LIBSVM = Peer("SVC", _svc, _decades(-1))
-REHLINE = Peer("ReHLine", _rehline, _decades(-1), penalises_intercept=True, takes_signs=True, package="rehline")
+LOOSE_CVXPY = replace(CVXPY, ladder=decades(-1))
+LINEAR_SVC = Peer("LinearSVC", _linear_svc, decades(1), penalises_intercept=True)
+LIBSVM = Peer("SVC", _svc, decades(-1))
+REHLINE = Peer("ReHLine", _rehline, decades(-1), penalises_intercept=True, takes_signs=True, package="rehline")
 LIBLINEAR = [
     Peer(f"LIBLINEAR {form}", partial(_logistic, solver="liblinear", dual=dual), ladder, penalises_intercept=True)
-    for form, dual, ladder in (("primal", False, _decades(0)), ("dual", True, _decades(1)))
+    for form, dual, ladder in (("primal", False, decades(0)), ("dual", True, decades(1)))
 ]
 
 
 def _sklearn(*solvers):
-    return [Peer(f"scikit-learn {name}", partial(_logistic, solver=name), _decades(1)) for name in solvers]
+    return [Peer(f"scikit-learn {name}", partial(_logistic, solver=name), decades(1)) for name in solvers]
 
 
 # The likely winners come first, since the best time so far limits those that follow.
 LOGISTIC = [
     *_sklearn("newton-cholesky", "lbfgs", "newton-cg"),
-    *(Peer(f"glum {name}", partial(_glum, solver=name), _decades(2), package="glum") for name in ("irls-ls", "lbfgs")),
+    *(Peer(f"glum {name}", partial(_glum, solver=name), decades(2), package="glum") for name in ("irls-ls", "lbfgs")),
     *LIBLINEAR,
     *_sklearn("sag", "saga"),
 ]

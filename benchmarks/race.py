@@ -87,9 +87,9 @@ def _differences(problem, own):
     ]
 
 
-def race(X, y, options, *, peers, target, accuracy=1e-4, patience=None, **program):
+def race(X, y, options, *, peers, target, accuracy=1e-4, patience=None, kind=Problem, **program):
     """Measure the Problem that `program` describes. By default a peer may run a little past the target's time."""
-    problem, judge = Problem(X, y, **program), Judge()
+    problem, judge = kind(X, y, **program), Judge()
     installed = [peer for peer in peers if peer.installed]
     if not installed and not options.ours:
         raise Absent(f"{peers[0].package} is not installed")

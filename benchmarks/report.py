@@ -10,7 +10,7 @@ from timing import threads
 
 COLUMNS = ["Work", "Ours (s)", "Passes", "Error / violation", "Beside", "Its time (s)", "Its error / violation"]
 COLUMNS += ["We are", "Target", "Met", "Notes"]
-PACKAGES = ["numpy", "scipy", "numba", "cvxpy", "clarabel", "scikit-learn", "glum", "rehline"]
+PACKAGES = ["numpy", "scipy", "numba", "cvxpy", "clarabel", "scikit-learn", "glum", "rehline", "statsmodels"]
 
 
 def _line(cells):

@@ -40,21 +40,26 @@ def _path(X, y, options, loss):
     return Result(Side("ours", seconds, errors[0], 0.0), passes(seconds, X), 2.5, peer, note="the worst error of any C")
 
 
-def _extra_memory(shape, loss):
+def _extra_memory(shape, make, kind):
     """Peak resident memory of a fit beyond its data, as a share of X. It needs a new process."""
-    Problem(*data.synthetic(5000, shape[1]), loss).tight_weights()  # loads the compiled code
+    kind(*make(5000, shape[1])).tight_weights()  # loads the compiled code
     before = peak_bytes()
-    X, y = data.synthetic(*shape)
-    Problem(X, y, loss).estimator().fit(X, y)
+    X, y = make(*shape)
+    kind(X, y).estimator().fit(X, y)
     return max((peak_bytes() - before - X.nbytes - y.nbytes) / X.nbytes, 0.0)
 
 
 def _scaling(X, y, options, loss):
+    return scaling(X, y, options, data.synthetic, partial(Problem, loss=loss))
+
+
+def scaling(X, y, options, make, kind):
+    """`make(rows, columns)` gives the data, and `kind(X, y)` the Problem."""
     tenth = len(y) // 10
-    small = _fit(f"ours on {tenth:,} rows", Problem(X[:tenth], y[:tenth], loss))
-    large = _fit("ours", Problem(X, y, loss))
+    small = _fit(f"ours on {tenth:,} rows", kind(X[:tenth], y[:tenth]))
+    large = _fit("ours", kind(X, y))
     with closing(Child(X.shape)) as child:
-        _, extra = child.run(_extra_memory, loss)
+        _, extra = child.run(_extra_memory, make, kind)
     note = f"extra memory is {extra:.2f} of X's {X.nbytes / 1e6:,.0f} MB (target: under 0.5)"
     sound = extra < 0.5 and small.within(OUR_ACCURACY)
     return Result(large, passes(large.seconds, X), 1 / 11, small, note=note, sound=sound)
