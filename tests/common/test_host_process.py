@@ -121,7 +121,7 @@ def refuse(*args, **options):
 tempfile.TemporaryFile = refuse  # how Numba tries each folder
 import declarative_learn as dl
 print(dl.Perceptron().fit([[0.0], [1.0]], [0, 1]).predict([[2.0]]))
-from declarative_learn.solvers.iterative.loops import perceptron_passes
+from declarative_learn.solvers.first_order.loops import perceptron_passes
 print(perceptron_passes.stats.cache_path)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["[1]", "None"]

@@ -11,10 +11,11 @@ import sys, numpy as np, declarative_learn as dl
 random = np.random.default_rng(0)
 p = dl.SoftMarginSVM(C=1e4).program(random.standard_normal((20000, 60)), random.random(20000) > 0.5)
 solver = dl.solvers.registry.resolve(sys.argv[1])
-def announce(self, *arguments, original=type(solver).default_options):
+last_step = "resume" if sys.argv[1] == "clarabel" else "default_options"  # before the solver takes over
+def announce(self, *arguments, original=getattr(type(solver), last_step)):
     print("solving", flush=True)
     return original(self, *arguments)
-type(solver).default_options = announce
+setattr(type(solver), last_step, announce)
 try:
     p.solve(solver, tol=1e-12)
 except KeyboardInterrupt:

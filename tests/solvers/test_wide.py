@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import declarative_learn as dl
+from declarative_learn.solvers.base import Solver
 from declarative_learn.solvers.wide import solver
 from declarative_learn.solvers.wide.solver import WidePath
 
@@ -58,9 +59,13 @@ def words(seed, n, d, per_row=15):
     return X, np.where(scores > np.quantile(scores, 0.6), 1.0, -1.0)
 
 
+class NamedWidePath(WidePath, Solver):
+    """Only a `Solver` can be asked for."""
+
+
 def wide_only(p):
     """Named, so that no other route can cover for it."""
-    solution = p.solve(solver=WidePath())
+    solution = p.solve(solver=NamedWidePath())
     assert solution.status == "optimal", solution.message
     return solution
 
