@@ -11,7 +11,7 @@ import sys, numpy as np, declarative_learn as dl
 random = np.random.default_rng(0)
 p = dl.SoftMarginSVM(C=1e4).program(random.standard_normal((20000, 60)), random.random(20000) > 0.5)
 solver = dl.solvers.registry.resolve(sys.argv[1])
-last_step = "resume" if sys.argv[1] == "clarabel" else "default_options"  # before the solver takes over
+last_step = "solve_conic" if sys.argv[1] == "clarabel" else "default_options"  # before the solver takes over
 def announce(self, *arguments, original=getattr(type(solver), last_step)):
     print("solving", flush=True)
     return original(self, *arguments)
