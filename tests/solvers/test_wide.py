@@ -60,7 +60,9 @@ def words(seed, n, d, per_row=15):
 
 
 class NamedWidePath(WidePath, Solver):
-    """Only a `Solver` can be asked for."""
+    """Only a `Solver` can be asked for. It gets the form that "auto" gives the wide path."""
+
+    expands_losses = False
 
 
 def wide_only(p):
