@@ -36,6 +36,7 @@ def improving_direction(lowered: Lowered, own: Array, gain: Array) -> Array | No
     conic, design, size = lowered.conic, lowered.statement.data.design, lowered.own_size
     own = np.where((conic.curvature[:size] > 0) & ~conic.coupled[:size], 0.0, own)
     own[lowered.loss_columns] = 0.0
+    own = _without_shifts(own, lowered.free_shifts)
     squares = conic.square_roots(conic.coupled | (np.arange(conic.size) >= size))
     # These must all be 0 or, in their cones, non-negative.
     rows = sp.vstack([-conic.A, sp.csr_array(-conic.c[None]), squares], format="csr")
@@ -44,7 +45,7 @@ def improving_direction(lowered: Lowered, own: Array, gain: Array) -> Array | No
     for _ in range(_ROUNDS):
         if not own.any() or not np.isfinite(own).all():
             return None
-        theta, quota = own[: design.size], 2 * np.count_nonzero(own[: design.size]) + 20
+        theta, quota = _without_shifts(own[: design.size], design.shifts), 2 * np.count_nonzero(own[: design.size]) + 20
         about = design, lowered.bounds, lowered.losses, theta, quota
         broken, best = over_rows(_broken_rows, *about, merge=(lambda a, b, most=quota: stacked(a, b)[:most], max))
         y = lowered.completed(own, _moves(design.raw, theta)[0] if lowered.row_maps else own)
@@ -59,6 +60,13 @@ def improving_direction(lowered: Lowered, own: Array, gain: Array) -> Array | No
         is_held, held = is_held | fails, broken if held is None else stacked(held, broken)
         own = _projected(lowered, own, held, rows[is_held])
     return None
+
+
+def _without_shifts(theta: Array, shifts: Array) -> Array:
+    """A shift moves no row. Left in, its size would let real moves pass for rounding."""
+    theta = theta.copy()
+    theta[shifts] -= np.sort(theta[shifts], axis=1)[:, [shifts.shape[1] // 2]]
+    return theta
 
 
 def _moves(X: Matrix, theta: Array) -> tuple[Array, Array]:
