@@ -38,17 +38,19 @@ class Path:
         self.rest = np.zeros(len(self.x))  # what rounding has taken off x
         count, mu, self._cones = rows.n_scalar, rows.first_mu, rows.lowered.conic.cones
         self._has_low, self._has_high = np.isfinite(rows.low), np.isfinite(rows.high)
-        self._is_equality = ~self._has_low & (rows.bend == 0)
+        self._is_equality = ~self._has_low & (rows.bend == 0) & ~rows.is_smooth
         self._typical = typical = mu / rows.sizes
         share = np.minimum(rows.lowered.score_unit / rows.sizes[:count], 1.0) / 2
         alpha = np.where(self._has_high, rows.high * share, typical[:count])
         alpha[rows.n_data :] = typical[rows.n_data : count]
         alpha = np.where(rows.low == 0, alpha, np.where(rows.high == 0, rows.low * share, 0.0))
+        alpha = np.where(np.isinf(alpha), -typical[:count], alpha)
+        self._touching = np.zeros(count)  # for each smooth row, the argument at which its multiplier is the slope
         self.alpha = np.append(alpha, dual_cones.inside(self._cones, typical[count:]))
         self._from_low = np.where(self._has_low, alpha - rows.low, 1.0)
         self._from_high = np.where(self._has_high, rows.high - alpha, 1.0)
         # A constraint that starts far from its limit keeps that distance, and so starts off the path's centre.
-        distance = np.where(self._has_high | (rows.bend > 0), 0.0, np.abs(rows.arguments(self.x)[:count]))
+        distance = np.abs(rows.arguments(self.x)[:count]) * ~(self._has_high | (rows.bend > 0) | rows.is_smooth)
         self._below = self._has_low * np.maximum(mu / self._from_low, distance)
         self._above = self._has_high * mu / self._from_high
         curved = self._cones.block_max(np.abs(rows.lowered.conic.b))[self._cones.linear :] * typical[count:]
@@ -56,12 +58,16 @@ class Path:
         share = abs(rows.objective(self.x, rows.arguments(self.x))) / max(self._degree, 1)
         self._cone_mu = max(float(curved.max(initial=mu)), share)
         self._pairs = max(self._has_low.sum() + self._has_high.sum() + self._degree, 1)
+        self._touch(rows.arguments(self.x))
+
+    def _touch(self, near: Array) -> None:
+        for smooth in self.rows.smooth.values():
+            self._touching[smooth.entries] = smooth.arguments_at(self.alpha[smooth.entries], near[smooth.entries])
 
     def conjugate_slopes(self) -> Array:
         rows = self.rows
-        return np.where(
-            rows.is_entropy, np.log(self._from_low / self._from_high), rows.bend * self.alpha[: rows.n_scalar]
-        )
+        others = self._touching + rows.bend * self.alpha[: rows.n_scalar]
+        return np.where(rows.is_entropy, np.log(self._from_low / self._from_high), others)
 
     def follow(self, precision: float, settings: Settings) -> Outcome:
         rows, unmet, exactly, stalled = self.rows, 1.0, False, 0
@@ -86,7 +92,8 @@ class Path:
             self._take(step, length, target)
             unmet *= 1 - length
             if gap <= precision * size and unmet <= 1e-16 and is_central:
-                stalled += 1
+                # Smooth rows may have no barrier, so their gap is small from the start.
+                stalled += not rows.smooth or step.change <= 1e4 * precision * size
                 if step.change <= precision * size or stalled > 4:  # noise in the scores sets a floor
                     return Outcome.SOLVED
             if settings.expired:
@@ -97,6 +104,9 @@ class Path:
         rows, alpha = self.rows, self.alpha[: self.rows.n_scalar]
         low, high, caps = (each[rows.is_entropy] for each in (self._from_low, self._from_high, rows.high))
         conjugates = 0.5 * rows.bend @ alpha**2 + low @ np.log(low / caps) + high @ np.log(high / caps)
+        for smooth in rows.smooth.values():
+            touching = self._touching[smooth.entries]
+            conjugates += alpha[smooth.entries] @ touching - smooth.values(touching).sum()
         return float(self.alpha @ arguments - conjugates + rows.cost @ self.x + rows.lowered.conic.constant)
 
     def _holds(self, arguments: Array) -> bool:
@@ -121,6 +131,8 @@ class Path:
         rows, count, mu = self.rows, self.rows.n_scalar, gap / self._pairs
         low, high, below, above = self._from_low, self._from_high, self._below, self._above
         stiffness = np.where(rows.is_entropy, 1 / low + 1 / high, rows.bend) + below / low + above / high
+        for smooth in rows.smooth.values():
+            stiffness[smooth.entries] += 1 / smooth.curvatures(self._touching[smooth.entries])
         # An equality is as stiff as an inequality that binds. The error that this allows vanishes with mu.
         weight = np.abs(self.alpha[:count]) + self._typical[:count]
         stiffness = np.where(self._is_equality, 1e-2 * (mu or least_gap) / weight**2, stiffness)
@@ -141,6 +153,9 @@ class Path:
             d_below, d_above = (on_low - below * move) / low - below, (on_high + above * move) / high - above
             shares = [-move / low * self._has_low, move / high * self._has_high]
             shares += [-change[now > 0] / now[now > 0] for change, now in ((d_below, below), (d_above, above))]
+            shares += [
+                each.flattening(self._touching[each.entries], move[each.entries]) for each in rows.smooth.values()
+            ]
             longest = 1 / np.concatenate(shares).max(initial=1e-9)
             shift[:count] = move
             if curved is not None:
@@ -172,3 +187,4 @@ class Path:
         self._from_low, self._from_high = self._from_low + self._has_low * move, self._from_high - self._has_high * move
         self._below, self._above = self._below + length * step.below, self._above + length * step.above
         self._cone_mu += length * (target - self._cone_mu)
+        self._touch(self._touching)

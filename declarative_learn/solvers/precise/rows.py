@@ -19,6 +19,7 @@ from ...data.design import typical_sizes
 from ...numerics.conic import inherited_units, row_max
 from ...numerics.exact import exact_product
 from ...numerics.least_norm import FEW_ROWS, LeastNorm
+from .smooth import SmoothRows
 
 _FEW_HELPERS = 100
 
@@ -36,10 +37,15 @@ class Rows:
         parts: list[tuple[Any, ...]] = [
             (bounds.rows, bounds.signs, bounds.lower, 0.0, 1.0 if self.is_elastic else np.inf, 0.0, False, 0.0)
         ]
+        self.smooth: dict[int, SmoothRows] = {}  # by the loss's column
         for term in lowered.losses:
             form, rows = term.loss, np.flatnonzero((term.coefficient or 0.0) * term.weights)
             scale = (term.coefficient or 0.0) * term.weights[rows]
             ends, worth = (form.low * scale, form.high * scale), scale * lowered.units[term.column]
+            if not form.has_dual_form:
+                first = sum(len(part[0]) for part in parts)
+                self.smooth[term.column] = smooth = SmoothRows(term[rows], scale, slice(first, first + len(rows)), unit)
+                ends = smooth.low, smooth.high
             parts.append((rows, term.signs[rows], term.levels[rows], *ends, form.bend / scale, form.is_entropy, worth))
         self._ends = np.cumsum([len(part[0]) for part in parts])
         columns = map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True))
@@ -65,6 +71,9 @@ class Rows:
         self.high = np.append(high, np.full(count + cones.linear, np.inf))
         self.bend = np.concatenate([bend, np.ones(count), np.zeros(cones.linear)])
         self.is_entropy = np.append(is_entropy, np.zeros(count + cones.linear, bool))
+        self.is_smooth = np.zeros(self.n_scalar, bool)
+        for smooth in self.smooth.values():
+            self.is_smooth[smooth.entries] = True
 
         self.far = _far_rows(centred[:, : data.n_features])
         self.first_x = np.zeros(lowered.own_size)
@@ -121,11 +130,12 @@ class Rows:
     def objective(self, x: Array, arguments: Array) -> float:
         """Constraints count as met."""
         a, low, high, bend = arguments[: self.n_scalar], self.low, self.high, self.bend
-        curved, kinked = bend > 0, (bend == 0) & ~self.is_entropy & np.isfinite(high)
+        curved, kinked = bend > 0, (bend == 0) & ~self.is_entropy & ~self.is_smooth & np.isfinite(high)
         best = np.clip(a[curved] / bend[curved], low[curved], high[curved])
         total = best @ (a[curved] - 0.5 * bend[curved] * best)
         total += np.maximum(low[kinked] * a[kinked], high[kinked] * a[kinked]).sum()
         total += high[self.is_entropy] @ np.logaddexp(0.0, a[self.is_entropy])
+        total += sum(smooth.values(a[smooth.entries]).sum() for smooth in self.smooth.values())
         return float(total + self.cost @ x + self.lowered.conic.constant)
 
     def shortfall(self, arguments: Array) -> float:
@@ -148,7 +158,7 @@ class Rows:
         n, (on_bounds, *of_losses, rest) = len(self._X), np.split(np.arange(len(alpha)), self._ends)
         for term, entries in zip(self.lowered.losses, of_losses, strict=True):
             rows = self._data_rows[entries]
-            if term.loss.is_entropy:
+            if term.loss.is_entropy or term.column in self.smooth:
                 found.touching[term.column] = np.bincount(rows, term.loss.level - conjugate_slopes[entries], n)
             else:
                 found.slopes[term.column] = -np.bincount(

@@ -25,7 +25,10 @@ class PrecisePath(Method):
     snaps, is_last_word = False, True
 
     def form(self, forms: Forms) -> Lowered:
-        is_direct = all(term.loss.has_dual_form and term.coefficient is not None for term in forms.compact.losses)
+        is_direct = all(
+            (term.loss.has_dual_form or (term.loss.is_smooth and term.loss.width == 1)) and term.coefficient is not None
+            for term in forms.compact.losses
+        )
         return forms.compact if is_direct else forms.expanded
 
     def refusal(self, forms: Forms) -> str | None:
