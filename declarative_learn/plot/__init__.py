@@ -5,5 +5,15 @@ from .coefficients import regularization_path, weights
 from .curves import losses, traces
 from .hulls import conflict
 from .lift import circle_lift
+from .regression import fitted
 
-__all__ = ["circle_lift", "conflict", "decision_boundary", "losses", "regularization_path", "traces", "weights"]
+__all__ = [
+    "circle_lift",
+    "conflict",
+    "decision_boundary",
+    "fitted",
+    "losses",
+    "regularization_path",
+    "traces",
+    "weights",
+]

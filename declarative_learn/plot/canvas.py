@@ -26,9 +26,9 @@ def axes(ax: Axes | None, height: float = 4.8, projection: str | None = None) ->
     return plt.figure(figsize=(6.4, height), layout="constrained").add_subplot(projection=projection)
 
 
-def label(name: object) -> str:
+def label(name: object, longest: int = _LONGEST) -> str:
     text = TEXT.words(name)
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]}…{text[1 - _LONGEST // 2 :]}"
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
 
 
 def legend(ax: Axes, entries: Iterable[tuple[Any, object]], **style: Any) -> None:
@@ -41,4 +41,6 @@ def legend(ax: Axes, entries: Iterable[tuple[Any, object]], **style: Any) -> Non
 
 def legend_above(ax: Axes, entries: Iterable[tuple[Any, object]]) -> None:
     """Where it hides no row."""
-    legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    entries = list(entries)
+    ncols = 3 if len(entries) <= 9 else max(3, 70 // (8 + sorted(len(label(name)) for _, name in entries)[-3]))
+    legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=ncols, frameon=False)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ def weights(
     """A bar for each weight, with its bounds. Past `top`, the largest, and up to half that are held at a bound.
 
     `Sign` and `Bounds` are read from the model. Bounds written by hand need the data of the fit: pass X and y.
+    With three or more classes, a column has a bar for each.
     """
     if isinstance(model, Pipeline):
         model, X = model[-1], model[:-1].transform(X) if X is not None and len(model) > 1 else X
@@ -52,10 +54,11 @@ def weights(
     if held[shown].any():
         rings = ax.scatter(w[shown][held[shown]], places[held[shown]], 200, facecolors="none", edgecolors=INK)
         entries.append((rings, "at its bound"))
-    ax.set_yticks(places, [label(names[j]) for j in shown], **AS_TEXT)
+    ax.set_yticks(places, [_title(names[j]) for j in shown], **AS_TEXT)
     ax.set_ylim(len(shown) - 0.3, -0.7)
     ax.locator_params(axis="x", nbins=5)
-    heading = "weight" if len(shown) == len(w) else f"weight ({len(shown)} of {len(w):,} columns)"
+    what = " columns" * (len(np.atleast_2d(model.coef_)) == 1)
+    heading = "weight" if len(shown) == len(w) else f"weight ({len(shown)} of {len(w):,}{what})"
     ax.set_xlabel(heading if is_complete else f"{heading}\n(pass X and y to draw bounds written by hand)")
     if entries:
         legend_above(ax, entries)
@@ -77,22 +80,42 @@ def regularization_path(models: Iterable[Any], *, top: int = 10, ax: Axes | None
     places = np.where(finite, Cs, 10 * Cs[finite].max(initial=0) or 1.0)
     if len(rest := order[top : top + _MOST_FAINT]):
         ax.plot(places, W[:, rest], color=GREY, linewidth=0.5, alpha=0.4)
-    entries = [(ax.plot(places, W[:, j], marker=".")[0], names[0][j]) for j in order[:top]]
+    entries = [(ax.plot(places, W[:, j], marker=".")[0], _title(names[0][j])) for j in order[:top]]
     ax.set(xscale="log", xlabel="C" if finite.all() else "C (the last point is C = ∞)", ylabel="weight")
     legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
 
+class _OfClass(NamedTuple):
+    column: Any
+    of_class: Any
+
+
+def _title(name: Any) -> str:
+    """Each part is shortened by itself, so that a long column's name never hides the class."""
+    return f"{label(name.column, 18)}: {label(name.of_class, 12)}" if isinstance(name, _OfClass) else label(name)
+
+
 def _named_weights(model: Any) -> tuple[Sequence[Any], Array]:
+    """With three or more classes, all of one column's weights, and then the next column's."""
     check_is_fitted(model)
-    if not hasattr(model, "coef_") or len(np.atleast_2d(model.coef_)) != 1:
+    W, classes = np.atleast_2d(getattr(model, "coef_", np.zeros((0, 0)))), getattr(model, "classes_", ())
+    is_by_class = len(W) == len(classes) > 2 and not hasattr(model, "n_support_")  # SVC's rows are pairs of classes
+    if len(W) != 1 and not is_by_class:
         raise ValueError(
-            f"This {type(model).__name__} has no single weight per column. Pass a regression, or a linear "
-            "model of two classes with no kernel."
+            f"This {type(model).__name__} has no weight for each column, or for each column and class. Pass a "
+            "regression of one target, or a linear classifier with no kernel."
         )
-    w = np.ravel(model.coef_)
+    names = _columns(model) or libsvm_indices(model) or range(W.shape[1])
+    return [_OfClass(name, each) for name in names for each in classes] if is_by_class else names, W.T.ravel()
+
+
+def _columns(model: Any) -> list[Any]:
+    """What constraints call the columns that have weights. It is empty where they simply count from 0."""
     names = getattr(model, "_columns", None) or list(getattr(model, "feature_names_in_", ()))
-    return names or libsvm_indices(model) or range(len(w)), w
+    if (at := getattr(model, "_offset_position", None)) is None:
+        return names
+    return [name for j, name in enumerate(names or range(model.n_features_in_)) if j != at]
 
 
 def _largest_first(sizes: Array, top: int) -> Array:
@@ -108,13 +131,30 @@ def _limits(model: Any, X: Any, y: Any, row_data: Any) -> tuple[Array, Array, bo
         list(rules.values()) if isinstance(rules, Mapping) else rules if isinstance(rules, list | tuple) else [rules]
     )
     is_complete = all(type(rule) in vars(constraints).values() for rule in rules) and not hasattr(model, "build")
+    W = np.atleast_2d(model.coef_).T
+    low, high = np.full(W.shape, -np.inf), np.full(W.shape, np.inf)
     if X is not None and not is_complete:
         model._features(X)
-        p, is_complete = model.program(X, y, row_data=row_data), True
-    else:
-        blank, columns = np.zeros((1, model.coef_.size)), getattr(model, "_columns", None)
+        low, high = (each[: W.size].reshape(W.shape) for each in _box(model.program(X, y, row_data=row_data)))
+        is_complete = True
+    simple = [rule for rule in rules if isinstance(rule, constraints.Sign | constraints.Bounds)]
+    for of_class in {rule.of_class for rule in simple}:
+        blank, columns = np.zeros((1, len(W))), _columns(model)
         p = Program(pd.DataFrame(blank, columns=columns) if columns else blank)
         p.minimize(p.penalty())
-        if simple := [rule for rule in rules if isinstance(rule, constraints.Sign | constraints.Bounds)]:
-            p.subject_to(simple)
-    return *Forms(p._statement()).compact.weight_limits(), is_complete
+        p.subject_to([replace(rule, of_class=None) for rule in simple if rule.of_class == of_class])
+        (floors, ceilings), k = _box(p), 0
+        if W.shape[1] > 1:  # the rule is about the weight less the classes' mean
+            k, floors, ceilings = (
+                list(model.classes_).index(of_class),
+                floors + W.mean(axis=1),
+                ceilings + W.mean(axis=1),
+            )
+        elif of_class is not None and of_class == model.classes_[0]:
+            floors, ceilings = -ceilings, -floors
+        low[:, k], high[:, k] = np.maximum(low[:, k], floors), np.minimum(high[:, k], ceilings)
+    return low.ravel(), high.ravel(), is_complete
+
+
+def _box(p: Program) -> Array:
+    return np.array(Forms(p._statement()).compact.weight_limits())

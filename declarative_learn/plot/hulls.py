@@ -1,4 +1,4 @@
-"""Why two classes cannot be separated: a few rows of each, whose hulls meet."""
+"""Why classes cannot be separated: a few rows of each, whose hulls meet."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..common.types import Array
 from ..models.separator import LinearSeparator
 from ..statement.solution import Conflict, Status
 from .canvas import INK, axes, legend_above
-from .rows import STYLES, Rows, dense, name_axes
+from .rows import Rows, dense, name_axes, style_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +23,8 @@ def conflict(X: Any, y: Any, conflict: Conflict | None = None, *, ax: Axes | Non
     """The rows in conflict, numbered by position, with each class's hull of them and a point that lies in both.
 
     `conflict` is that of a `Solution` or an `InfeasibleError`; by default, `LinearSeparator`'s. Past two columns, the
-    view is the plane in which those rows spread most. Hulls that meet do so in every view.
+    view is the plane in which those rows spread most. Hulls that meet do so in every view. Three or more
+    classes can conflict though no two hulls meet, so they get no such point.
     """
     rows = Rows.of(X, y)
     found = _separation_conflict(X, y) if conflict is None else conflict
@@ -31,22 +32,23 @@ def conflict(X: Any, y: Any, conflict: Conflict | None = None, *, ax: Axes | Non
         raise ValueError(f"Pass the `.conflict` of a Solution or an InfeasibleError, not {type(found).__name__}.")
     if not found.rows:
         raise ValueError(f"No row is part of this conflict, which lies in the constraints {found.constraints}.")
-    if max(found.rows) >= len(rows.signs) or (found.point is not None and len(found.point) != len(rows.names)):
+    if max(found.rows) >= len(rows.labels) or (found.point is not None and len(found.point) != len(rows.names)):
         raise ValueError("This conflict comes from other data. Pass the X and y that gave it.")
     view, names = _view(rows, found.rows)
-    drawn, culprits, signs = rows.sample(), rows.X[found.rows] @ view, rows.signs[found.rows]
+    drawn, culprits, labels = rows.sample(), rows.X[found.rows] @ view, rows.labels[found.rows]
 
     ax = axes(ax)
     entries = rows.scatter(ax, rows.X[drawn] @ view, drawn, alpha=0.35)
-    for sign, colour, marker in STYLES:
-        if len(own := culprits[signs == sign]):
-            ax.fill(*_hull(own).T, facecolor=(colour, 0.2), edgecolor=colour, linewidth=1.5, zorder=4)
-            ax.scatter(own[:, 0], own[:, 1], s=60, color=colour, marker=marker, edgecolors=INK, zorder=5)
+    involved, turns = np.unique(labels, return_inverse=True)
+    for position in involved:
+        own, (colour, marker) = culprits[labels == position], style_of(position)
+        ax.fill(*_hull(own).T, facecolor=(colour, 0.2), edgecolor=colour, linewidth=1.5, zorder=4)
+        ax.scatter(own[:, 0], own[:, 1], s=60, color=colour, marker=marker, edgecolors=INK, zorder=5)
     entries.append((ax.scatter([], [], s=60, facecolors="none", edgecolors=INK), "rows in conflict"))
     if len(culprits) <= _MOST_NUMBERED:
-        for position, point, sign in zip(found.rows, culprits, signs, strict=True):
+        for position, point, turn in zip(found.rows, culprits, turns, strict=True):
             # The classes' numbers go to opposite sides, since equal rows are the commonest conflict.
-            ax.annotate(str(position), point, (6, 9 * sign - 3), textcoords="offset points", zorder=7)
+            ax.annotate(str(position), point, (6, 18 * (turn % 2) - 12), textcoords="offset points", zorder=7)
     if found.point is not None:
         entries.append((ax.plot(*found.point @ view, "x", color=INK, ms=8, mew=2, zorder=6)[0], "in both hulls"))
     name_axes(ax, names)
