@@ -11,25 +11,24 @@ import typer
 from rich.table import Table
 
 from ..common.files import write_atomically
-from ..numerics.conic import Feature
-from ..solvers.registry import installed
 from ..storage.file import load, save
 from . import compare as comparison
 from . import fit as fitting
+from . import formulation, prediction_output, solver_list
 from . import lp as linear_program
 from . import options as o
 from . import predict as prediction
-from . import prediction_output
 from .columns import Missing, Unseen
 from .console import ExitCode, json_text, note, plain_errors, require_no_table_lost, require_safe_outputs, say, show
 from .examples import load_examples
-from .fit import Kernel, Model
+from .formulation import Kernel, Model
 from .rules import read_rules, running, with_signs
 from .separable import verdict
 from .tables import Dialect, Format
+from .target import Labels
 
 app = typer.Typer(
-    help="Classifiers as declarative programs: any solver, every answer checked.",
+    help="Classifiers and regressions as declarative programs: any solver, every answer checked.",
     epilog="Start with: declarative-learn fit breast_cancer -o model.json\n\n"
     "Exit codes: 0 done, 1 nothing proved, 2 a mistake in the input, 3 infeasible or not separable, 4 unbounded.",
     no_args_is_help=True,
@@ -61,13 +60,25 @@ def fit(
     data: o.Rows,
     target: o.Target = None,
     positive_class: o.PositiveClass = None,
+    all_classes: o.AllClasses = False,
     drop: o.Drop = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="MODEL.json", help="Save the model.")] = None,
     report: o.Report = None,
     as_json: o.Json = False,
-    model: Annotated[Model, o.stating("Only soft-svm and logistic allow the classes to overlap.")] = Model.LOGISTIC,
+    model: Annotated[
+        Model | None,
+        o.stating("Default: logistic, or with --loss regression. Only soft-svm and logistic let classes overlap."),
+    ] = None,
+    loss: Annotated[
+        str | None,
+        o.stating(f"Of a regression: {', '.join(formulation.LOSSES)}. A parameter goes as in quantile:0.9."),
+    ] = None,
+    offset: Annotated[
+        str | None, o.stating("Added to a regression's score, such as the log of an exposure.", metavar="COLUMN")
+    ] = None,
     c: Annotated[
-        float | None, o.stating("The loss's weight against the penalty. Default: 1. inf: no penalty.", "--C")
+        float | None,
+        o.stating("The loss's weight against the penalty. inf: no penalty. Default: 1, or in a regression inf.", "--C"),
     ] = None,
     kernel: Annotated[Kernel, o.stating("For a curved boundary.")] = Kernel.LINEAR,
     gamma: Annotated[float | None, o.stating("The kernel's scale. Default: from the data's variance.")] = None,
@@ -96,6 +107,8 @@ def fit(
     """Fit one model, and print its program, the checked result and the weights.
 
     Weights are in the units of your columns. A positive weight favours the positive class.
+
+    With three or more classes a column has a weight for each, so a sign is given as COLUMN:CLASS.
     """
     with plain_errors(), ExitStack() as cluster:
         require_safe_outputs([output, report], [data, constraints])
@@ -104,19 +117,22 @@ def fit(
         curved = None if kernel is Kernel.LINEAR else str(kernel)
         if curved and (nonnegative or nonpositive):
             raise ValueError("Under a kernel no column has a weight. Leave out --kernel, or the signs.")
-        estimator = fitting.estimator(
-            model, C=c, kernel=curved, gamma=gamma, degree=degree, solver=solver, time_limit=time_limit
+        of_kernel = {"kernel": curved, "gamma": gamma, "degree": degree}
+        estimator = formulation.estimator(
+            model, loss=loss, offset=offset, C=c, **of_kernel, solver=solver, time_limit=time_limit
         )
+        on_dask = data.is_dir() or scheduler is not None
+        wanted = formulation.target_for(estimator, target, positive_class, all_classes, on_dask)
         rules = read_rules(constraints)
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        if report is not None and (data.is_dir() or scheduler):
+        if report is not None and on_dask:
             raise ValueError("--report needs the rows at hand. Leave it out, or give one file and no --scheduler.")
         if _takes_dask(data, dialect, scheduler, cluster):
             from .folder_examples import load_folder
 
-            examples = load_folder(data, target, positive_class, drop or [], missing, text or [])
+            examples = load_folder(data, wanted, drop or [], missing, text or [])
         else:
-            examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
+            examples = load_examples(data, dialect, wanted, drop or [], missing, text or [])
         estimator.set_params(constraints=with_signs(rules, examples, nonnegative or [], nonpositive or []) or None)
         result = fitting.fit(estimator, examples, constraints)
         if result.model is not None and output is not None:
@@ -137,7 +153,9 @@ def predict(
     data: o.Rows,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
     keep: Annotated[list[str] | None, typer.Option(help="A column to copy to the output. May be repeated.")] = None,
-    target: Annotated[str | None, typer.Option(help="True labels, for the accuracy. Default: as in the fit.")] = None,
+    target: Annotated[
+        str | None, typer.Option(help="The truth, for the accuracy or errors. Default: as in the fit.")
+    ] = None,
     as_json: o.Json = False,
     scheduler: o.Scheduler = None,
     file_format: o.FileFormat = None,
@@ -153,9 +171,9 @@ def predict(
     ] = Unseen.REFUSE,
     first_index: Annotated[int | None, o.reading("Of a LIBSVM file. Default: as in the fit.", min=0, max=1)] = None,
 ) -> None:
-    """Write CSV with a prediction and a score for each row.
+    """Write CSV with a prediction for each row, and a classifier's scores or probabilities.
 
-    Columns are matched by name, and others are ignored. A score above 0 predicts the positive class.
+    Columns are matched by name, and others are ignored. Of two classes, a score above 0 predicts the positive one.
     """
     with plain_errors(), ExitStack() as cluster:
         require_safe_outputs([output], [model, data])
@@ -203,7 +221,7 @@ def separable(
     """
     with plain_errors():
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
+        examples = load_examples(data, dialect, Labels(target, positive_class), drop or [], missing, text or [])
         facts, paragraphs, code = verdict(examples, solver, time_limit)
     say(*([json_text(facts)] if as_json else [examples.description, *paragraphs]))
     raise typer.Exit(code)
@@ -238,7 +256,7 @@ def compare(
         require_no_table_lost(report)
         _require_plots(report)
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        examples = load_examples(data, dialect, target, positive_class, drop or [], missing, text or [])
+        examples = load_examples(data, dialect, Labels(target, positive_class), drop or [], missing, text or [])
         found = comparison.compare(examples, time_limit, all_learners)
         if as_json:
             say(json_text(found.facts()))
@@ -268,21 +286,7 @@ def lp(
 @app.command()
 def solvers(as_json: o.Json = False) -> None:
     """List the backends, and what each can do."""
-    kinds = {
-        Feature.QUADRATIC: "QP",
-        Feature.SECOND_ORDER: "SOCP",
-        Feature.EXPONENTIAL: "EXP",
-        Feature.POWER: "POW",
-        Feature.SEMIDEFINITE: "SDP",
-        Feature.INTEGER: "MILP",
-    }
-    rows = [("auto", "all of the below", "the fast path where it applies, else a direct solve")]
-    for name, solver in installed().items():
-        exact = " ".join(["LP", *(kind for feature, kind in kinds.items() if feature in solver.features)])
-        rows.append(
-            (name, solver.about, "iterative, with a trace") if solver.is_iterative else (name, exact, solver.about)
-        )
-    headings = ("solver", "takes", "method")
+    rows, headings = solver_list.rows(), solver_list.HEADINGS
     if as_json:
         say(json_text({"solvers": [dict(zip(headings, row, strict=True)) for row in rows]}))
         return

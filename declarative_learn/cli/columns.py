@@ -37,7 +37,7 @@ def place(index: pd.Index) -> str:
 def fault(column: pd.Series, wrong: pd.Series, what: str, cure: str) -> ValueError:
     cells = column[wrong]
     cell = "" if pd.isna(cells.iloc[0]) else f" ({str(cells.iloc[0])!r})"
-    return ValueError(f"Column {column.name!r} has {what}{cell} on {place(cells.index)}. {cure}")
+    return ValueError(f"Column {column.name!r} has {what}{cell} on {place(cells.index)}. {cure}".rstrip())
 
 
 def as_categories(column: pd.Series, fold: Fold = folded) -> pd.Series:

@@ -23,9 +23,11 @@ from ..statement.solution import Solution
 from . import compare_learners, evidence
 from .console import in_options
 from .examples import Examples
-from .fit import ESTIMATORS, Model
+from .formulation import ESTIMATORS, Model
 
-FORMULATIONS = {str(model): kind for model, kind in ESTIMATORS.items() if model is not Model.PERCEPTRON}
+FORMULATIONS = {
+    str(model): kind for model, kind in ESTIMATORS.items() if model not in (Model.PERCEPTRON, Model.REGRESSION)
+}
 _FIGURES = {"objective": ".8g", "gap": ".0e", "accuracy": ".3f", "time": ".3f"}
 
 
@@ -58,7 +60,7 @@ def _message(training: Examples, solution: Solution) -> str:
 
 def compare(examples: Examples, time_limit: float, all_learners: bool = False) -> Comparison:
     require_positive("--time-limit", time_limit)
-    y = examples.is_positive
+    y = examples.y
     if min(y.sum(), (~y).sum()) < 3:
         raise ValueError("Each class needs at least 3 rows, so that some can be held out. Add rows.")
     X, names = examples.X, examples.names
@@ -67,7 +69,7 @@ def compare(examples: Examples, time_limit: float, all_learners: bool = False) -
         used = np.unique(X.indices)
         X, names = X[:, used], [names[j] for j in used]
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.25, stratify=y, random_state=0)
-    training, y, y_test = replace(examples, X=X, is_positive=y), y.to_numpy(), y_test.to_numpy()
+    training, y, y_test = replace(examples, X=X, y=y), y.to_numpy(), y_test.to_numpy()
     # Centring would fill a sparse matrix.
     scaler = StandardScaler(with_mean=is_table).set_output(transform="pandas" if is_table else "default").fit(X)
     X, X_test = scaler.transform(X), scaler.transform(X_test)

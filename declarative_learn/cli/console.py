@@ -86,6 +86,9 @@ def in_options(message: str) -> str:
     message = re.sub(r"^(C|gamma|degree|time_limit) must", lambda found: f"--{found[0].replace('_', '-')}", message)
     message = message.replace("LinearSeparator decides", "`declarative-learn separable` decides")
     message = message.replace("SoftMarginSVM does not", "--model soft-svm does not")
+    message = message.replace("dl.losses.Tweedie(1.5)", "--loss tweedie")
+    one_against_rest = "set one class against the rest with --positive-class"
+    message = message.replace("wrap the model in sklearn.multiclass.OneVsRestClassifier", one_against_rest)
     message = message.replace("call .compute() on them first", "save them as one file")
     return re.sub(r"Raise time_limit( or tol)?", "Raise --time-limit", message)
 

@@ -16,14 +16,24 @@ from .examples import Examples
 _MOST_SHOWN = 200
 
 
-def by_name(examples: Examples, values: Array) -> dict[Hashable, float]:
-    return dict(zip(examples.names, (values + 0.0).tolist(), strict=True))
+def by_name(examples: Examples, values: Array) -> dict[Hashable, Any]:
+    return {name: by_class(examples, each) for name, each in zip(examples.names, (values + 0.0).tolist(), strict=True)}
+
+
+def by_class(examples: Examples, values: Any) -> Any:
+    """One number stays as it is."""
+    if examples.classes is None or not isinstance(values, list | np.ndarray):
+        return values
+    return dict(zip(examples.classes.tolist(), values, strict=True))
 
 
 def name_columns(program: Program, names: Sequence[Hashable] | None) -> Program:
     """A sparse matrix has no labels. They are given once the program is stated, so constraints go by position."""
     if names is not None and not program._data.has_labels:
         program._data.has_labels, program._data.names = True, names
+        if (by_margin := program._by_margin) is not None:  # its names are made from those, on first use
+            by_margin.has_labels = True
+            vars(by_margin).pop("names", None)
     return program
 
 
@@ -32,19 +42,27 @@ def aligned(rows: list[tuple[Any, Any]]) -> str:
     return "\n".join(f"{name!s:<{width}}  {value}" for name, value in rows)
 
 
-def weights_text(examples: Examples, w: Array, b: float) -> str:
-    shown, names = np.sort(np.argsort(-np.abs(w), kind="stable")[:_MOST_SHOWN]), examples.names
-    rows = [("column", " weight"), *((names[j], f"{w[j] + 0.0: .8g}") for j in shown)]
-    rest = f"\nThese are the {_MOST_SHOWN} largest of {len(w):,} weights. --json gives them all."
-    return aligned([*rows, ("(intercept)", f"{b + 0.0: .8g}")]) + rest * (len(w) > _MOST_SHOWN)
+def weights_text(examples: Examples, w: Array, b: Any) -> str:
+    """With three or more classes, a column for each."""
+    W, names = w.reshape(len(w), -1), examples.names
+    shown = np.sort(np.argsort(-np.abs(W).max(axis=1), kind="stable")[:_MOST_SHOWN])
+    titles, spec = (["weight"], " .8g") if examples.classes is None or w.ndim == 1 else (examples.classes, " .6g")
+    cells = [[f" {title}" for title in titles]]
+    cells += [[format(value + 0.0, spec) for value in row] for row in [*W[shown], np.ravel(b)]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    what = "weights" if w.ndim == 1 else "columns' weights"
+    rest = f"\nThese are the {_MOST_SHOWN} largest of {len(w):,} {what}. --json gives them all."
+    rows = zip(["column", *(names[j] for j in shown), "(intercept)"], lines, strict=True)
+    return aligned(list(rows)) + rest * (len(w) > _MOST_SHOWN)
 
 
 def conflict_facts(examples: Examples, conflict: Conflict) -> dict[str, Any]:
-    rows = examples.labelled(conflict.rows)
+    rows = examples.targets_at(conflict.rows)
     return {
         "constraints": conflict.constraints,
         "lines": rows.index.tolist(),
-        "labels": examples.classes[rows.to_numpy(int)].tolist(),
+        "labels": rows.tolist(),
         "point": None if conflict.point is None else by_name(examples, conflict.point),
         "relaxation": conflict.relaxation,
     }
@@ -52,8 +70,12 @@ def conflict_facts(examples: Examples, conflict: Conflict) -> dict[str, Any]:
 
 def conflict_places(examples: Examples, conflict: Conflict) -> str:
     """As in "lines 2, 3 (class 'yes') and line 4 (class 'no')"."""
-    rows, parts = examples.labelled(conflict.rows), []
-    for label, lines in zip(examples.classes.tolist(), (rows.index[~rows], rows.index[rows]), strict=True):
-        if len(lines):
-            parts.append(f"{lines.name}{'s' * (len(lines) > 1)} {listing(lines.tolist(), 100)} (class {label!r})")
-    return " and ".join(parts)
+    rows = examples.targets_at(conflict.rows)
+    groups = {"": rows.index}
+    if examples.classes is not None:
+        groups = {f" (class {label!r})": rows.index[rows == label] for label in examples.classes.tolist()}
+    return " and ".join(
+        f"{lines.name}{'s' * (len(lines) > 1)} {listing(lines.tolist(), 100)}{whose}"
+        for whose, lines in groups.items()
+        if len(lines)
+    )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import warnings
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -15,49 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from ..common.errors import InfeasibleError, SolverError, UnboundedError
 from ..data.encoding import TableEncoding
 from ..diagnose import explain
-from ..models.logistic import LogisticRegression
-from ..models.perceptron import Perceptron
-from ..models.separator import LinearSeparator
-from ..models.svm import HardMarginSVM, SoftMarginSVM
 from ..program.builder import Program
 from ..statement.solution import Solution, Status
 from . import evidence
 from .console import ExitCode, in_options
 from .examples import Examples
-from .rules import running
+from .rules import note_idle_signs, running
 
-
-class Model(StrEnum):
-    SEPARATOR = "separator"
-    HARD_SVM = "hard-svm"
-    SOFT_SVM = "soft-svm"
-    LOGISTIC = "logistic"
-    PERCEPTRON = "perceptron"
-
-
-class Kernel(StrEnum):
-    LINEAR = "linear"
-    POLY = "poly"
-    RBF = "rbf"
-    SIGMOID = "sigmoid"
-
-
-ESTIMATORS = dict(
-    zip(Model, (LinearSeparator, HardMarginSVM, SoftMarginSVM, LogisticRegression, Perceptron), strict=True)
-)
 _SOFTER = "--model soft-svm or --model logistic"
-
-
-def estimator(model: Model, **options: Any) -> Any:
-    """An option that the model would ignore is refused."""
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given:
-        if model not in (takers := [each for each, kind in ESTIMATORS.items() if name in kind().get_params()]):
-            raise ValueError(f"--model {model} takes no --{name}. Those that do: {', '.join(takers)}.")
-    for name, kernels in {"gamma": ("poly", "rbf", "sigmoid"), "degree": ("poly",)}.items():
-        if name in given and given.get("kernel") not in kernels:
-            raise ValueError(f"--{name} needs --kernel {' or '.join(kernels)}.")
-    return ESTIMATORS[model](**given)
 
 
 def another_try(solution: Solution) -> str:
@@ -87,9 +51,11 @@ class Fit:
         if self.exit_code is ExitCode.UNBOUNDED:
             cure = "Give a finite --C, bound those weights with --constraints, or "
             cure += "--drop" if isinstance(self.examples.encoding, TableEncoding) else "remove"
-            return said.replace("Add a penalty (a finite C), bound those weights, or drop", cure)
+            said = said.replace("Add a penalty (a finite C), bound those weights, or drop", cure)
+            return said.replace("add a penalty (a finite C)", "give a finite --C")
         if self.exit_code is ExitCode.UNPROVEN:
-            doubt = f" If the classes overlap (`declarative-learn separable` tells), use {_SOFTER}."
+            judge = "`declarative-learn separable`" if self.examples.is_binary else "--model separator"
+            doubt = f" If the classes overlap ({judge} tells), use {_SOFTER}."
             return f"{said} {another_try(self.solution)}{doubt * ('margins' in self.solution.slacks)}"
         return said
 
@@ -109,25 +75,21 @@ class Fit:
             * bool(amounts)
         )
 
-    @property
-    def accuracy(self) -> float:
-        model = copy.copy(self.model)
-        model.classes_ = np.array([False, True])
-        return float(model.score(self.examples.X, self.examples.is_positive))
-
     def report(self, source: str) -> str:
         from .report import fit_report  # it needs matplotlib, which is an extra
 
-        examples, model = self.examples, copy.copy(self.model)
-        negative, positive = examples.classes
-        if positive < negative:  # the page states the program again, and a program's later label is its positive one
-            model.classes_ = np.array([f"negative: {negative}", f"positive: {positive}"], dtype=object)
+        examples, model, y = self.examples, copy.copy(self.model), self.examples.y
         model.solution_ = replace(model.solution_, message=self.message)
-        y = model.classes_[examples.is_positive.to_numpy(int)]
+        if examples.is_binary:
+            negative, positive = model.classes_
+            if positive < negative:  # the page states the program again, where the later label is the positive one
+                model.classes_ = np.array([f"negative: {negative}", f"positive: {positive}"], dtype=object)
+            y = model.classes_[y.to_numpy(int)]
         return fit_report(source, model, examples.X, y, examples.row_data)
 
     def facts(self) -> dict[str, Any]:
         s, examples, is_fitted = self.solution, self.examples, self.model is not None
+        figures = examples.tally(self.model).facts() if is_fitted else {"accuracy": None}
         return {
             "status": s.status,
             "message": self.message,
@@ -137,9 +99,9 @@ class Fit:
             "program": str(self.program),
             "kind": self.program.kind,
             **{name: getattr(s, name) for name in ("solver", "objective", "gap", "violation", "time")},
-            "training_accuracy": self.accuracy if is_fitted else None,
+            **{f"training_{name}": value for name, value in figures.items()},
             "weights": evidence.by_name(examples, s.w) if is_fitted and s.w is not None else None,
-            "intercept": s.b if is_fitted else None,
+            "intercept": evidence.by_class(examples, s.b) if is_fitted else None,
             "constraints": s.constraint_table().to_dict("index") if is_fitted else None,
             "conflict": s.conflict and evidence.conflict_facts(examples, s.conflict),
         }
@@ -155,7 +117,8 @@ class Fit:
         if self.model is None:
             return [self.examples.description, str(self.program), evidence.aligned(lines)]
         assert s.b is not None
-        lines.append(("accuracy", f"{self.accuracy:.4f} on the training rows"))
+        tally = self.examples.tally(self.model)
+        lines.append((tally.heading, f"{tally} on the training rows"))
         if self.exit_code is ExitCode.DONE and self.message:
             lines.append(("note", self.message))
         table = s.constraint_table().dropna(axis="columns", how="all").rename_axis(None)
@@ -171,13 +134,18 @@ class Fit:
 
 
 def fit(model: Any, examples: Examples, rules_file: Path | None) -> Fit:
+    if examples.offset is not None:  # as the file spells it
+        model.set_params(offset=examples.offset)
+    note_idle_signs(model, examples)
     with running(rules_file):
-        p = model.program(examples.X, examples.is_positive, row_data=examples.row_data)
+        p = model.program(examples.X, examples.y, row_data=examples.row_data)
     solution = evidence.name_columns(p, examples.names).solve(model.solver, tol=model.tol, time_limit=model.time_limit)
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # `message` says it in options
             model._adopt(examples.X, p, solution, p._data)
     except (InfeasibleError, UnboundedError, SolverError):
         return Fit(examples, p, solution, None)
-    model.classes_, model._encoding = examples.classes, examples.encoding
+    model._encoding = examples.encoding
+    if examples.is_binary:
+        model.classes_ = examples.classes
     return Fit(examples, p, solution, model)

@@ -1,7 +1,8 @@
-"""Features and labels from a folder of Parquet files. The rows stay with Dask; only counts of categories come back."""
+"""Features and targets from a folder of Parquet files. The rows stay with Dask; only counts of categories come back."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,65 +15,75 @@ import numpy as np
 import pandas as pd
 
 from ..common.errors import listing
-from ..data.encoding import TableEncoding, as_text, folded, folded_narrow
+from ..data.encoding import MISSING_WORDS, TableEncoding, as_text, folded, folded_narrow
 from . import columns
 from .columns import MAX_CATEGORIES, Missing
 from .console import held_notes
-from .examples import Examples, chosen_columns, complete_examples, label_positions, missing_labels, two_classes
+from .examples import Examples, chosen_columns, complete_examples, in_words, tally_of
 from .folder import Folder, read_folder
+from .measures import Tally
 from .tables import all_named
+from .target import Labels, Target, label_positions
 
 
 @dataclass(frozen=True)
 class FolderExamples(Examples):
     n_rows: int = 0
-    parts: Sequence[Any] = ()  # of `is_positive`, delayed
+    X_parts: Sequence[Any] = ()  # delayed, as are the next
+    y_parts: Sequence[Any] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.n_rows, len(self.X.columns)
+        return self.n_rows, len(self.names)
 
-    def labelled(self, positions: list[int]) -> pd.Series:
-        starts = np.cumsum([0, *dask.compute(*map(dask.delayed(len), self.parts))])
+    def targets_at(self, positions: list[int]) -> pd.Series:
+        starts = np.cumsum([0, *dask.compute(*map(dask.delayed(len), self.y_parts))])
         holders = np.searchsorted(starts, positions, side="right") - 1
-        cells = (self.parts[k].iloc[[position - starts[k]]] for k, position in zip(holders, positions, strict=True))
-        return pd.concat([self.is_positive._meta, *dask.compute(*cells)]).rename_axis("row")
+        cells = (self.y_parts[k].iloc[[position - starts[k]]] for k, position in zip(holders, positions, strict=True))
+        return in_words(pd.concat([self.y._meta, *dask.compute(*cells)]).rename_axis("row"), self.classes)
+
+    def tally(self, model: Any) -> Tally:
+        model = copy.copy(model)
+        model.constraints = None  # the user's code, which no worker needs
+        task = dask.delayed(partial(tally_of, model), name="tally", pure=False)
+        return Tally.total(dask.compute(*map(task, self.X_parts, self.y_parts)))
 
 
-def load_folder(
-    path: Path,
-    target: str | None,
-    positive_class: str | None,
-    drop: Sequence[str],
-    missing: Missing,
-    text: Sequence[str],
-) -> Examples:
+def load_folder(path: Path, target: Target, drop: Sequence[str], missing: Missing, text: Sequence[str]) -> Examples:
     if missing is Missing.FILL:
         raise ValueError(
             "--missing fill needs medians, which a folder does not give. Fill them in, or use --missing drop."
         )
     folder = read_folder(path)
     said_text = all_named(text, folder.head.columns)
-    target, kept, dropped, text = chosen_columns(folder.head, target, drop, text)
-    if blank := [name for name in kept if name not in text and not columns.is_given(folder.head[name]).any()]:
+    chosen = chosen_columns(folder.head, target, drop, text)
+    numbers = [name for name in chosen.kept if name not in (*chosen.text, chosen.offset)]
+    if blank := [name for name in numbers if not columns.is_given(folder.head[name]).any()]:
         first = {name: is_text for each in folder.each(partial(_are_text, blank))[::-1] for name, is_text in each}
-        text = [name for name in kept if name in text or first.get(name)]
-    complete = partial(complete_examples, target=target, kept=kept, text=text, decimal=".", missing=missing)
-    tallies = folder.each(partial(_tallies, partial(complete, unlabelled=()), text))
-    labels = _representatives([each[target] for each in tallies]).rename(target)
-    unlabelled = missing_labels(labels, positive_class, missing, target in said_text, has_nulls=True)
-    complete = partial(complete, unlabelled=unlabelled)
+        chosen = chosen._replace(text=[name for name in chosen.kept if name in chosen.text or first.get(name)])
+    complete = partial(complete_examples, target=target, chosen=chosen, decimal=".", missing=missing)
+    has_classes, column = isinstance(target, Labels), chosen.target
+    counted = [*[column] * has_classes, *chosen.text]
+
+    def survey(unlabelled: Sequence[str]) -> tuple[int, dict[str, pd.Series]]:
+        found = folder.each(partial(_tallies, partial(complete, unlabelled=unlabelled), counted))
+        values = {name: _representatives([each[name] for _, each in found]).rename(name) for name in counted}
+        return sum(count for count, _ in found), values
+
+    n_rows, seen = survey(() if has_classes else MISSING_WORDS)
+    labels = seen.get(column, pd.Series(name=column))
+    unlabelled = target.missing_words(labels, missing, column in said_text, has_nulls=True)
     if labels.isin(unlabelled).any():  # only the whole column could tell
-        tallies = folder.each(partial(_tallies, complete, text))
-    seen = {name: _representatives([each[name] for each in tallies]) for name in [target, *text]}
-    n_rows = sum(int(each[target]["count"].sum()) for each in tallies)
+        n_rows, seen = survey(unlabelled)
     if not n_rows:
         raise ValueError("Every row has a missing value. Fill them in, or leave the column out with --drop.")
-    is_positive, classes = two_classes(seen[target].rename(target), positive_class)
-    known = {name: _categories(name, seen[name], n_rows) if name in text else np.nan for name in kept}
-    encoding = columns.new_encoding(target, known, unlabelled)
-    prepare = partial(_prepared, complete, encoding, seen[target][is_positive].iloc[0], dropped)
-    return _lazily(folder, prepare, classes, encoding, n_rows)
+    y, classes = target.learned(labels := seen.get(column, labels))
+    known = {name: _categories(name, seen[name], n_rows) if name in chosen.text else np.nan for name in chosen.kept}
+    encoding = columns.new_encoding(column, known, unlabelled)
+    positive = labels[y].iloc[0] if has_classes else None
+    prepare = partial(_prepared, partial(complete, unlabelled=unlabelled), encoding, positive, chosen.dropped)
+    (X, y, row_data), parts = _lazily(folder, prepare)
+    return FolderExamples(X, y, classes, encoding, row_data, chosen.offset, n_rows, *parts[:2])
 
 
 def _are_text(names: list[str], table: pd.DataFrame) -> list[tuple[str, bool]]:
@@ -80,14 +91,14 @@ def _are_text(names: list[str], table: pd.DataFrame) -> list[tuple[str, bool]]:
     return [(name, not columns.holds_numbers(cells)) for name, cells in given.items() if len(cells)]
 
 
-def _tallies(complete: Any, text: list[str], table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """For the labels and each text column, by value: its count and first row."""
+def _tallies(complete: Any, names: list[str], table: pd.DataFrame) -> tuple[int, dict[str, pd.DataFrame]]:
+    """The number of rows; and for these columns of labels or text, by value, its count and first row."""
     features, labels = complete(table, may_be_empty=True)
     found = {}
-    for column in [labels, *(as_text(table[name].loc[features.index]) for name in text)]:
+    for column in (labels if name == labels.name else as_text(table[name].loc[features.index]) for name in names):
         rows = pd.Series(column.index, column.to_numpy(object))
         found[column.name] = rows.groupby(level=0).agg(["count", "min"]).iloc[: 2 * MAX_CATEGORIES]
-    return found
+    return len(labels), found
 
 
 def _representatives(tallies: list[pd.DataFrame]) -> pd.Series:
@@ -111,26 +122,26 @@ def _categories(name: str, values: pd.Series, n_rows: int) -> tuple[str, ...]:
 def _prepared(
     complete: Any, encoding: TableEncoding, positive: Any, dropped: list[str], table: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
-    """X, is_positive and row_data."""
+    """X, y and row_data. Real targets have no `positive` label."""
     with held_notes():  # they have been said
         features, labels = complete(table, may_be_empty=True)
     for name, known in encoding.categories.items():  # one spelling in every partition
         features[name] = np.array(known, object)[encoding.positions(name, features[name])]
-    codes, distinct = pd.factorize(labels)
-    is_positive = pd.Series(
-        (label_positions(pd.Series(distinct), [positive]) == 0)[codes], labels.index, name=labels.name
-    )
-    return encoding.features(features), is_positive, pd.concat([features, table[dropped].loc[features.index]], axis=1)
+    if positive is not None:
+        codes, distinct = pd.factorize(labels)
+        labels = pd.Series(
+            (label_positions(pd.Series(distinct), [positive]) == 0)[codes], labels.index, name=labels.name
+        )
+    return encoding.features(features), labels, pd.concat([features, table[dropped].loc[features.index]], axis=1)
 
 
-def _lazily(folder: Folder, prepare: Any, classes: Any, encoding: TableEncoding, n_rows: int) -> FolderExamples:
+def _lazily(folder: Folder, prepare: Any) -> tuple[list[Any], list[list[Any]]]:
+    """Each thing that `prepare` gives, as a Dask collection and as delayed parts."""
     prepared = [dask.delayed(prepare, name="examples", pure=False)(part) for part in folder.parts]
     by_kind = [[each[k] for each in prepared] for k in range(3)]
     with dask.config.set({"dataframe.convert-string": False}):
-        X, is_positive, row_data = (
-            _joined(parts, meta.iloc[:0]) for parts, meta in zip(by_kind, prepare(folder.head), strict=True)
-        )
-    return FolderExamples(X, is_positive, classes, encoding, row_data, n_rows, by_kind[1])
+        joined = [_joined(parts, meta.iloc[:0]) for parts, meta in zip(by_kind, prepare(folder.head), strict=True)]
+    return joined, by_kind
 
 
 def _joined(parts: list[Any], meta: Any) -> Any:

@@ -31,8 +31,11 @@ Rows = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for Parquet data. Default: local threads.")
 ]
-Target = Annotated[str | None, typer.Option(help="The column of labels. Default: the last.")]
+Target = Annotated[str | None, typer.Option(help="The column to predict. Default: the last.")]
 PositiveClass = Annotated[str | None, typer.Option(help="This label against all the others. Default: the later one.")]
+AllClasses = Annotated[
+    bool, typer.Option("--all-classes", help="Every label is a class: in a bundled set, or where some look like slips.")
+]
 Drop = Annotated[list[str] | None, typer.Option(help="A column that is not a feature. May be repeated.")]
 TimeLimit = Annotated[float | None, typer.Option(help="Seconds. Default: no limit.")]
 Json = Annotated[bool, typer.Option("--json", help="Give the result as JSON.")]

@@ -11,14 +11,17 @@ import numpy as np
 import pandas as pd
 
 from ..common.errors import listing
+from ..common.types import Array
 from ..data.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, folded
 from . import columns
 from .columns import Missing, Unseen
-from .console import note
-from .examples import BUNDLED, bundled_table, label_positions, rest_of
+from .console import in_options, note
+from .examples import BUNDLED, bundled_table
 from .libsvm import read_libsvm
+from .measures import Tally, loss_of
 from .reading import read_table
 from .tables import Dialect, Format, Table, named
+from .target import as_targets, label_positions, rest_of
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,14 @@ class _Rows:
     index: pd.Index  # of the rows in X
     kept: pd.DataFrame  # has every row of the file
     labels: pd.Series | None
+    decimal: str = "."
 
 
 @dataclass(frozen=True)
 class Predictions:
     table: pd.DataFrame
-    target: str | None = None  # the column of true labels, if there is one that can be trusted
-    correct: int = 0
-    labelled: int = 0
+    target: str | None = None  # the column of true labels or targets, if there is one that can be trusted
+    tally: Tally | None = None
 
 
 def predictions(model: Any, path: Path, request: Request) -> Predictions:
@@ -65,34 +68,60 @@ def predictions_for_table(model: Any, path: Path, request: Request, table: Table
 
 
 def _predicted(model: Any, rows: _Rows) -> Predictions:
-    def answer(method: str) -> np.ndarray:  # an estimator refuses a table of no rows
-        return getattr(model, method)(rows.X) if len(rows.index) else np.zeros((0, 2) if "proba" in method else 0)
-
-    predicted = answer("predict")
-    found = pd.DataFrame({"prediction": predicted.astype(object)}, rows.index)
-    is_binary = len(getattr(model, "classes_", ())) == 2
-    if is_binary and hasattr(model, "decision_function"):
-        found["score"] = answer("decision_function")
-    if is_binary and hasattr(model, "predict_proba"):
-        found["probability"] = answer("predict_proba")[:, 1]
+    answers = _answers(model, rows.X, len(rows.index))
+    predicted = answers["prediction"]
+    found = pd.DataFrame({**answers, "prediction": predicted.astype(object)}, rows.index)
     if shared := [name for name in rows.kept.columns if name in found.columns]:
         raise ValueError(f"The output has a column {shared[0]!r} of its own, so --keep cannot copy one. Rename it.")
     found = found.reindex(rows.kept.index)
-    table, labels = rows.kept.join(found.astype(object).where(found.notna(), None)), rows.labels
-    if labels is None or not hasattr(model, "classes_"):
+    table = rows.kept.join(found.astype(object).where(found.notna(), None))
+    if rows.labels is None:
         return Predictions(table)
+    has_classes = hasattr(model, "classes_")
+    try:
+        truth, is_given = (
+            _classes_in(rows.labels, model) if has_classes else _numbers_in(rows.labels, model, rows.decimal)
+        )
+    except ValueError as fault:  # the predictions do not depend on it
+        note(in_options(f"{fault} {'No accuracy is' if has_classes else 'No errors are'} given."))
+        return Predictions(table)
+    return Predictions(table, rows.labels.name, Tally.of(model, predicted[is_given], truth[is_given]))
+
+
+def _answers(model: Any, X: Any, n_rows: int) -> dict[str, Array]:
+    """The output's columns."""
+
+    def answer(method: str, *widths: int) -> Array:  # an estimator refuses a table of no rows
+        return getattr(model, method)(X) if n_rows else np.zeros((0, *widths))
+
+    found, classes = {"prediction": answer("predict")}, getattr(model, "classes_", np.zeros(0)).tolist()
+    has_scores, has_probabilities = hasattr(model, "decision_function"), hasattr(model, "predict_proba")
+    if len(classes) == 2 and has_scores:
+        found["score"] = answer("decision_function")
+    if len(classes) == 2 and has_probabilities:
+        found["probability"] = answer("predict_proba", 2)[:, 1]
+    if len(classes) > 2 and (has_scores or has_probabilities):
+        what, method = ("probability", "predict_proba") if has_probabilities else ("score", "decision_function")
+        found |= {f"{what}={name}": each for name, each in zip(classes, answer(method, len(classes)).T, strict=True)}
+    return found
+
+
+def _classes_in(labels: pd.Series, model: Any) -> tuple[Array, Array]:
+    """Each row's true class, and whether it has one."""
     classes = model.classes_.tolist()
     unlabelled = set(_table_encoding(model).missing_labels) - set(classes)
     truth, is_given = label_positions(labels, classes), columns.is_given(labels, unlabelled).to_numpy()
-    if classes[0] == rest_of(classes[-1]):
+    if len(classes) == 2 and classes[0] == rest_of(classes[1]):
         truth = np.maximum(truth, 0)
     if (strange := is_given & (truth < 0)).any():
-        what = "a label that is neither class" if is_binary else "a label that is none of the classes"
-        note(str(columns.fault(labels, strange, what, "No accuracy is given.")))
-        return Predictions(table)
-    return Predictions(
-        table, labels.name, int((predicted == model.classes_[truth])[is_given].sum()), int(is_given.sum())
-    )
+        what = "a label that is neither class" if len(classes) == 2 else "a label that is none of the classes"
+        raise columns.fault(labels, strange, what, "")
+    return model.classes_[truth], is_given
+
+
+def _numbers_in(labels: pd.Series, model: Any, decimal: str) -> tuple[Array, Array]:
+    targets = as_targets(labels, decimal, loss_of(model), "")
+    return targets.to_numpy(), targets.notna().to_numpy()
 
 
 def _table_encoding(model: Any) -> TableEncoding:
@@ -145,11 +174,21 @@ def _table_rows(model: Any, path: Path, request: Request, source: Table) -> _Row
     columns.check_categories(features, encoding, request.unseen)
     if request.missing is Missing.FILL:
         medians = {name: median for name, median in encoding.columns.items() if not isinstance(median, tuple)}
+        if (offset := getattr(model, "offset", None)) in medians:  # a median cannot stand in for an exposure
+            columns.complete_rows(
+                features[[offset]], Missing.REFUSE, "An offset is never filled. Fill it in, or use --missing drop."
+            )
         features = columns.filled(features, medians)
     cure = "Fill it in, use --missing fill, or leave its prediction empty with --missing drop."
     X = encoding.features(columns.complete_rows(features, request.missing, cure, may_be_empty=path.is_dir()))
     labels = None if target is None else table[target].loc[X.index]
-    return _Rows(X.set_axis(model._columns, axis="columns") if model._columns else X.to_numpy(), X.index, kept, labels)
+    return _Rows(
+        X.set_axis(model._columns, axis="columns") if model._columns else X.to_numpy(),
+        X.index,
+        kept,
+        labels,
+        request.dialect.decimal,
+    )
 
 
 def _by_name(table: pd.DataFrame, names: list[str], path: Path, dialect: Dialect) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Predictions as CSV or JSON, with the accuracy as a note. They may come in several parts."""
+"""Predictions as CSV or JSON, with the accuracy or errors as a note. They may come in several parts."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from .console import json_text, note
+from .measures import Tally
 from .predict import Predictions
 
 _FORMULA = re.compile(r"\s*[-+=@].|[\t\r]", re.DOTALL)
@@ -45,19 +46,19 @@ def as_csv(parts: Iterable[Predictions]) -> Iterator[bytes]:
         header = [] if counts else [part.table.columns]
         yield "".join(_lines([*header, *part.table.to_numpy()])).encode()
         counts.append(replace(part, table=None))
-    _noted_accuracy(counts)
+    _noted_figures(counts)
 
 
 def as_json(parts: Iterable[Predictions]) -> Iterator[bytes]:
     parts = list(parts)
     names, lines = list(parts[0].table.columns), [line for part in parts for line in part.table.index.tolist()]
     rows = [dict(zip(names, map(_for_json, row), strict=True)) for part in parts for row in part.table.to_numpy()]
-    yield json_text({"accuracy": _noted_accuracy(parts), "lines": lines, "predictions": rows}).encode() + b"\n"
+    yield json_text({**_noted_figures(parts), "lines": lines, "predictions": rows}).encode() + b"\n"
 
 
-def _noted_accuracy(parts: list[Predictions]) -> float | None:
-    if any(part.target is None for part in parts) or not (count := sum(part.labelled for part in parts)):
-        return None
-    accuracy = sum(part.correct for part in parts) / count
-    note(f"Accuracy against column {parts[0].target!r}: {accuracy:.4f} on {count:,} rows.")
-    return accuracy
+def _noted_figures(parts: list[Predictions]) -> dict[str, Any]:
+    tallies = [part.tally for part in parts if part.tally is not None]
+    if len(tallies) < len(parts) or not (tally := Tally.total(tallies)).count:
+        return {"accuracy": None}
+    note(f"{tally.heading.capitalize()} against column {parts[0].target!r}: {tally} on {tally.count:,} rows.")
+    return tally.facts()

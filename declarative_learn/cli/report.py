@@ -17,6 +17,7 @@ from ..statement.solution import Solution, Status
 from .evidence import name_columns
 from .page import figure, page, paragraph, scrolling, section, verbatim
 from .report_held_out import performance
+from .report_kinds import kind_of
 
 _MOST_WEIGHTS = 200
 _FORMATS = {"objective": ".8g", "gap": ".0e", "accuracy": ".3f", "time (s)": ".3f"}
@@ -27,20 +28,12 @@ def fit_report(source: str, model: Any, X: Any, y: Any, row_data: Any = None) ->
     """The page for a model that was fitted on X and y, which came from `source`."""
     program, solution = model.program(X, y, row_data=row_data), model.solution_
     name_columns(program, libsvm_indices(model))
-    negative, positive = model.classes_.tolist()
-    about = (
-        f"{source}: {X.shape[0]:,} rows and {X.shape[1]:,} columns. "
-        f"A positive score predicts {positive!r}; any other, {negative!r}."
-    )
-    boundary = ""
-    if X.shape[1] == 2:
-        boundary = figure(
-            "The rows, and where the prediction changes.", partial(plot.decision_boundary, model, X, y), 5
-        )
+    kind = kind_of(model)
+    about = f"{source}: {X.shape[0]:,} rows and {X.shape[1]:,} columns. {kind.about(model)}"
     if hasattr(model, "coef_"):
         draw = partial(plot.weights, model, X, y, row_data=row_data)
         caption = "Weights, in the units of each column: a column of small numbers needs a larger weight."
-        weights = [figure(caption, draw, 1.4 + 0.23 * min(X.shape[1], 20)), _weights(program, solution)]
+        weights = [figure(caption, draw, 1.4 + 0.23 * min(model.coef_.size, 20)), _weights(program, solution)]
     else:
         weights = [paragraph("This model is not linear in the columns, so no column has a weight of its own.")]
     return page(
@@ -48,10 +41,10 @@ def fit_report(source: str, model: Any, X: Any, y: Any, row_data: Any = None) ->
         paragraph(about),
         section(f"Program ({program.kind})", verbatim(program)),
         section("Checked result", scrolling(markup.facts(solution._facts())), _traces([solution])),
-        section("Decision boundary", boundary),
+        kind.picture(model, X, y),
         section("Weights", *weights),
         section("Constraints", _constraints(solution) or paragraph("You set none.")),
-        performance(model, X, y, row_data),
+        performance(kind, model, X, y, row_data),
     )
 
 
@@ -100,7 +93,8 @@ def _weights(program: Program | None, solution: Solution) -> str:
     if solution.w is None:
         return ""
     names = range(len(solution.w)) if program is None else program.feature_names
-    return scrolling(markup.weights(names, solution.w, solution.b, _MOST_WEIGHTS))
+    classes = None if program is None else program.classes
+    return scrolling(markup.weights(names, solution.w, solution.b, _MOST_WEIGHTS, classes))
 
 
 def _constraints(solution: Solution) -> str:

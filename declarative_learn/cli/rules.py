@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import runpy
 import sys
 import traceback
@@ -10,8 +11,14 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from ..common.errors import listing
 from ..constraints import Sign
+from ..data.encoding import TableEncoding
+from .console import note
 from .examples import Examples
+from .target import label_positions
 
 
 @contextmanager
@@ -51,8 +58,37 @@ def read_rules(file: Path | None) -> dict[str, Any]:
 def with_signs(
     rules: dict[str, Any], examples: Examples, nonnegative: Sequence[str], nonpositive: Sequence[str]
 ) -> dict[str, Any]:
-    signs = {f"nonnegative {name}": Sign(positive=[examples.feature(name)]) for name in nonnegative}
-    signs |= {f"nonpositive {name}": Sign(negative=[examples.feature(name)]) for name in nonpositive}
+    signs = {f"nonnegative {name}": _sign(examples, "positive", name) for name in nonnegative}
+    signs |= {f"nonpositive {name}": _sign(examples, "negative", name) for name in nonpositive}
     if shared := signs.keys() & rules.keys():
         raise ValueError(f"An option and --constraints both name a constraint {shared.pop()!r}. Rename the latter.")
     return signs | rules
+
+
+def note_idle_signs(model: Any, examples: Examples) -> None:
+    """Every category has a weight, so without a penalty the intercept can take up any shift of them all."""
+    if getattr(model, "C", None) != math.inf or not isinstance(examples.encoding, TableEncoding):
+        return
+    signs = [rule for rule in (model.constraints or {}).values() if isinstance(rule, Sign)]
+    for column, known in examples.encoding.categories.items():
+        names = {f"{column}={category}" for category in known}
+        if any(names & set(sign.positive) for sign in signs) != any(names & set(sign.negative) for sign in signs):
+            note(
+                f"Without a penalty only differences between the categories of {column!r} count, so signs of one kind "
+                "change no prediction. Give another category the opposite sign, or a finite --C."
+            )
+
+
+def _sign(examples: Examples, side: str, name: str) -> Sign:
+    """With three or more classes, `name` is COLUMN:CLASS. Either part may hold colons of its own."""
+    if examples.classes is None or examples.is_binary:
+        return Sign(**{side: [examples.feature(name)]})
+    classes = examples.classes.tolist()
+    for colon in (k for k, letter in enumerate(name) if letter == ":"):
+        if (position := label_positions(pd.Series([name[colon + 1 :]]), classes)[0]) >= 0:
+            return Sign(**{side: [examples.feature(name[:colon])]}, of_class=classes[position])
+    example = f"{name.rpartition(':')[0] or name}:{classes[-1]}"
+    raise ValueError(
+        f"With {len(classes)} classes, a column has a weight for each, so a sign names its class, as in "
+        f"--non{'negative' if side == 'positive' else 'positive'} {example!r}. The classes are {listing(classes)}."
+    )

@@ -19,7 +19,7 @@ _MOST_SHOWN = 20
 
 def verdict(examples: Examples, solver: str, time_limit: float | None) -> tuple[dict[str, Any], list[str], ExitCode]:
     """As facts, as paragraphs, and as an exit code."""
-    X, y = examples.X, examples.is_positive
+    X, y = examples.X, examples.y
     facts: dict[str, Any] = {"separable": None, "rows": X.shape[0], "features": X.shape[1], "classes": examples.classes}
     facts |= dict.fromkeys(["margin", "widest", "weights", "intercept", "conflict"])
     s = LinearSeparator().program(X, y).solve(solver, time_limit=time_limit)

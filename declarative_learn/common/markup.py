@@ -43,12 +43,12 @@ def facts(lines: Mapping[str, object]) -> str:
     return f"<table>{''.join(rows)}</table>"
 
 
-def weights(names: Sequence[Hashable], w: Array, b: Any, limit: int = 30) -> str:
+def weights(names: Sequence[Hashable], w: Array, b: Any, limit: int = 30, classes: Any = None) -> str:
     """In the columns' order; past `limit`, the largest first."""
     w, b = w.reshape(len(w), -1), np.ravel(b)
     shown = np.arange(len(w)) if len(w) <= limit else np.argsort(-np.abs(w).max(axis=1), kind="stable")[:limit]
     rows = [("(intercept)", *b), *((str(names[j]), *w[j]) for j in shown)]
-    titles = ["weight"] if len(b) == 1 else [f"class {k}" for k in range(len(b))]
+    titles = ["weight"] if len(b) == 1 else [f"class {k}" for k in (range(len(b)) if classes is None else classes)]
     heading = "column" if len(w) <= limit else "column, largest weights first"
     return table(pd.DataFrame(rows, columns=[heading, *titles]), left_out=len(w) - limit)
 

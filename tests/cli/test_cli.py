@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from declarative_learn.cli import app
 from declarative_learn.cli.examples import load_examples
 from declarative_learn.cli.tables import Dialect
+from declarative_learn.cli.target import Labels
 from declarative_learn.solvers.registry import installed
 
 CLEAN = "size,colour,label\n1.5,red,yes\n2,blue,no\n-3.25,red,yes\n4,blue,no\n"
@@ -48,13 +49,13 @@ def test_compare(tmp_path):
 )
 def test_files_as_people_save_them(tmp_path, text, dialect):
     (tmp_path / "data.csv").write_bytes(text.encode(dialect.get("encoding", "utf-8")))
-    examples = load_examples(tmp_path / "data.csv", Dialect(**dialect), "label", None, [])
+    examples = load_examples(tmp_path / "data.csv", Dialect(**dialect), Labels("label"), [])
     assert examples.X.to_dict("list") == {
         "size": [1.5, 2, -3.25, 4],
         "colour=blue": [0, 1, 0, 1],
         "colour=red": [1, 0, 1, 0],
     }
-    assert examples.is_positive.tolist() == [True, False, True, False]
+    assert examples.y.tolist() == [True, False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -78,5 +79,5 @@ def test_a_bad_file_gets_a_message(tmp_path, text, message):
 
 
 def test_bundled_sets():
-    assert load_examples(Path("iris"), Dialect(), None, None, []).is_positive.sum() == 50
+    assert load_examples(Path("iris"), Dialect(), Labels(), []).y.sum() == 50
     assert "Did you mean 'breast_cancer'" in run("compare", "breast-cancer").stderr

@@ -244,6 +244,7 @@ def test_a1a_as_published(data_folder):
 def test_the_commands_in_the_docs_run():
     manual, readme = ((ROOT / name).read_text("utf-8") for name in ("docs/command-line.md", "README.md"))
     LOANS.drop(columns="repaid").to_csv("applicants.csv", index=False)
+    pd.DataFrame({"age": LOANS.income, "log_years": -0.5, "claims": [0, 1, 2] * 20}).to_csv("policies.csv", index=False)
     write("rules.py", re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
     write("afiro.mps", "NAME small\nROWS\n N cost\n G low\nCOLUMNS\n x cost 1 low 1\nRHS\n rhs low 2\nENDATA\n")
     names = ["row.names", "sbp", "tobacco", "ldl", "adiposity", "typea", "obesity", "alcohol", "age"]

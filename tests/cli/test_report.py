@@ -43,6 +43,21 @@ def fitted_page():
     return fit_report("<script>.csv", model, X, y)
 
 
+def classes_page():
+    labels = np.array(NAMES)[np.arange(120) % 5]
+    return fit_report("data", dl.LogisticRegression().fit(X, labels), X, labels)
+
+
+def regression_page():
+    target = (X["=1+1"] ** 2).rename("<i>y")
+    return fit_report(
+        "data",
+        dl.LinearRegression("gamma", offset="<b>o").fit(table := X.assign(**{"<b>o": 0.5}), target),
+        table,
+        target,
+    )
+
+
 def compared_page():
     programs = {"logistic": dl.LogisticRegression().program(X, y), "separator": dl.LinearSeparator().program(X, y)}
     pairs = [("logistic", "auto"), ("logistic", "lbfgs"), ("separator", "auto")]
@@ -58,7 +73,9 @@ def row(page, heading):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-@pytest.mark.parametrize(("make", "n_images"), [(fitted_page, 2), (compared_page, 3)])
+@pytest.mark.parametrize(
+    ("make", "n_images"), [(fitted_page, 2), (classes_page, 1), (regression_page, 3), (compared_page, 3)]
+)
 @pytest.mark.slow
 def test_in_a_browser_names_are_text_and_images_load(make, n_images, tmp_path):
     (viewer := tmp_path / "viewer.html").write_text(VIEWER % escape(make()), "utf-8")
