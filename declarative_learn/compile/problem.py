@@ -143,16 +143,16 @@ class Lowered(Problem):
         parts = np.split(gradient[self.own_size :], np.cumsum([each.size for each in maps], dtype=int))
         return sum((each.transposed(part, n_rows) for each, part in zip(maps, parts, strict=False)), np.zeros(n_rows))
 
-    def over_centred(self, center: Array) -> Matrix:
-        """T with all the variables = T @ (w, b + center @ w, helpers)."""
-        data, size = self.statement.data, self.own_size
-        own, d = sp.eye_array(size, format="csr"), data.n_features
-        if data.design.intercept and center.any():
-            own = own - sp.csr_array((center, (np.full(d, d), np.arange(d))), shape=own.shape)
+    def over_centred(self, centring: Array) -> Matrix:
+        """T with all the variables = T @ (w, b + centring @ w, helpers). `centring` has a row for each intercept."""
+        data, size, centring = self.statement.data, self.own_size, np.atleast_2d(centring)
+        rows, columns = np.nonzero(centring)
+        moved = sp.csr_array((centring[rows, columns], (centring.shape[1] + rows, columns)), shape=(size, size))
+        own, width = sp.eye_array(size, format="csr") - moved, data.design.size
         if not self.row_maps:
             return own
-        centred = sp.csr_array(data.X - center if center.any() else data.X)
-        rows = sp.hstack([centred, sp.csr_array(np.ones((data.n_rows, 1)))], format="csr")[:, : data.design.size]
+        ones = sp.csr_array(np.ones((data.n_rows, 1)))
+        rows = sp.hstack([sp.csr_array(data.X), ones], format="csr")[:, :width] @ own[:width, :width]
         return sp.vstack([own, *(widened(each.of_rows(rows), size) for each in self.row_maps)], format="csr")
 
     def row_sizes(self, y: Array) -> Array:

@@ -45,12 +45,16 @@ class Path:
         alpha[rows.n_data :] = typical[rows.n_data : count]
         alpha = np.where(rows.low == 0, alpha, np.where(rows.high == 0, rows.low * share, 0.0))
         alpha = np.where(np.isinf(alpha), -typical[:count], alpha)
+        for joint in rows.joint.values():
+            alpha[joint.entries] = joint.first_multipliers(2 * share)
         self._touching = np.zeros(count)  # for each smooth row, the argument at which its multiplier is the slope
         self.alpha = np.append(alpha, dual_cones.inside(self._cones, typical[count:]))
         self._from_low = np.where(self._has_low, alpha - rows.low, 1.0)
         self._from_high = np.where(self._has_high, rows.high - alpha, 1.0)
         # A constraint that starts far from its limit keeps that distance, and so starts off the path's centre.
-        distance = np.abs(rows.arguments(self.x)[:count]) * ~(self._has_high | (rows.bend > 0) | rows.is_smooth)
+        distance = np.abs(rows.arguments(self.x)[:count]) * ~(
+            self._has_high | (rows.bend > 0) | rows.is_smooth | rows.is_joint
+        )
         self._below = self._has_low * np.maximum(mu / self._from_low, distance)
         self._above = self._has_high * mu / self._from_high
         curved = self._cones.block_max(np.abs(rows.lowered.conic.b))[self._cones.linear :] * typical[count:]
@@ -67,6 +71,8 @@ class Path:
     def conjugate_slopes(self) -> Array:
         rows = self.rows
         others = self._touching + rows.bend * self.alpha[: rows.n_scalar]
+        for joint in rows.joint.values():
+            others[joint.entries] = joint.conjugate_slopes(self._from_low)
         return np.where(rows.is_entropy, np.log(self._from_low / self._from_high), others)
 
     def follow(self, precision: float, settings: Settings) -> Outcome:
@@ -107,6 +113,7 @@ class Path:
         for smooth in rows.smooth.values():
             touching = self._touching[smooth.entries]
             conjugates += alpha[smooth.entries] @ touching - smooth.values(touching).sum()
+        conjugates += sum(joint.conjugate(alpha) for joint in rows.joint.values())
         return float(self.alpha @ arguments - conjugates + rows.cost @ self.x + rows.lowered.conic.constant)
 
     def _holds(self, arguments: Array) -> bool:
@@ -133,15 +140,17 @@ class Path:
         stiffness = np.where(rows.is_entropy, 1 / low + 1 / high, rows.bend) + below / low + above / high
         for smooth in rows.smooth.values():
             stiffness[smooth.entries] += 1 / smooth.curvatures(self._touching[smooth.entries])
+        for joint in rows.joint.values():
+            stiffness[joint.entries] += joint.is_entropy / low[joint.entries]
         # An equality is as stiff as an inequality that binds. The error that this allows vanishes with mu.
         weight = np.abs(self.alpha[:count]) + self._typical[:count]
         stiffness = np.where(self._is_equality, 1e-2 * (mu or least_gap) / weight**2, stiffness)
-        room, z = 1 / np.sqrt(stiffness), self.alpha[count:]
-        factor, excess = rows.factor(room, curved), arguments[:count] - self.conjugate_slopes()
+        moves, z = rows.moves(1 / np.sqrt(stiffness)), self.alpha[count:]
+        factor, excess = rows.factor(moves, curved), arguments[:count] - self.conjugate_slopes()
 
         def toward(target: float, on_low: Array | float, on_high: Array | float) -> _Step:
             on_low, on_high = self._has_low * (target - on_low), self._has_high * (target - on_high)
-            v, shift = room * (excess + on_low / low - on_high / high), np.zeros(len(self.alpha))
+            v, shift = (excess + on_low / low - on_high / high) @ moves, np.zeros(len(self.alpha))
             if curved is not None:
                 v, shift[count:] = np.append(v, arguments[count:] @ curved), target / self._cone_mu * z
             moved = self.alpha + shift
@@ -149,7 +158,7 @@ class Path:
             on_sparse = rows.cost[rows.sparse_columns] - moved @ rows.sparse if len(rows.sparse_columns) else z[:0]
             x = np.zeros(len(self.x))
             x[rows.full_columns], x[rows.sparse_columns], u = factor.solve(v, on_full, on_sparse)
-            move = room * u[:count]
+            move = moves @ u[:count]
             d_below, d_above = (on_low - below * move) / low - below, (on_high + above * move) / high - above
             shares = [-move / low * self._has_low, move / high * self._has_high]
             shares += [-change[now > 0] / now[now > 0] for change, now in ((d_below, below), (d_above, above))]

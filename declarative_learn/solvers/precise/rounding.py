@@ -21,6 +21,7 @@ _MOST_CELLS = 20_000_000
 
 def best_rounding(rows: Rows, x: Array, rest: Array, tol: float) -> Array:
     """w, b and the helpers, for the point x + rest."""
+    x, rest = _about_the_mean(rows, x, rest)
     lowered, rounding = rows.lowered, _Rounding(rows, x, tol)
     best = rounding.measured(x, rest)
     snapped = _snapped(rows, x)
@@ -35,12 +36,25 @@ def best_rounding(rows: Rows, x: Array, rest: Array, tol: float) -> Array:
     return best[2]
 
 
+def _about_the_mean(rows: Rows, x: Array, rest: Array) -> tuple[Array, Array]:
+    """Weights that are free to shift sum to 0 in the answer. Shifting them after rounding would round them again."""
+    d, size = rows.n_weights, rows.lowered.design.size
+    for shifted in rows.lowered.free_shifts:
+        stated, move = np.append(x[:d], x[d:size] - rows.centring @ x[:d]), np.zeros(len(x))
+        move[shifted] = -stated[shifted].mean()
+        move[d:size] += rows.centring @ move[:d]
+        x, lost = two_sum(x, move)
+        x, rest = two_sum(x, rest + lost)
+    return x, rest
+
+
 class _Rounding:
     def __init__(self, rows: Rows, x: Array, tol: float) -> None:
         self._allowed = tol / 2
-        self._rows, self._x, self._d = rows, x, len(rows.center)
-        self._design, (self._low, self._high) = rows.lowered.statement.data.design, rows.lowered.weight_limits()
-        self._terms = np.abs(x[: self._d]) * self._design.column_norms / np.sqrt(self._design.n_rows)
+        self._rows, self._x, self._d = rows, x, rows.n_weights
+        self._design = rows.lowered.statement.data.design
+        self._low, self._high = (ends[: self._d] for ends in rows.lowered.weight_limits())
+        self._terms = np.abs(x[: self._d]) * self._design.column_norms[: self._d] / np.sqrt(self._design.n_rows)
         self.noise = ROUNDOFF * float(self._terms.sum()) / rows.lowered.score_unit
 
     def measured(self, x: Array, rest: Array) -> tuple[float, float, Array]:
@@ -48,9 +62,9 @@ class _Rounding:
         rows, d, size = self._rows, self._d, self._design.size
         x = np.append(np.clip(x[:d], self._low, self._high), x[d:])
         options, error = [own := x.copy()], -rest[:size]
-        if self._design.intercept:  # b comes last, so that it makes up for the rounding of w
-            own[d] = exact_product(-rows.center[None], x[:d], x[d], rest[d])[0]
-            error[d] = exact_product(rows.center[None], x[:d], own[d], -x[d], -rest[d])[0]
+        if size > d:  # b comes last, so that it makes up for the rounding of w
+            own[d:size] = exact_product(-rows.centring, x[:d], x[d:size], rest[d:size])
+            error[d:] = exact_product(rows.centring, x[:d], own[d:size], -x[d:size], -rest[d:size])
         if self.noise > 1e-11:
             columns, steps, metric, lattice = self._lattice
             options.append(moved := own.copy())
@@ -67,10 +81,12 @@ class _Rounding:
         is_free = np.minimum(x[:d] - self._low, self._high - x[:d]) > 1e-6 * np.abs(x[:d])
         free = np.flatnonzero(is_free & (self._terms > 1e-6 * self._terms.max()))
         columns = np.append(free[np.argsort(-self._terms[free])[:_MOST_COLUMNS]], np.arange(d, size))
-        at = np.append(x[:d], np.abs(rows.center) @ np.abs(x[:d]) * ROUNDOFF + np.abs(x[d:size] - rows.center @ x[:d]))
+        at = np.append(
+            x[:d], np.abs(rows.centring) @ np.abs(x[:d]) * ROUNDOFF + np.abs(x[d:size] - rows.centring @ x[:d])
+        )
         steps = np.spacing(np.abs(at[columns]) * (1 + 1e-6))
         moves = np.eye(size)[:, columns] * steps
-        moves[d:] += rows.center @ moves[:d]
+        moves[d:] += rows.centring @ moves[:d]
         metric = np.asarray(np.linalg.qr(rows.centred / rows.far[:, None], mode="r"))
         basis = metric @ moves
         reluctance = np.linalg.norm(basis, axis=0).max(initial=0.0) / _MOST_STEPS**2
@@ -79,8 +95,8 @@ class _Rounding:
 
 def _snapped(rows: Rows, x: Array) -> Array:
     """An interior point is never on a bound, nor a weight under an L1 penalty exactly 0. This puts them there."""
-    lowered, x, d = rows.lowered, x.copy(), len(rows.center)
-    low, high = lowered.weight_limits()
+    lowered, x, d = rows.lowered, x.copy(), rows.n_weights
+    low, high = (ends[:d] for ends in lowered.weight_limits())
     effects = np.abs(rows.centred[:, :d]).max(axis=0) / lowered.score_unit
     under_l1 = np.isin(np.arange(d), lowered.penalty.under)
     for level in (np.where(under_l1, np.clip(0.0, low, high), np.inf), low, high):

@@ -1,7 +1,7 @@
 """A lowered statement in which everything is a row: a loss, a bound, a square or a constraint.
 
 A row stands for the most of alpha * (level - its part of M x) - h(alpha), over a range of its multiplier alpha.
-x is w, then the intercept of the centred columns, then the helpers. The rows of curved cones come last.
+x is w, then the intercepts of the centred columns, then the helpers. The rows of curved cones come last.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from ...data.design import typical_sizes
 from ...numerics.conic import inherited_units, row_max
 from ...numerics.exact import exact_product
 from ...numerics.least_norm import FEW_ROWS, LeastNorm
+from .joint import JointRows
 from .smooth import SmoothRows
 
 _FEW_HELPERS = 100
@@ -29,8 +30,10 @@ class Rows:
         self.lowered, conic, data = lowered, lowered.conic, lowered.statement.data
         self._X = X = sp.csr_array(data.X).toarray() if sp.issparse(data.X) else data.X
         design, bounds, unit = data.design, lowered.bounds, lowered.score_unit
-        self.center = np.median(X, axis=0).astype(np.float64) * design.intercept
-        self.centred = centred = np.column_stack([X - self.center, np.ones(len(X))])[:, : design.size]
+        self.n_weights = d = lowered.statement.w.size
+        self.centring = _centring(lowered)
+        constant = np.ones((len(X), 1))[:, : design.size - d] if design.width == 1 else X[:, d:]
+        self.centred = centred = np.hstack([X[:, :d] - constant @ self.centring, constant])
         # With no objective, every linear constraint becomes a hinge. The optimum is then 0, or proves a conflict.
         self.is_elastic = not conic.c.any() and not conic.curvature.any()
 
@@ -38,12 +41,22 @@ class Rows:
             (bounds.rows, bounds.signs, bounds.lower, 0.0, 1.0 if self.is_elastic else np.inf, 0.0, False, 0.0)
         ]
         self.smooth: dict[int, SmoothRows] = {}  # by the loss's column
+        self.joint: dict[int, JointRows] = {}
         for term in lowered.losses:
             form, rows = term.loss, np.flatnonzero((term.coefficient or 0.0) * term.weights)
             scale = (term.coefficient or 0.0) * term.weights[rows]
             ends, worth = (form.low * scale, form.high * scale), scale * lowered.units[term.column]
+            first = sum(len(part[0]) for part in parts)
+            if form.width > 1:
+                own = np.arange(len(rows) // form.width)
+                entries, zeros = slice(first, first + len(rows) + len(own)), np.zeros(len(own))
+                self.joint[term.column] = JointRows(scale[own], entries, form.is_entropy)
+                signs, levels = np.append(term.signs[rows], zeros), np.append(term.levels[rows], zeros)
+                parts.append(
+                    (np.append(rows, rows[own]), signs, levels, 0.0, np.inf, 0.0, False, np.append(worth, zeros))
+                )
+                continue
             if not form.has_dual_form:
-                first = sum(len(part[0]) for part in parts)
                 self.smooth[term.column] = smooth = SmoothRows(term[rows], scale, slice(first, first + len(rows)), unit)
                 ends = smooth.low, smooth.high
             parts.append((rows, term.signs[rows], term.levels[rows], *ends, form.bend / scale, form.is_entropy, worth))
@@ -52,7 +65,7 @@ class Rows:
         self._data_rows, self._signs, level, low, high, bend, is_entropy, scale = columns
         self.n_data = len(level)
 
-        squares, T = conic.square_roots(np.ones(conic.size, bool)), lowered.over_centred(self.center)
+        squares, T = conic.square_roots(np.ones(conic.size, bool)), lowered.over_centred(self.centring)
         self._n_squares, others = squares.shape[0], sp.csr_array(sp.vstack([squares, -conic.A]) @ T)
         self.cost = conic.c @ T
         self.cost[lowered.loss_columns] = 0.0
@@ -71,11 +84,13 @@ class Rows:
         self.high = np.append(high, np.full(count + cones.linear, np.inf))
         self.bend = np.concatenate([bend, np.ones(count), np.zeros(cones.linear)])
         self.is_entropy = np.append(is_entropy, np.zeros(count + cones.linear, bool))
-        self.is_smooth = np.zeros(self.n_scalar, bool)
+        self.is_smooth, self.is_joint = np.zeros((2, self.n_scalar), bool)
+        for joint in self.joint.values():
+            self.is_joint[joint.entries] = True
         for smooth in self.smooth.values():
             self.is_smooth[smooth.entries] = True
 
-        self.far = _far_rows(centred[:, : data.n_features])
+        self.far = _far_rows(centred[:, :d])
         self.first_x = np.zeros(lowered.own_size)
         self.first_x[data.n_features : design.size] = lowered.origin
         self.first_mu, sizes = self._sizes(centred, scale, unit)
@@ -121,7 +136,8 @@ class Rows:
 
     def stated_arguments(self, x: Array, own: Array) -> Array:
         """With those of the data rows taken from X itself, at the variables `own` that were made from x."""
-        d, arguments, design = len(self.center), self.arguments(x), self.lowered.statement.data.design
+        arguments, design = self.arguments(x), self.lowered.statement.data.design
+        d = design.n_features
         levels = self._signs * self.level[: self.n_data]
         beyond = exact_product(self._X[self._data_rows], own[:d], own[d] if design.intercept else 0.0, -levels)
         arguments[: self.n_data] = -self._signs * beyond
@@ -136,27 +152,37 @@ class Rows:
         total += np.maximum(low[kinked] * a[kinked], high[kinked] * a[kinked]).sum()
         total += high[self.is_entropy] @ np.logaddexp(0.0, a[self.is_entropy])
         total += sum(smooth.values(a[smooth.entries]).sum() for smooth in self.smooth.values())
+        total += sum(joint.total(a) for joint in self.joint.values())
         return float(total + self.cost @ x + self.lowered.conic.constant)
 
     def shortfall(self, arguments: Array) -> float:
         """The most by which a bound on a row is missed."""
         return float(arguments[: self._ends[0]].max(initial=0.0)) / self.lowered.score_unit
 
-    def factor(self, room: Array, curved: Matrix | None) -> LeastNorm:
-        """Of M, with each scalar row times its `room`, and the curved rows through their ellipsoids."""
+    def moves(self, room: Array) -> Matrix:
+        """A column for each way in which the scalar rows' multipliers can move by one unit of their `room`."""
+        places = np.arange(len(room) + 1)
+        alone = sp.csr_array((np.where(self.is_joint, 0.0, room), places[:-1], places))
+        return sum((joint.moves(room) for joint in self.joint.values()), alone)
+
+    def factor(self, moves: Matrix, curved: Matrix | None) -> LeastNorm:
+        """Of M, with the scalar rows through their `moves`, and the curved rows through their ellipsoids."""
         count = self.n_scalar
-        full, sparse = self.full[:count] * room[:, None], None
+        full, sparse = moves.T @ self.full[:count], None
         if len(self.sparse_columns):
             parts = [
-                sp.diags_array(room) @ self.sparse[:count],
+                moves.T @ self.sparse[:count],
                 *([] if curved is None else [curved.T @ self.sparse[count:]]),
             ]
             sparse = sp.vstack(parts, format="csr")
-        return LeastNorm(full if curved is None else np.vstack([full, curved.T @ self.full[count:]]), sparse, True)
+        full = full if curved is None else np.vstack([full, curved.T @ self.full[count:]])
+        full[:, self.lowered.free_shifts[:, 0]] = 0.0  # held still, or rounding would steer them
+        return LeastNorm(full, sparse, True)
 
     def with_multipliers(self, found: Candidate, alpha: Array, conjugate_slopes: Array) -> Candidate:
         n, (on_bounds, *of_losses, rest) = len(self._X), np.split(np.arange(len(alpha)), self._ends)
         for term, entries in zip(self.lowered.losses, of_losses, strict=True):
+            entries = entries[self._signs[entries] != 0]
             rows = self._data_rows[entries]
             if term.loss.is_entropy or term.column in self.smooth:
                 found.touching[term.column] = np.bincount(rows, term.loss.level - conjugate_slopes[entries], n)
@@ -165,6 +191,15 @@ class Rows:
                     rows, alpha[entries] / (term.coefficient * term.weights[rows]), n
                 )
         return replace(found, z=alpha[rest[self._n_squares :]], bound_multipliers=alpha[on_bounds])
+
+
+def _centring(lowered: Lowered) -> Array:
+    """For each intercept, the medians of the columns whose weights go with it."""
+    statement, given = lowered.statement, lowered.statement.data.given
+    if not given.design.intercept:
+        return np.zeros((0, statement.w.size))
+    X = sp.csr_array(given.X).toarray() if sp.issparse(given.X) else given.X
+    return np.kron(np.median(X, axis=0).astype(np.float64), np.eye(statement.b.size))
 
 
 def _far_rows(centred: Array) -> Array:

@@ -26,7 +26,8 @@ class PrecisePath(Method):
 
     def form(self, forms: Forms) -> Lowered:
         is_direct = all(
-            (term.loss.has_dual_form or (term.loss.is_smooth and term.loss.width == 1)) and term.coefficient is not None
+            (term.loss.has_dual_form or term.loss.is_smooth or term.loss.has_joint_kinks)
+            and term.coefficient is not None
             for term in forms.compact.losses
         )
         return forms.compact if is_direct else forms.expanded
