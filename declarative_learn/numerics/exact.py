@@ -26,6 +26,10 @@ def exact_product(A: Matrix, v: Array, *constants: Array | float) -> Array:
     if sp.issparse(A):
         return _over_sparse_rows(sp.csr_array(A), v, added)
     step, parts = _CELLS // max(len(v), 1) + 1, [np.zeros(0)]
+    if not isinstance(A, np.ndarray):  # a table that is never formed whole gives its rows a few at a time
+        step = 32 * _CELLS * A.shape[0] // max(A.size, 1) + 1
+        spans = (slice(start, start + step) for start in range(0, A.shape[0], step))
+        return np.concatenate([*parts, *(exact_product(A[span], v, *added[:, span]) for span in spans)])
     for start in range(0, len(A), step):
         rounded, errors = _split_products(A[start : start + step].astype(np.float64), v)
         terms = np.hstack([rounded, added[:, start : start + step].T])

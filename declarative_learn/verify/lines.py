@@ -14,13 +14,14 @@ import numpy as np
 from ..common.types import Array, Matrix
 from ..compile.row_bounds import Entries, RowBounds, per_constraint
 from ..data.design import Design
-from ..data.passes import stacked
+from ..data.passes import combination, stacked
 from ..losses.curve import Curve
 from ..numerics.exact import ROUNDOFF
 from ..statement.terms import RowTerm
 from .collinear import Directions
 
 _NEARBY = 1e-2  # of a margin, or of a typical residual
+_MOST_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -211,6 +212,10 @@ def _family(
     if form.has_joint_kinks:
         shares = np.maximum(-(form.derivative(margins) if slopes is None else slopes), 0.0).reshape(form.width, -1)
         given = (shares / np.maximum(shares.sum(axis=0) * (1 + 2 * form.width * ROUNDOFF), 1.0)).ravel() * factors
+        if negligible:
+            # Where two rivals tie, a row's sum is spent and neither has room. Shrinking all alike keeps their balance.
+            worth = max(abs(float(given @ (form.level - margins))), 1e8 * negligible)
+            given = np.where(given > negligible, given * (1 - 10 * negligible / worth), 0.0)
         return _Kinked(term.signs, given, 0.0, given + _unshared(given, factors, form.width), form.level - margins)
     if form.is_entropy or not form.has_dual_form:
         return (_Tangents if form.width == 1 else _Softmax)(term, factors, margins, touching, negligible, unit)
@@ -237,7 +242,7 @@ class Totals:
 class Lines:
     """For the rows of one block. `arguments` holds each loss's margins or residuals.
 
-    A row whose smooth loss is `negligible` gets no multiplier. Where rows are separated, no other is feasible.
+    A row whose smooth or joint loss is `negligible` gets no multiplier. Where rows are separated, no other is feasible.
     """
 
     def __init__(
@@ -265,7 +270,12 @@ class Lines:
     def totals(self, exactly: bool) -> Totals:
         design, depth = self._design, np.sqrt(self._design.n_rows) + 8
         value = sum(family.value - depth * ROUNDOFF * family.magnitude for family in self._families)
-        combined, error = design.combination(self.on_scores, exactly)
+        if exactly and design.width > 1 and design.raw.size <= _MOST_CELLS:
+            # Entry by entry. Adding a row's multipliers first would round them, which a timestamp magnifies.
+            combined, error = combination(design.raw[:], self.on_scores, design.column_norms, exactly)
+            combined, error = combined[: design.size], error[: design.size]
+        else:
+            combined, error = design.combination(self.on_scores, exactly)
         return Totals(float(value), combined, error, float(self.on_scores @ self.on_scores))
 
     def duals(self, listed: frozenset[int] | None) -> dict[int, Entries]:

@@ -15,7 +15,7 @@ from ..compile.problem import Lowered
 from ..compile.row_bounds import Entries, RowBounds, listed_owners, per_constraint
 from ..data.design import Design
 from ..data.passes import over_rows, per_row, times
-from ..numerics.exact import ROUNDOFF
+from ..numerics.exact import ROUNDOFF, exact_product
 from ..statement.solution import Standing
 from ..statement.statement import Point, Statement
 
@@ -36,7 +36,7 @@ def _scores(design: Design, w: Array, b: float) -> Array:
 
 
 def summed_exactly(point: Point) -> Point:
-    scores = per_row(lambda part, w, b: part.exact_scores(w, b), point.statement.data.design, point.w, point.b)
+    scores = per_row(lambda part, w, b: exact_product(part.raw, w, b), point.statement.data.design, point.w, point.b)
     return replace(point, scores=scores, rounding=0.0, is_exact=True)
 
 
@@ -83,7 +83,7 @@ def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:
     own[conic.integer] = np.round(own[conic.integer])
     w = free = own[: design.n_features]
     b = float(own[design.n_features]) if design.intercept else 0.0
-    w[lowered.free_shifts] -= w[lowered.free_shifts].mean(axis=1, keepdims=True)
+    _take_out_shifts(w, lowered)
     if len(conic.b):
         (low, high), idle = lowered.weight_limits(), lowered.idle_weights()
         w = np.clip(w, low, high)
@@ -101,6 +101,15 @@ def read_point(lowered: Lowered, own: Array, snap: bool) -> Point:
         values = lowered.names.variable_values(np.append(own, np.zeros(conic.size - len(own))))
         others = {v.id: v.project(values.get(v.id, np.zeros(v.shape))) for v in variables}
     return point_at(statement, w + 0.0, b, others)
+
+
+def _take_out_shifts(w: Array, lowered: Lowered) -> None:
+    """Where rounding the weights again would move the scores, a sum that is all but 0 is left as it came."""
+    if not len(sets := lowered.free_shifts):
+        return
+    means, sizes = w[sets].mean(axis=1), np.abs(w[sets]).max(axis=1)
+    is_delicate = ROUNDOFF * (np.abs(w) @ lowered.design.scale) > 1e-11
+    w[sets] -= np.where(is_delicate & (np.abs(means) <= 1e-8 * sizes), 0.0, means)[:, None]
 
 
 def examine(lowered: Lowered, point: Point, own: Array | None = None, tol: float = 1e-6) -> Examined:
