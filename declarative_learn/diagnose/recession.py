@@ -64,14 +64,17 @@ class Separation:
 
     def _by_one_column(self, direction: Array) -> Array:
         """A rare level is often the whole cause, and is then the one to name."""
-        lowered = self._lowered
-        if len(direction) > lowered.design.size + len(lowered.losses) or lowered.design.width > 1:
+        lowered, statement = self._lowered, self._lowered.statement
+        if len(direction) > lowered.design.size + len(lowered.losses):
             return direction
-        weights = direction[: lowered.design.n_features]
-        for j in np.argsort(-np.abs(weights))[:8]:
-            alone = np.where(np.arange(len(direction)) == j, direction, 0.0)
-            if (found := improving_direction(lowered, alone, self._gain(lowered.conic))) is not None:
-                return found
+        by_column = np.arange(statement.w.size).reshape(statement.w.shape[0], -1)
+        intercepts = np.arange(statement.w.size, lowered.design.size)
+        sizes = np.abs(direction[by_column]).max(axis=1)
+        for weights in by_column[np.argsort(-sizes)[:8]]:
+            for kept in (weights, np.append(weights, intercepts)):
+                alone = np.where(np.isin(np.arange(len(direction)), kept), direction, 0.0)
+                if (found := improving_direction(lowered, alone, self._gain(lowered.conic))) is not None:
+                    return found
         return direction
 
     def along(self, point: Point) -> Array | None:
