@@ -197,17 +197,36 @@ class _Printer:
         return self._write.words(f"[{' x '.join(f'{length:,}' for length in value.shape)} numbers]")
 
     def _entries(self, node: Expression) -> str:
-        whole, data = node.args[0], self._statement.data
+        whole, statement = node.args[0], self._statement
         chosen = np.ravel(node.numeric([np.arange(whole.size).reshape(whole.shape)])).astype(int)
-        by_name = whole is self._statement.w and data.has_labels
-        labels = [self._write.words(data.names[j]) if by_name else str(j) for j in chosen[[0, -1]]]
-        if len(chosen) <= _SHOWN:
-            inside = ", ".join(self._write.words(data.names[j]) if by_name else str(j) for j in chosen)
-        elif (np.diff(chosen) == 1).all():
-            inside = "..".join(labels)
+        data = statement.data.given
+        names: list[Any] = [None] * max(whole.ndim, 1)
+        if statement.data.width > 1 and (whole is statement.w or whole is statement.b):
+            names[-1] = data.classes
+        if whole is statement.w and data.has_labels:
+            names[0] = data.names
+        if whole.ndim < 2:
+            return self._write("entry", self._piece(whole, _ATOM), self._listed(chosen, names[0]))
+        axes = [np.array(list(dict.fromkeys(each))) for each in np.unravel_index(chosen, whole.shape)]
+        if np.array_equal(np.ravel_multi_index(np.ix_(*axes), whole.shape).ravel(), chosen):
+            parts = [
+                ":" if np.array_equal(axis, np.arange(length)) else self._listed(axis, labels)
+                for axis, length, labels in zip(axes, whole.shape, names, strict=True)
+            ]
+            inside = "; ".join(parts) if any("," in part for part in parts) else ", ".join(parts)
         else:
-            inside = f"{labels[0]}, {self._write.words(f'and {len(chosen) - 1:,} more')}"
+            inside = self._write.words(f"{len(chosen):,} entries")
         return self._write("entry", self._piece(whole, _ATOM), inside)
+
+    def _listed(self, chosen: Array, names: Any) -> str:
+        def label(j: int) -> str:
+            return str(j) if names is None else self._write.words(str(names[j]))
+
+        if len(chosen) <= _SHOWN:
+            return ", ".join(map(label, chosen))
+        if (np.diff(chosen) == 1).all():
+            return f"{label(chosen[0])}..{label(chosen[-1])}"
+        return f"{label(chosen[0])}, {self._write.words(f'and {len(chosen) - 1:,} more')}"
 
     def _piece(self, node: Expression, at_least: int = _SUM, at_row: bool | None = None) -> str:
         outer = self._at_row

@@ -2,9 +2,11 @@
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 
 import declarative_learn as dl
+from declarative_learn.losses import EpsilonInsensitive, Huber, Quantile, Tweedie
 from declarative_learn.losses.base import OF_LABELS
 from declarative_learn.losses.sigmoid import Sigmoid
 
@@ -56,3 +58,54 @@ def test_a_newly_registered_loss_prints(monkeypatch):
     monkeypatch.setitem(OF_LABELS, "ramp", Ramp())
     p = dl.LinearClassifier("ramp").program([[0.0], [1.0]], [0, 1])
     assert "ramp(yᵢ(w·xᵢ + b))" in str(p) and r"\text{ramp}" in p.to_latex()
+
+
+@pytest.mark.parametrize(
+    ("loss", "text", "latex"),
+    [
+        ("squared", "(S - yᵢ)²", "(S - y_i)^2"),
+        ("absolute", "|yᵢ - (S)|", r"\lvert y_i - (S) \rvert"),
+        (Quantile(0.8), "max(0.8 (yᵢ - (S)), -0.2 (yᵢ - (S)))", r"\max(0.8 (y_i - (S)), -0.2 (y_i - (S)))"),
+        (Huber(0.7), "huber(yᵢ - (S), 0.7)", r"\operatorname{huber}(y_i - (S), 0.7)"),
+        (EpsilonInsensitive(0.4), "max(0, |yᵢ - (S)| - 0.4)", r"\max(0, \lvert y_i - (S) \rvert - 0.4)"),
+        ("poisson", "½ deviance[poisson](yᵢ, exp(S))", r"\tfrac{1}{2} d_{\text{poisson}}(y_i, \exp(S))"),
+        ("gamma", "½ deviance[gamma](yᵢ, exp(S))", r"\tfrac{1}{2} d_{\text{gamma}}(y_i, \exp(S))"),
+        (Tweedie(1.4), "½ deviance[tweedie 1.4](yᵢ, exp(S))", r"\tfrac{1}{2} d_{\text{tweedie 1.4}}(y_i, \exp(S))"),
+    ],
+)
+def test_a_loss_of_targets_shows_its_weights_and_offset(loss, text, latex):
+    p = dl.Program(np.eye(3), target=[1, 2, 3], offset=[0, 1, 2], sample_weight=[1, 2, 1])
+    p.minimize(p.loss(loss))
+    assert str(p) == "minimize    Σᵢ sᵢ " + text.replace("S", "w·xᵢ + b + oᵢ")
+    assert r"\sum_i s_i \, " + latex.replace("S", r"w \cdot x_i + b + o_i") in p.to_latex()
+
+
+@pytest.mark.parametrize(
+    ("loss", "text", "latex"),
+    [
+        ("logistic", "log(1 + Σₖ[k ≠ yᵢ] exp(-(M)))", r"\log(1 + \sum_{k \ne y_i} \exp(-(M)))"),
+        ("hinge", "maxₖ[k ≠ yᵢ] max(0, 1 - (M))", r"\max_{k \ne y_i} \max(0, 1 - (M))"),
+    ],
+)
+def test_a_loss_of_three_classes(loss, text, latex):
+    p = dl.Program(np.eye(3), list("abc"))
+    p.minimize(p.loss(loss))
+    assert str(p) == "minimize    Σᵢ " + text.replace("M", "(w[yᵢ] - w[k])·xᵢ + b[yᵢ] - b[k]")
+    assert latex.replace("M", r"(w_{y_i} - w_k) \cdot x_i + b_{y_i} - b_k") in p.to_latex()
+
+
+@pytest.mark.parametrize(
+    ("entries", "text"),
+    [
+        (lambda p: p.weight("age", of_class="c"), "w[age, c]"),
+        (lambda p: p.weight("age"), "w[age, :]"),
+        (lambda p: p.w[:, 0], "w[:, a]"),
+        (lambda p: p.weight(["pay", "age"], of_class="b"), "w[pay, age; b]"),
+        (lambda p: p.w[[0, 1], [1, 2]], "w[2 entries]"),
+        (lambda p: p.b[1], "b[b]"),
+    ],
+)
+def test_weights_of_three_classes_go_by_column_and_class(entries, text):
+    p = dl.Program(pd.DataFrame(np.eye(3), columns=["age", "pay", "debt"]), list("abc"))
+    p.subject_to(entries(p) >= 0)
+    assert f"subject to  {text} >= 0" in str(p)
