@@ -17,7 +17,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from fuzz import library
-from fuzz.cases import MODELS, Case, case
+from fuzz.cases import Case, case
 from fuzz.judge import PROOFS, Answer, Verdict, judge
 
 SLOW = 2.0
@@ -42,7 +42,7 @@ class Result:
 
 
 def unsolved(made: Case) -> Result:
-    return Result(made.seed, made.description, made.model, made.kinds, made.solver == "auto")
+    return Result(made.seed, made.description, made.family, made.kinds, made.solver == "auto")
 
 
 def run(seed: int, time_limit: float, judged: bool) -> Result:
@@ -92,15 +92,14 @@ def summarise(results: list[Result], judged: bool) -> bool:
     print(f"\ncases: {len(results)}\nfalse statuses: {false if judged else 'not judged'}\nexceptions: {errors}")
     print(f'proved by "auto": {share(result.proved for result in auto)}')
     for kind in sorted({kind for result in auto for kind in result.kinds}):
-        print(f"  {kind:14}{share(result.proved for result in auto if kind in result.kinds)}")
+        print(f"  {kind:24}{share(result.proved for result in auto if kind in result.kinds)}")
     print(f"proved by a named solver: {share(result.proved for result in results if not result.auto)}")
     if judged:
         print(f"decided by the judge: {share(verdict.decided for _, verdict in verdicts)}")
         print(f'witness within 1e-6 of an "optimal", or below it: {share(verdict.matched for _, verdict in verdicts)}')
         print(f"bounds confirmed by rational multipliers: {share(verdict.confirmed for _, verdict in verdicts)}")
-        for name in MODELS:
-            if name != "separator":
-                print(f"  {name:14}{share(verdict.confirmed for model, verdict in verdicts if model == name)}")
+        for name in sorted({model for model, verdict in verdicts if verdict.confirmed is not None}):
+            print(f"  {name:24}{share(verdict.confirmed for model, verdict in verdicts if model == name)}")
         print(f"time to judge: mean {statistics.mean(result.judge_seconds for result in results):.3f} s")
     seconds = [result.answer.seconds for result in results]
     print(f"time to solve: median {statistics.median(seconds):.3f} s, worst {max(seconds):.2f} s")

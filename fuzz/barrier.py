@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 from fuzz.exact import Exact
 from fuzz.rows import Rows
+from fuzz.terms import Links
 
 SHRINK = 20.0  # The barrier's weight falls by this factor at each stage.
 STEPS = 400  # At most, in one stage. Nearly all take under 10, but progress along a curved wall can be slow.
@@ -27,7 +28,9 @@ class Stage:
     mu: float
     point: Exact
     multipliers: np.ndarray  # Dual feasible but for rounding
-    leverage: np.ndarray  # The rows of A in well-conditioned variables, each scaled by how freely its multiplier moves
+    # A multiplier may move alone, or pass an amount to another that it is linked to.
+    links: tuple[np.ndarray, np.ndarray]
+    leverage: np.ndarray  # For each such move, its row in well-conditioned variables, scaled by how free it is
 
 
 class Barrier:
@@ -41,13 +44,16 @@ class Barrier:
         while True:
             for count in range(STEPS):
                 slope, curvature, coupling = self._derivatives(mu)
-                inverse = self._factor(curvature, coupling)
+                first, second, weights = links = self._links(mu)
+                inverse = self._factor(curvature, coupling, links)
                 step, decrement = self._newton(inverse, slope)
                 if decrement < CENTRED * mu or count == STEPS - 1 or not self._move(step, mu):
                     break
             change = self.float_A @ step
             multipliers = slope + curvature * change + coupling * (coupling @ change)
-            yield Stage(mu, self.point, multipliers, np.sqrt(curvature)[:, None] * self.float_A @ inverse)
+            passed = weights * (change[first] - change[second])
+            multipliers += np.bincount(first, passed, len(change)) - np.bincount(second, passed, len(change))
+            yield Stage(mu, self.point, multipliers, (first, second), self._root(curvature, links) @ inverse)
             mu /= SHRINK
             # The old Hessian with the new gradient gives the path's tangent.
             self._move(self._newton(inverse, self._derivatives(mu)[0])[0], mu)
@@ -59,14 +65,24 @@ class Barrier:
             coupling[place] = term.coupling(self.z[place], mu)
         return slope + mu / HORIZON**2 * self.z, curvature + mu / HORIZON**2, coupling
 
-    def _values(self, z: np.ndarray, mu: float) -> np.ndarray:
-        values = np.concatenate([term.smooth(z[place], mu) for term, place in self.rows.terms])
-        return values + mu / 2 * (z / HORIZON) ** 2
+    def _links(self, mu: float) -> Links:
+        found = [(place.start, *term.links(self.z[place], mu)) for term, place in self.rows.terms]
+        first, second, weights = zip(*((start + i, start + j, weight) for start, i, j, weight in found), strict=True)
+        return np.concatenate(first), np.concatenate(second), np.concatenate(weights)
 
-    def _factor(self, curvature: np.ndarray, coupling: np.ndarray) -> np.ndarray:
+    def _root(self, curvature: np.ndarray, links: Links) -> np.ndarray:
+        first, second, weights = links
+        moves = np.vstack([self.float_A, self.float_A[first] - self.float_A[second]])
+        return np.sqrt(np.append(curvature, weights))[:, None] * moves
+
+    def _values(self, z: np.ndarray, mu: float) -> np.ndarray:
+        values = [term.smooth(z[place], mu) for term, place in self.rows.terms]
+        return np.concatenate([*values, mu / 2 * (z / HORIZON) ** 2])
+
+    def _factor(self, curvature: np.ndarray, coupling: np.ndarray, links: Links) -> np.ndarray:
         """A matrix F for which F Fᵀ is the Hessian's inverse, after changing variables if need be."""
         for _ in range(8):
-            root = np.vstack([np.sqrt(curvature)[:, None] * self.float_A, coupling @ self.float_A])
+            root = np.vstack([self._root(curvature, links), coupling @ self.float_A])
             lengths = np.linalg.norm(root, axis=0)
             R = np.linalg.qr(root / lengths, mode="r")
             np.fill_diagonal(R, np.copysign(np.maximum(np.abs(R.diagonal()), 1e-16), R.diagonal()))

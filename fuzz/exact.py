@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -30,6 +31,11 @@ class Exact:
         digits = np.ldexp(mantissa, 53).astype(np.int64).astype(object)
         return Exact(digits << (exponent + shift - 53).astype(object), shift)
 
+    @staticmethod
+    def joined(parts: Sequence[Exact]) -> Exact:
+        shift = max(part.shift for part in parts)
+        return Exact(np.concatenate([part.whole << shift - part.shift for part in parts]), shift)
+
     @property
     def T(self) -> Exact:
         return Exact(self.whole.T, self.shift)
@@ -39,6 +45,9 @@ class Exact:
 
     def __matmul__(self, other: Exact) -> Exact:
         return Exact(self.whole @ other.whole, self.shift + other.shift)
+
+    def __neg__(self) -> Exact:
+        return Exact(-self.whole, self.shift)
 
     def __add__(self, other: Exact) -> Exact:
         shift = max(self.shift, other.shift)

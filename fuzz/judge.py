@@ -22,7 +22,7 @@ PROOFS = ("optimal", "infeasible", "unbounded")
 class Answer:
     status: str
     w: np.ndarray | None = None
-    b: float | None = None
+    b: float | np.ndarray | None = None
     objective: float | None = None
     gap: float | None = None
     message: str = ""
@@ -70,7 +70,7 @@ def _implied_bound(answer: Answer) -> float:
 
 
 def _point_faults(case: Case, answer: Answer, known: Truth, zero: float) -> list[str]:
-    if answer.w is None or not np.isfinite(values := np.append(answer.w, answer.b or 0.0)).all():
+    if answer.w is None or not np.isfinite(values := np.append(answer.w, 0.0 if answer.b is None else answer.b)).all():
         return ["there is no finite point"]
     point, faults = Exact.of(values), []
     if (violation := evaluate.violation(case, point)) > TOLERANCE:

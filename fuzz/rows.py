@@ -8,18 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzz import evaluate
-from fuzz.cases import Case, spreads
+from fuzz.cases import LOG_LINKS, Case
 from fuzz.exact import Exact, independent_columns
-from fuzz.terms import Ball, Hinge, Logistic, Square, SquaredHinge, Term, Wall
+from fuzz.joint_terms import Softmax, WorstRival
+from fuzz.terms import Ball, Deviance, Exponential, Hinge, Huber, Logistic, Square, SquaredHinge, Term, Wall
 
 LOSSES = {"hinge": Hinge, "logistic": Logistic, "squared_hinge": SquaredHinge, "squares": Square}
+Block = tuple[Term, np.ndarray, Exact]  # A term of z = matrix @ point + constants
 
 
 @dataclass(frozen=True)
 class Rows:
     """The point is `origin + basis @ u`. Only the entries `kept` of u need to move."""
 
-    terms: list[tuple[Term, slice]]  # The table's own rows come first.
+    terms: list[tuple[Term, slice]]
     A: Exact
     c: Exact
     origin: Exact
@@ -29,14 +31,12 @@ class Rows:
 
 def rows_of(case: Case, origin: Exact) -> Rows:
     """`origin` must meet the equality, if there is one."""
-    width = case.X.shape[1]
-    weights, ones, zeros = np.eye(width, width + 1), np.ones(width), np.zeros(width)
-    loss = Wall if case.hard else LOSSES[case.model]
-    blocks = [(loss(case.costs[case.costs > 0]), -evaluate.design(case), evaluate.targets(case))]
+    width, blocks = case.width, _of_the_table(case)
+    weights, ones, zeros = np.eye(width, width + case.scores), np.ones(width), Exact.of(np.zeros(width))
     if case.ridge:
         blocks.append((Square(case.ridge / 2 * ones), weights, zeros))
     if case.lasso:
-        blocks.append((Hinge(np.full(2 * width, case.lasso)), np.vstack([weights, -weights]), np.zeros(2 * width)))
+        blocks += [(Hinge(case.lasso * ones), side * weights, zeros) for side in (1, -1)]
     if case.constraint == "norm":
         blocks.append((Ball(ones, case.level), weights, zeros))
     walls = [(-weights[j], low) for j, (low, _) in case.limits.items() if low > -math.inf]
@@ -45,30 +45,51 @@ def rows_of(case: Case, origin: Exact) -> Rows:
         walls.append((case.normal @ weights, -case.level))
     if walls:
         normals, constants = zip(*walls, strict=True)
-        blocks.append((Wall(np.ones(len(walls))), np.array(normals), np.array(constants)))
+        blocks.append((Wall(np.ones(len(walls))), np.array(normals), Exact.of(constants)))
 
-    basis = np.eye(width + 1)
+    basis = np.eye(width + case.scores)
     if case.constraint == "equality":
-        basis[_unit_entry(case), :-1] -= case.normal
+        basis[_unit_entry(case), :width] -= case.normal
     terms, matrices, offsets = zip(*blocks, strict=True)
-    ends = np.cumsum([len(offset) for offset in offsets])
-    places = [slice(end - len(offset), end) for end, offset in zip(ends, offsets, strict=True)]
+    ends = np.cumsum([len(matrix) for matrix in matrices])
+    places = [slice(end - len(matrix), end) for end, matrix in zip(ends, matrices, strict=True)]
     stacked = Exact.of(np.vstack(matrices))
     A = stacked @ Exact.of(basis) if case.constraint == "equality" else stacked
-    c = stacked @ origin + Exact.of(np.concatenate(offsets))
+    c = stacked @ origin + Exact.joined(offsets)
     return Rows(list(zip(terms, places, strict=True)), A, c, origin, Exact.of(basis), independent_columns(A))
+
+
+def _of_the_table(case: Case) -> list[Block]:
+    costs, parameter = case.costs[case.costs > 0], case.parameter
+    A, c = -evaluate.design(case), evaluate.targets(case)
+    if case.hard:
+        return [(Wall(np.ones(len(A))), A, c)]
+    if case.scores > 1:
+        return [((WorstRival if case.model == "hinge" else Softmax)(costs, case.scores - 1), A, c)]
+    if case.model in LOG_LINKS:
+        y, up = case.y[case.costs > 0], 2 - parameter
+        of_zeros = [] if y.all() else [(Exponential(costs[y == 0], up), A[y == 0], c[y == 0])]
+        return [(Deviance((costs * y**up)[y > 0], up), -A[y > 0], -c[y > 0]), *of_zeros]
+    if case.model in ("absolute", "quantile", "insensitive"):
+        above, below = (parameter, 1 - parameter) if case.model == "quantile" else (1, 1)
+        free = Exact.of([-parameter * (case.model == "insensitive")])
+        return [(Hinge(above * costs), A, c + free), (Hinge(below * costs), -A, -c + free)]
+    return [(Huber(costs, parameter) if case.model == "huber" else LOSSES[case.model](costs), A, c)]
 
 
 def interior_point(case: Case) -> Exact:
     """A point near 0 that meets the constraint on w, strictly unless it is an equality."""
-    point = np.zeros(case.X.shape[1] + 1)
-    inset = 0.01 / spreads(case.X)
+    point, inset = evaluate.without_weights(case), 0.01 / case.spreads
+    if case.model in LOG_LINKS:  # A far cell's exponential must not overflow.
+        inset = np.minimum(inset, 0.01 / np.maximum(np.abs(case.X).max(axis=0), 1))
     for j, (low, high) in case.limits.items():
         step = min(inset[j], (high - low) / 2)
         point[j] = np.clip(0, low + step, high - step)
     if case.normal is not None:
         j = _unit_entry(case)
-        point[j] = case.level if case.constraint == "equality" else min(0, case.level - inset[j])
+        point[j] = (
+            case.level if case.constraint == "equality" else min(0, case.level - max(inset[j], 1e-3 * abs(case.level)))
+        )
     return Exact.of(point)
 
 

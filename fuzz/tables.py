@@ -18,6 +18,7 @@ SHARES = np.array([5, 2, 2, 2, 2, 2, 1.2, 0.7, 0.7, 1]) / 18.6
 class Table:
     X: np.ndarray
     y: np.ndarray
+    signal: np.ndarray
     notes: list[str]
 
 
@@ -139,9 +140,10 @@ def table(rng: Generator, kinds: tuple[str, ...], labels: str, wide: bool, inter
         _quasi_separate(draft, y, intercept)
     if "repeats" in kinds:
         rows = _repeats(rng, height)
-        draft.X, y = draft.X[rows], y[rows]
+        draft.keep(rows)
+        y = y[rows]
         draft.notes.append("repeated rows")
-    return Table(draft.X, y, draft.notes)
+    return Table(draft.X, y, draft.signal, draft.notes)
 
 
 def _labels(rng: Generator, score: np.ndarray, labels: str) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fuzz import dual, evaluate
 from fuzz.barrier import HORIZON, Barrier
-from fuzz.cases import Case, spreads
+from fuzz.cases import LOG_LINKS, Case
 from fuzz.exact import Exact, into_null_space
 from fuzz.rows import interior_point, rows_of
 
@@ -34,8 +34,9 @@ def truth(case: Case) -> Truth:
         if case.hard:
             return _hard_margins(case)
         found, interior = _minimise(case, interior_point(case))
-        # Only the logistic loss can fall for ever. With both classes present, any limit on all of w stops it.
-        if case.model != "logistic" or case.penalised or case.constraint == "norm" or interior:
+        # With every class present, or some target above 0, any limit on all of w stops a loss from falling for ever.
+        may_fall = case.model == "logistic" or (case.model in LOG_LINKS and not case.y.all())
+        if not may_fall or case.penalised or case.constraint == "norm" or interior:
             return replace(found, attained=True)
         return replace(found, attained=False) if _separated(case, found.witness) else found
 
@@ -77,12 +78,12 @@ def _minimise(case: Case, start: Exact) -> tuple[Truth, bool]:
 
 def _separated(case: Case, far_point: Exact) -> bool:
     """On separated rows the barrier runs off to its horizon. Make a ray of that point, and check it."""
-    sizes = np.append(spreads(case.X), 1)
+    sizes = np.append(case.spreads, np.ones(case.scores))
     blocks = [evaluate.design(case), np.diag(sizes)[list(case.limits)]]
     if case.normal is not None:
-        blocks.append(np.append(case.normal, 0))
+        blocks.append(np.append(case.normal, np.zeros(case.scores)))
     rows = Exact.of(np.vstack(blocks))
     values = np.abs((rows @ far_point).rounded())
     if case.normal is not None:
-        values[-1] /= np.abs(case.normal / sizes[:-1]).max()
+        values[-1] /= np.abs(case.normal / case.spreads).max()
     return evaluate.separates(case, into_null_space(rows[values < math.sqrt(HORIZON)], far_point))

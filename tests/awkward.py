@@ -8,6 +8,8 @@ import numpy as np
 _random = np.random.default_rng(0)
 X = _random.standard_normal((200, 3))
 y = np.where(X @ [3, -2, 1] + _random.logistic(size=200) > 0, 1.0, -1.0)
+COUNTS = _random.poisson(np.exp(X @ [0.6, -0.4, 0.2])).astype(float)
+GRADES = np.argmax(X + _random.gumbel(size=X.shape), axis=1)
 START = np.round(1.4e12 + np.linspace(0, 3e11, 200))
 TIMES = np.column_stack([START, START + np.round(50 + 10 * X[:, 0])])
 LONG = np.where(TIMES[:, 1] - START > 50, 1.0, -1.0)

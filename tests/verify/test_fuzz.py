@@ -6,17 +6,18 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from awkward import LONG, TIMES, TWINS, WAVE, X, powers_of_year, with_far_cell, y
+from awkward import COUNTS, GRADES, LONG, TIMES, TWINS, WAVE, X, powers_of_year, with_far_cell, y
 
-from fuzz import dual, evaluate, exact, library, tables
+from fuzz import dual, evaluate, exact, library, outcomes, tables
 from fuzz.__main__ import main
-from fuzz.cases import CONSTRAINTS, MODELS, Case, case
+from fuzz.cases import CONSTRAINTS, FURTHER_MODELS, MODELS, Case, case
 from fuzz.exact import Exact
 from fuzz.judge import PROOFS, Answer, judge
 from fuzz.rows import interior_point, rows_of
 from fuzz.truth import truth
 
 SEEDS = [*range(20), 27, 28, 29, 30, 32, 33, 35, 41, 46, 53, 59, 61, 84, 116, 126, 128, 145, 225, 230, 238, 593]
+FURTHER_SEEDS = [1003, 1004, 1013, 1020, 1046, 1083, 1093, 1096, 1125, 1128, 1135, 1163, 1217, 1358, 1366, 1535]
 
 
 def honest(made):
@@ -26,14 +27,15 @@ def honest(made):
 
 
 def answer_at(made, point, gap=None):
-    return Answer("optimal", point[:-1], point[-1], evaluate.objective(made, Exact.of(point)), gap)
+    w, b = np.split(point, [made.width])
+    return Answer("optimal", w, b, evaluate.objective(made, Exact.of(point)), gap)
 
 
 def faults(made, answer):
     return " ".join(judge(made, answer).faults)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [*SEEDS, *(pytest.param(seed, marks=pytest.mark.slow) for seed in FURTHER_SEEDS)])
 def test_no_status_is_false_and_auto_proves_its_answer(seed):
     made = case(seed)
     answer = library.answer(made)
@@ -54,6 +56,13 @@ def test_the_seeds_cover_every_kind():
     assert {made.solver for made in cases} == {"auto", "clarabel", "scs", "highs", "osqp", "scipy", "lbfgs"}
     for flags in zip(*((c.atoms, c.sparse, c.intercept, c.sample_weight is None) for c in cases), strict=True):
         assert set(flags) == {True, False}
+
+
+def test_the_further_seeds_cover_every_model_and_outcome():
+    auto = [made for made in map(case, FURTHER_SEEDS) if made.solver == "auto"]
+    assert {(made.model, made.scores > 1) for made in auto} == {(model, count > 2) for model, count in FURTHER_MODELS}
+    kinds = {f"{kind} targets" for kind in outcomes.TARGETS[1:]} | {f"{kind} offsets" for kind in outcomes.OFFSETS[1:]}
+    assert kinds <= {kind for made in auto for kind in made.kinds}
 
 
 def test_a_seed_fixes_its_case():
@@ -81,9 +90,18 @@ def test_the_judge_brackets_known_optima(made, optimum):
     assert known.upper * (1 - 1e-9) <= known.lower <= known.upper
 
 
-@pytest.mark.parametrize("model", ["hinge", "logistic", "squared_hinge", "squares"])
-def test_the_judge_accepts_an_optimum_and_refuses_doctored_ones(model):
-    made = Case(with_far_cell(1e10), y, model, C=math.inf if model == "squares" else 1)
+@pytest.mark.parametrize(
+    "made",
+    [
+        *(Case(with_far_cell(1e10), y, model, C=1) for model in ("hinge", "logistic", "squared_hinge")),
+        Case(with_far_cell(1e10), y, "squares"),
+        *(Case(X[:40], COUNTS[:40], model, parameter=0.3) for model in ("quantile", "huber", "insensitive")),
+        Case(X[:40], COUNTS[:40], "tweedie", parameter=1.5, offset=X[40:80, 0]),
+        *(Case(X[:40], GRADES[:40], model, C=1, scores=3) for model in ("hinge", "logistic")),
+    ],
+    ids=lambda made: made.family,
+)
+def test_the_judge_accepts_an_optimum_and_refuses_doctored_ones(made):
     good = honest(made)
     verdict = judge(made, good)
     assert not verdict.faults and verdict.matched and verdict.confirmed
@@ -133,6 +151,14 @@ def test_the_judge_decides_separation():
         assert "no finite optimum" in faults(made, answer_at(made, np.zeros(made.X.shape[1] + 1)))
     held = replace(quasi, constraint="bounds", limits={3: (-math.inf, 5)})
     assert "there is a finite optimum" in faults(held, Answer("unbounded"))
+
+
+def test_the_judge_decides_a_level_with_no_claims():
+    level = np.arange(40) < 5
+    some = Case(np.column_stack([X[:40], level]), COUNTS[:40] + level, "poisson", parameter=1)
+    assert "there is a finite optimum" in faults(some, Answer("unbounded"))
+    none = replace(some, y=some.y * ~level)
+    assert "no finite optimum" in faults(none, answer_at(none, np.zeros(5)))
 
 
 def test_a_dual_value_needs_exactly_feasible_multipliers():
