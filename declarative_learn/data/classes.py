@@ -15,15 +15,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..common.errors import UnsupportedError
-from ..common.process import cached_property, in_blocks, summed_in_blocks
+from ..common.process import BLOCK_CELLS, cached_property, in_blocks, summed_in_blocks
 from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
 from ..numerics.exact import ROUNDOFF, exact_product
 from .dataset import Dataset
-from .design import Design
+from .design import Design, is_mostly_empty, sparse_products_and_sums
 from .passes import combination, thinned, with_ones
 
 _MOST_CELLS = 60_000_000
+_WORTH_COMPILING = 5e7  # multiplications in a Gram matrix
 
 
 class MarginMatrix:
@@ -51,9 +52,17 @@ class MarginMatrix:
     def T(self) -> _Transposed:
         return _Transposed(self)
 
+    @property
+    def is_whole(self) -> bool:
+        return self._columns is None
+
+    def of_rivals(self, by_class: Array) -> Array:
+        """A number for each entry, from K x n."""
+        return np.where(self._is_before, by_class[:-1], by_class[1:]).ravel()
+
     def margins(self, scores: Array) -> Array:
         """From K x n scores."""
-        rivals = np.where(self._is_before, scores[:-1], scores[1:])
+        rivals = self.of_rivals(scores).reshape(self._is_before.shape)
         return (np.subtract if self._rival_sign < 0 else np.add)(scores[self._own], rivals, out=rivals).ravel()
 
     def by_class(self, of_rivals: Array, own: Array | None = None) -> Array:
@@ -105,9 +114,7 @@ class MarginMatrix:
             self.n_classes,
         )
         places, rows = np.divmod(entries, len(self.labels))
-        cells, own = sp.csr_array(self.X[rows], dtype=np.float64), self.labels[rows]
-        if self.intercept:
-            cells = sp.hstack([cells, sp.csr_array(np.ones((len(rows), 1)))], format="csr")
+        cells, own = _with_intercept(self.X[rows], self.intercept), self.labels[rows]
         lengths, rival = np.diff(cells.indptr), places + (places >= own)
         classes, signs = np.sort([own, rival], axis=0).T, np.where([own < rival, own > rival], 1.0, self._rival_sign).T
         values = cells.data[:, None] * np.repeat(signs, lengths, axis=0)
@@ -133,6 +140,15 @@ class MarginMatrix:
 
     def toarray(self) -> Array:
         return np.asarray(self.tocsr().toarray())
+
+
+def _with_intercept(X: Matrix, intercept: bool) -> Matrix:
+    """As a CSR array of doubles."""
+    if sp.issparse(X):
+        cells = sp.csr_array(X, dtype=np.float64)
+        return sp.hstack([cells, sp.csr_array(np.ones((X.shape[0], 1)))], format="csr") if intercept else cells
+    cells = with_ones(X, columns := np.arange(X.shape[1] + intercept, dtype=np.int32))
+    return sp.csr_array((cells.ravel(), np.tile(columns, len(X)), np.arange(len(X) + 1) * len(columns)), cells.shape)
 
 
 class _Transposed(NamedTuple):
@@ -199,7 +215,7 @@ class MarginDesign(Design):
 
     def hessian(self, curvatures: list[Array], most: float) -> tuple[Array, bool]:
         """The block of two classes is minus the rows' Gram matrix, weighted by the product of their q's."""
-        K, X, rows = self.width + 1, self.raw.X, self.raw
+        K, rows = self.width + 1, self.raw
         total, is_exact = np.zeros((self.size, self.size)), True
         for each in curvatures:
             q = rows.by_class(each[:-1], each[-1])
@@ -207,19 +223,37 @@ class MarginDesign(Design):
             sizes, kept = sums - q.max(axis=0), 1.0
             if np.count_nonzero(sizes) > most / self.width:
                 is_exact, kept = False, thinned(sizes, int(most / self.width)) / np.maximum(sizes, 1e-300)
-            counted, roots = np.flatnonzero(sizes * kept), q * np.sqrt(kept / sums)
-
-            def on_span(span: slice, counted: Array = counted, roots: Array = roots) -> Array:
-                cells = with_ones(X[counted[span]], np.arange(self.size // K)) / self.scale[::K]
-                block = (cells[:, :, None] * roots.T[counted[span], None, :]).reshape(len(cells), -1)
-                return block.T.dot(block)
-
-            total -= summed_in_blocks(on_span, len(counted), self.size)
+            counted = np.flatnonzero(sizes * kept)
+            total -= self._gram_by_class(counted, q.T[counted] * np.sqrt(kept / sums)[counted, None])
         # Each diagonal block is minus the sum of the others, so it need not come from a difference.
         blocks, same = total.reshape(self.size // K, K, -1, K), np.arange(K)
         blocks[:, same, :, same] = 0.0
         blocks[:, same, :, same] = -blocks.sum(axis=3).transpose(1, 0, 2)
         return total, is_exact
+
+    def _gram_by_class(self, rows: Array, factors: Array) -> Array:
+        """Of these of the user's rows, each cell being multiplied by each of the row's K factors."""
+        K, X, size = self.width + 1, self.raw.X, self.size // (self.width + 1)
+        in_a_row = (X.size / X.shape[0] + 1) * np.count_nonzero(factors) / max(len(rows), 1)
+        if len(rows) * self.size**2 < _WORTH_COMPILING or not is_mostly_empty(in_a_row, self.size):
+
+            def on_span(span: slice) -> Array:
+                cells = with_ones(X[rows[span]], np.arange(size)) / self.scale[::K]
+                block = (cells[:, :, None] * factors[span, None, :]).reshape(len(cells), -1)
+                return block.T.dot(block)
+
+            return summed_in_blocks(on_span, len(rows), self.size)
+        total, step = np.zeros((self.size, self.size)), int(16 * BLOCK_CELLS / in_a_row) + 1
+        for at in range(0, len(rows), step):  # with the columns class by class, so that each row's come out sorted
+            owners, classes = np.nonzero(some := factors[at : at + step])
+            cells = _with_intercept(X[rows[at + owners]], self.raw.intercept)
+            lengths, starts = np.diff(cells.indptr), cells.indptr[np.searchsorted(owners, np.arange(len(some) + 1))]
+            cells.data *= np.repeat(some[owners, classes], lengths)
+            columns = cells.indices + np.repeat((classes * size).astype(cells.indices.dtype), lengths)
+            block = sp.csr_array((cells.data, columns, starts), (len(some), self.size))
+            total += sparse_products_and_sums(block, np.arange(len(some)), np.ones(len(some)))[:-1]
+        order = np.arange(self.size).reshape(K, size).T.ravel()
+        return total[order][:, order] / np.outer(self.scale, self.scale)
 
     def take(self, rows: Array, factors: Array) -> Matrix:
         part = rescaled(self.raw[rows], factors, 1 / self.scale)

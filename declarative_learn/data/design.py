@@ -89,6 +89,24 @@ def typical_sizes(cells: Array, quantile: float = 0.5) -> Array:
     return sizes[places, np.arange(sizes.shape[1])]
 
 
+def is_mostly_empty(cells_in_a_row: float, width: int) -> bool:
+    """If not, BLAS on a block made dense gives the Gram matrix sooner."""
+    return 20 * cells_in_a_row**2 < width * (width + 60)
+
+
+def sparse_products_and_sums(X: Matrix, rows: Array, weights: Array) -> Array:
+    with alone:
+        from .sparse_gram import products_and_sums
+
+    d = X.shape[1]
+    parts = map_spans(
+        lambda span: products_and_sums(X.data, X.indices, X.indptr, rows[span], weights[span], d),
+        len(rows),
+        max(len(rows) // 8 + 1, 5_000, 20 * d),
+    )
+    return sum(parts, np.zeros((d + 1, d)))
+
+
 class Design(MayBePartitioned):
     first_row, is_block, access = 0, False, Access()
     width = 1  # entries to a row of the user's
@@ -229,7 +247,7 @@ class Design(MayBePartitioned):
 
     def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
         """Scores, and from them a sum and `combine`, reading X once. `per_row` gives a block's term and weights."""
-        if self.is_sparse or not self.X.flags.c_contiguous:
+        if self.is_sparse:
             scores = self.scores(theta)
             value, weights = per_row(slice(None), scores)
             return scores, value, self.combine(weights)
@@ -238,8 +256,8 @@ class Design(MayBePartitioned):
 
         def sums_over(span: slice) -> Array:
             block = self._prepared(self.X[span])
-            value, weights = per_row(span, np.add(block.dot(w), offset, out=scores[span]))
-            return np.concatenate([weights.dot(block), [weights.sum(), value]])
+            value, weights = per_row(span, np.add(block_times(block, w), offset, out=scores[span]))
+            return np.concatenate([block_times(block.T, weights), [weights.sum(), value]])
 
         sums = np.sum(self._in_blocks(sums_over, self.n_rows), axis=0)
         return scores, float(sums[-1]), self._standardised(sums[:-2], sums[-2])
@@ -266,28 +284,19 @@ class Design(MayBePartitioned):
 
     def _products_and_sums(self, weights: Array) -> Array:
         X, d, rows = self.X, self.n_features, np.flatnonzero(weights > 0)
-        # Unless the rows are mostly empty, BLAS on a block made dense is faster.
-        if self.is_sparse and 20 * (X.nnz / self.n_rows) ** 2 < d * (d + 60):
-            with alone:
-                from .sparse_gram import products_and_sums
-
-            parts = map_spans(
-                lambda span: products_and_sums(X.data, X.indices, X.indptr, rows[span], weights[rows[span]], d),
-                len(rows),
-                max(len(rows) // 8 + 1, 5_000, 20 * d),
-            )
-            return sum(parts, np.zeros((d + 1, d)))
+        if self.is_sparse and is_mostly_empty(X.nnz / self.n_rows, d):
+            return sparse_products_and_sums(X, rows, weights[rows])
 
         def sums_over(span: slice) -> Array:
             chosen = span if len(rows) == self.n_rows else rows[span]
             root = np.sqrt(weights[chosen])
-            if d < 8 or self.is_sparse or not X.flags.c_contiguous:
+            if d < 8 or self.is_sparse or X.strides[1] > X.strides[0]:
                 block = X[chosen].toarray() if self.is_sparse else X[chosen]
                 # NumPy's inner loop runs along the last axis, which must not be short.
                 block = np.multiply(self._prepared(block).T, root, order="C" if d < 8 else "K")
             else:
                 room = scratch(len(root), d)
-                is_taken = X.dtype == room.dtype and chosen is not span
+                is_taken = X.dtype == room.dtype and X.flags.c_contiguous and chosen is not span
                 block = X.take(rows[span], axis=0, out=room, mode="clip") if is_taken else X[chosen]
                 block = np.multiply(self._prepared(block), root[:, None], out=room).T
             return np.vstack([block.dot(block.T), block.dot(root)])

@@ -58,18 +58,23 @@ class _WorstRival(JointCurve):
         self.bend, self.is_smooth, self.has_joint_kinks = bend, bool(bend), not bend
 
     def _evaluate(self, margins: Array, target: Any) -> tuple[Array, Array, Array]:
-        short = 1 - margins
+        count, shares = margins.shape[1], np.zeros(margins.shape)
         if not self.bend:
-            losses, shares = np.maximum(short.max(axis=0), 0.0), np.zeros(short.shape)
-            shares[short.argmax(axis=0), np.arange(len(losses))] = losses > 0
+            losses = np.maximum(1 - margins.min(axis=0), 0.0)
+            shares[margins.argmin(axis=0), np.arange(count)] = losses > 0
             return losses, shares, 1.0 * (losses == 0)
-        centre = np.zeros(short.shape) if target is None else target.reshape(short.shape)
-        own_centre = 1 - centre.sum(axis=0)
-        free = centre + short / self.bend
-        cut = _simplex_cut(free, own_centre)
-        shares, own = np.maximum(np.subtract(free, cut, out=free), 0.0, out=free), np.maximum(own_centre - cut, 0.0)
-        distances = np.einsum("ij,ij->j", moves := shares - centre, moves) + (own - own_centre) ** 2
-        return np.einsum("ij,ij->j", shares, short) - 0.5 * self.bend * distances, shares, own
+        centre = np.zeros(margins.shape) if target is None else target.reshape(margins.shape)
+        own_centre, free = 1 - centre.sum(axis=0), np.subtract(1, margins)
+        free /= self.bend
+        free += centre
+        cut = np.maximum(free.max(axis=0), own_centre) - 1
+        rows, values = (entries := np.flatnonzero(free > cut)) % count, free.take(entries)  # few rivals get a share
+        cut = _simplex_cut(cut, np.append(rows, np.arange(count)), np.append(values, own_centre))
+        given, own = np.maximum(values - cut[rows], 0.0), np.maximum(own_centre - cut, 0.0)
+        shares.put(entries, given)
+        gains = given * (1 - margins.take(entries) + self.bend * (centre.take(entries) - given / 2))
+        rest = np.einsum("ij,ij->j", centre, centre) + (own - own_centre) ** 2
+        return np.bincount(rows, gains, count) - 0.5 * self.bend * rest, shares, own
 
     def curvature(self, m: Array, target: Any = None) -> Array:
         return (np.vstack(self._at(m, target)[1:]) > 0) / self.bend
@@ -81,17 +86,16 @@ class _WorstRival(JointCurve):
         return _WorstRival(self.width, width)
 
 
-def _simplex_cut(rivals: Array, own: Array) -> Array:
-    """For each column, what to take off its entries so that their positive parts sum to 1 (Michelot)."""
-    cut = np.maximum(rivals.max(axis=0), own) - 1
-    rows = np.flatnonzero(np.count_nonzero(rivals > cut, axis=0) + (own > cut) > 1)
-    entries = np.vstack([rivals[:, rows], own[rows]])
-    while len(rows):
-        is_in = entries > cut[rows]
-        better = (np.einsum("ij,ij->j", entries, is_in) - 1) / is_in.sum(axis=0)
-        has_risen, cut[rows] = better > cut[rows], np.maximum(better, cut[rows])
-        rows, entries = rows[has_risen], entries[:, has_risen]
-    return cut
+def _simplex_cut(cut: Array, rows: Array, values: Array) -> Array:
+    """For each row, what to take off its values so that their positive parts sum to 1 (Michelot). `cut` is below it."""
+    while True:
+        is_in = values > cut[rows]
+        rows, values = rows[is_in], values[is_in]
+        counts = np.bincount(rows, minlength=len(cut))
+        better = np.where(counts > 1, (np.bincount(rows, values, len(cut)) - 1) / np.maximum(counts, 1), cut)
+        if not (has_risen := (better > cut)[rows]).any():
+            return cut
+        cut, rows, values = np.maximum(better, cut), rows[has_risen], values[has_risen]
 
 
 class CrammerSinger(JointLoss):

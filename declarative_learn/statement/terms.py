@@ -97,7 +97,7 @@ class RowTerm(ScoreMap):
         """A solve asks about the same two points several times, so those are remembered."""
         for known, total in self._recent:
             if known is scores:
-                return total
+                return self.remember(scores, total)
         return self.remember(scores, over_rows(RowTerm.total_of, self, per_row(RowTerm.arguments, self, scores)))
 
     def total_of(self, arguments: Array) -> float:
@@ -111,7 +111,7 @@ class RowTerm(ScoreMap):
         return sum(map_spans(over, len(arguments), _RUN if self.loss.width == 1 else len(arguments)), 0.0)
 
     def remember(self, scores: Array, total: float) -> float:
-        self._recent[:] = [*self._recent[-1:], (scores, total)]
+        self._recent[:] = [*(each for each in self._recent if each[0] is not scores), (scores, total)][-2:]
         return total
 
 

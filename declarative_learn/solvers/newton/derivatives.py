@@ -21,6 +21,7 @@ from ...statement.terms import RowTerm
 TRIAL_LENGTHS = 0.5 ** np.r_[0.25, 0.5:4:0.5, 4:12, 12:49:3]
 Line = tuple[Array, Array]  # the scores at a step's two ends
 _DEAR = 1e8  # multiplications
+_TALL = 300  # rows for each column; a sample's Hessian then serves for the first step
 
 
 class Curvature:
@@ -29,7 +30,9 @@ class Curvature:
         self._frugal = may_approximate and design.size >= 32 and design.n_rows / design.width * design.size**2 > _DEAR
         self._gain, self._age, self._is_near = np.inf, 1, False
         self._frugal = self._frugal and (not design.access.has_latency or self.share < 1)
-        self.matrix = inherited if self._frugal else None
+        is_tall = design.n_rows > _TALL * design.size * design.width
+        self._spares = may_approximate and is_tall and not design.access.has_latency
+        self.matrix = inherited if self._frugal or self._spares else None
         self.is_exact = False
 
     @property
@@ -57,7 +60,8 @@ class Curvature:
         if not self.is_exact and (length < 0.2 or (self._design.access.has_latency and gain > 0.1 * self._gain)):
             self._frugal = False
         is_slow = self._age >= self._design.size / 200 and gain > 0.1 * self._gain
-        if not self._frugal or is_slow or not 0.4 < length <= 1:
+        has_hardly_moved = self._spares and self.is_exact and gain < 1e-4 * size
+        if not (self._frugal or has_hardly_moved) or is_slow or not 0.4 < length <= 1:
             self.matrix = None
         self._is_near = length == 1 and gain < 1e-2 * size
         self._gain, self._age = gain, 1 if self.matrix is None else self._age + 1

@@ -17,8 +17,8 @@ from ...data.passes import over_rows, per_row, stacked
 from ...statement.terms import RowTerm
 from ..base import Method, Settings
 from .multipliers import by_multipliers
-from .smoothing import FIRST_WIDTH, narrow_the_band, smoothed
-from .steps import Iterate, Newton
+from .smoothing import narrow_the_band, rows_in_band, smoothed
+from .steps import FIRST_WIDTH, Iterate, Newton
 from .submodel import Submodel
 from .working_set import BoundRows, KinkRows, band_size
 
@@ -26,6 +26,7 @@ MAX_HESSIAN_ORDER = 2_000
 _SMALL = 100_000  # cells; such a program is polished to rounding level, since that costs little
 _SAMPLE_RATIO = 8
 _NARROWEST_START = 1e-2
+_BAND = 8.0  # times √(rows · columns) of a sample lie within its error of a kink
 
 
 class FastPath(Method):
@@ -60,7 +61,7 @@ class FastPath(Method):
             width = FIRST_WIDTH
             if design.n_rows > band_size(problem):
                 if history or here.steps:
-                    width = history.width(problem) if history else sample_widths(problem)[-1] / 4
+                    width = history.width(problem) if history else here.width
                 here, width = narrow_the_band(problem, here, width, bounds, settings, is_close=bool(history))
             hinges = [KinkRows(problem, term, here.scores, width) for term in kinked]
             here = replace(here, feasible=here.feasible and all(term.coefficient is not None for term in kinked))
@@ -136,12 +137,6 @@ def _on_margins(problem: Problem, scores: Array, hinges: list[RowTerm]) -> tuple
     return (bounds.shortfall(scores)[firm] / bounds.lower[firm]).max(initial=-np.inf), shorts, costs
 
 
-def sample_widths(problem: Problem) -> list[float]:
-    """The bands that a sample goes through. Where a pass is a round trip, it saves some by going further."""
-    is_kinked = any(term.loss.is_kinked for term in problem.losses)
-    return [FIRST_WIDTH, FIRST_WIDTH / 4] if problem.design.access.has_latency and is_kinked else [FIRST_WIDTH]
-
-
 def warm_start(problem: Problem, settings: Settings) -> Iterate:
     """The origin, unless the sample's optimum beats it."""
     origin, design = Iterate.origin(problem), problem.design
@@ -150,7 +145,7 @@ def warm_start(problem: Problem, settings: Settings) -> Iterate:
         return origin
     if count < max(20 * design.size, 1_000) or any(t.coefficient is None for t in problem.losses):
         return origin
-    solve = partial(_optimum, problem, settings.beside_the_rows(design), sample_widths(problem))
+    solve = partial(_optimum, problem, settings.beside_the_rows(design))
     found = over_rows(
         _sample, problem, min(count, design.most_in_one_place) / design.n_rows, merge=stacked, finish=solve
     )
@@ -180,14 +175,16 @@ def _sample(problem: Problem, share: float) -> tuple[Matrix, tuple[RowTerm, ...]
     return design.raw_rows(rows), tuple(replace(t, weights=t.weights * (design.n_rows / len(rows))) for t in terms)
 
 
-def _optimum(
-    problem: Problem, settings: Settings, widths: list[float], sample: tuple[Matrix, tuple[RowTerm, ...]]
-) -> Iterate:
+def _optimum(problem: Problem, settings: Settings, sample: tuple[Matrix, tuple[RowTerm, ...]]) -> Iterate:
+    """Kinks are smoothed down to about the sample's own error. A narrower band would tell nothing of the other rows."""
     small = problem.on_rows(*sample)
-    found = warm_start(small, settings)
-    for width in widths:
+    found, enough = warm_start(small, settings), _BAND * np.sqrt(small.design.size * small.design.n_rows)
+    while True:
+        width = found.width
         found, _ = Newton(smoothed(small, width), settings, None).descend(found, 1e-3, 8, exact_hessians=True)
-    return replace(found, scores=np.zeros(0), evaluation=None)
+        found = replace(found, width=width / 4)
+        if width < _NARROWEST_START or rows_in_band(small, found, width) <= enough:
+            return replace(found, scores=np.zeros(0), evaluation=None)
 
 
 @dataclass(frozen=True)

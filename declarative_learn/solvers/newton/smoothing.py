@@ -17,7 +17,6 @@ from ..base import Settings
 from .steps import Iterate, Newton
 from .working_set import BoundRows, band_size
 
-FIRST_WIDTH = 2.0  # at theta = 0 every row is then in the band
 _SHRINK = 4.0
 _REACH = 6.0  # widths; rows further than this from the kink seldom cross it while the band shrinks once
 _NARROWEST = 1e-6
@@ -52,7 +51,7 @@ def narrow_the_band(
                 return here, width
             width /= _SHRINK**2  # smoothing overstates a capped hinge
             continue
-        before, crowd, is_close = crowd, _distinct_rows_in_band(problem, here, width), True
+        before, crowd, is_close = crowd, rows_in_band(problem, here, width), True
         # Where many rows lie exactly on the margin, the band never thins.
         stalled = width < 1e-2 and crowd > 0.7 * before
         is_own = all(not 0 < term.loss.band < width / _SHRINK for term in problem.losses)
@@ -119,25 +118,28 @@ def _narrowed_part(
     split: _Split,
 ) -> tuple[Iterate, float, float] | None:
     """The near rows' point, its width, and its objective."""
-    (X, near, scores, slope, constant), coefficient, costs = (
-        split,
-        problem.losses[0].coefficient or 0.0,
-        problem.conic.c.copy(),
-    )
+    X, near, scores, slope, constant = split
     if not len(scores):
         return None
-    costs[: len(slope)] += coefficient * slope
-    conic = replace(problem.conic, c=costs, constant=problem.conic.constant + coefficient * constant)
-    part = replace(problem.on_rows(X, (near,)), conic=conic)
+    part = beside_a_line(problem, X, near, slope, constant)
     found, last = narrow_the_band(part, replace(here, scores=scores), width, None, settings, False, crowd)
     return replace(found, scores=np.zeros(0), evaluation=None), last, _value(part, found, last)
+
+
+def beside_a_line(problem: Problem, X: Matrix, term: RowTerm, slope: Array, constant: float) -> Problem:
+    """With its lone loss on these rows only, and slope @ theta + constant in place of the others."""
+    coefficient, costs = term.coefficient or 0.0, problem.conic.c.copy()
+    costs[: len(slope)] += coefficient * slope
+    conic = replace(problem.conic, c=costs, constant=problem.conic.constant + coefficient * constant)
+    return replace(problem.on_rows(X, (term,)), conic=conic)
 
 
 def _value(problem: Problem, point: Iterate, width: float) -> float:
     return Newton(smoothed(problem, width), Settings(), None).objective(point.x, point.scores)
 
 
-def _distinct_rows_in_band(problem: Problem, here: Iterate, width: float) -> int:
+def rows_in_band(problem: Problem, here: Iterate, width: float) -> int:
+    """Equal ones count once."""
     if here.evaluation and here.evaluation.curved_rows is not None and all(t.loss.is_kinked for t in problem.losses):
         return here.evaluation.curved_rows  # ties across blocks are counted too, but it saves a round trip
     return over_rows(_count_in_band, problem, here.scores, width)

@@ -23,6 +23,8 @@ from .derivatives import TRIAL_LENGTHS, Curvature, Evaluation, Line, evaluate, t
 from .submodel import Submodel
 from .working_set import BoundRows, KinkRows
 
+FIRST_WIDTH = 2.0  # of the band over which kinks are smoothed; at theta = 0 every row is then in it
+
 
 @dataclass(frozen=True)
 class Iterate:
@@ -33,6 +35,7 @@ class Iterate:
     steps: int = 0
     evaluation: Evaluation | None = None
     hessian: Array | None = None  # of the smooth losses, somewhere near
+    width: float = FIRST_WIDTH  # of the band to begin with, from here
 
     @staticmethod
     def origin(problem: Problem) -> Iterate:
@@ -283,10 +286,21 @@ def step_length(merit: Callable[[float], float], current: float, gain: float, ma
         while length < 64 and (further := merit(2 * length)) < value:
             length, value = 2 * length, further
         return length
+    too_far = 1.0
     for _ in range(40):
         if is_enough(current, value, length, gain):
-            return length
-        slope = 2 * gain * length
+            break
+        slope, too_far = 2 * gain * length, length
         length *= np.clip(slope / (2 * (value - current + slope)), 0.05, 0.6) if np.isfinite(value) else 0.05
         value = merit(length)
-    return 0.0
+    else:
+        return 0.0
+    # While the model is still right, the kink that spoiled it lies ahead, and would spoil the next step too.
+    for _ in range(8 if length < 1 else 0):
+        if current - value < 0.98 * gain * length * (2 - length):
+            break
+        if (further := merit(middle := np.sqrt(length * too_far))) < value:
+            length, value = middle, further
+        else:
+            too_far = middle
+    return length
