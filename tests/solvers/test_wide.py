@@ -165,3 +165,21 @@ def test_reuters_against_scikit_learn(data_folder):
     ours, theirs = dl.LogisticRegression().fit(X, y), LogisticRegression(solver="newton-cg", tol=1e-10).fit(X, y)
     assert ours.solution_.solver.startswith("wide path")
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=2e-3)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+@pytest.mark.parametrize(("C", "intercept", "weighted"), [(0.3, True, True), (30.0, True, False), (1.0, False, True)])
+def test_ascent_by_row_on_many_classes(loss, C, intercept, weighted, monkeypatch):
+    X, _ = words(3, 50, 150)
+    rng = np.random.default_rng(3)
+    y, weights = np.arange(50) % 4, rng.integers(0, 4, 50).astype(float) if weighted else np.ones(50)
+    W, b, own = cp.Variable((150, 4)), cp.Variable((1, 4)) if intercept else 0.0, np.eye(4)[y]
+    scores = X @ W + b
+    worst = cp.log_sum_exp(scores, axis=1) if loss == "logistic" else cp.max(scores + 1 - own, axis=1)
+    total = weights @ (worst - cp.sum(cp.multiply(own, scores), axis=1))
+    expected = cp.Problem(cp.Minimize(cp.sum_squares(W) / 2 + C * total)).solve(cp.CLARABEL, canon_backend="SCIPY")
+
+    monkeypatch.delattr(solver, "descend")
+    p = dl.Program(X, y, sample_weight=weights, fit_intercept=intercept)
+    p.minimize(p.penalty() + C * p.loss(loss))
+    assert wide_only(p).objective == pytest.approx(expected, rel=2e-6)

@@ -14,6 +14,7 @@ from ...common.types import Array
 from ...compile.candidate import Outcome
 from ..base import Settings
 from ..rows import as_rows
+from .class_ascent import ClassState, is_ridge_on_classes
 from .problem import Estimate, Measured, WideProblem
 
 _ENTRIES_PER_CALL = 20_000_000  # Ctrl-C and the deadline are seen between calls
@@ -27,11 +28,14 @@ def can_ascend(problem: WideProblem) -> bool:
     """The dual must be known, and smooth: every variable but the intercept is curved or fixed."""
     penalty, flat = problem.penalty, problem.penalty.flat
     curved = ((penalty.low[flat] == penalty.high[flat]) | (flat == problem.X.shape[1])).all()
-    return bool(curved) and all(term.loss.has_dual_form for term, _ in problem.terms.smooth)
+    is_by_entry = curved and all(term.loss.has_dual_form for term, _ in problem.terms.smooth)
+    return bool(is_by_entry) or is_ridge_on_classes(problem)
 
 
 def ascend(problem: WideProblem, start: Estimate, tol: float, settings: Settings) -> Estimate:
-    state, rng, everything = _State(problem, start, tol), np.random.default_rng(0), _visits(problem)
+    is_joint = any(term.loss.width > 1 for term, _ in problem.terms.smooth)
+    state = ClassState(problem, _ENTRIES_PER_CALL) if is_joint else _State(problem, start, tol)
+    rng, everything = np.random.default_rng(0), state.visits
     count = max(len(everything), 1)
     patience = _PATIENCE_SMOOTH if state.is_smooth else _PATIENCE_KINKED
     order, idle, trigger, last = everything.copy(), np.inf, 3 * tol, 0.0
@@ -79,7 +83,7 @@ class _State:
         with alone:
             from . import loops
 
-        self._problem, self._loops = problem, loops
+        self._problem, self._loops, self.visits = problem, loops, _visits(problem)
         X, terms, penalty, d = problem.X, problem.terms, problem.penalty, problem.X.shape[1]
         levels, floors, caps = terms.aims(tol), terms.floors.copy(), terms.caps.copy()
         softness, is_logistic, is_smooth = np.zeros(len(caps)), np.zeros(len(caps), bool), np.zeros(len(caps), bool)
@@ -106,9 +110,7 @@ class _State:
         norms = loops.row_norms(self._rows[0], inverse)
         self._proximal = 0.0
         if not penalty.curvature[d] and penalty.low[d] < penalty.high[d]:
-            # Slack enough that the intercept moves freely, yet a small part of any row's own curvature.
-            typical = np.median(norms[norms > 0]) if norms.any() else 1.0
-            inverse[d] = 0.1 * typical + 10 / (terms.caps[terms.rows < len(norms)].sum() or np.inf)
+            inverse[d] = loops.intercept_give(norms, terms.caps[terms.rows < len(norms)].sum())
             self._proximal = 1 / inverse[d]
         norms = np.concatenate([norms + inverse[d], loops.row_norms(self._rows[2], inverse)])[terms.rows]
         self._terms = terms.rows, terms.signs, levels, floors, caps, softness, is_logistic, np.maximum(norms, 1e-100)

@@ -31,6 +31,11 @@ def row_norms(rows: Rows, factors: Array) -> Array:
     return norms
 
 
+def intercept_give(norms: Array, total_cap: float) -> float:
+    """Its inverse curvature: enough that it moves freely, yet a small part of any row's own norm."""
+    return float(0.1 * (np.median(norms[norms > 0]) if norms.any() else 1.0) + 10 / (total_cap or np.inf))
+
+
 @inlined
 def _bend(table: Array, line: int, amount: float) -> float:
     """Add to a bent variable's entry, and give its value."""
