@@ -19,7 +19,7 @@ from .estimator.declared import declared
 from .estimator.docstrings import LINEAR, documented
 
 
-def _has_probabilities(estimator: Any) -> bool:
+def _offers_probabilities(estimator: Any) -> bool:
     return bool(estimator._has_probabilities())
 
 
@@ -31,14 +31,14 @@ class Probabilities:
     def _has_probabilities(self) -> bool:
         return True
 
-    @available_if(_has_probabilities)
+    @available_if(_offers_probabilities)
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """One column per class, in the order of `classes_`."""
         scores = self.decision_function(X)
         return expit(np.outer(scores, [-1, 1])) if scores.ndim == 1 else softmax(scores, axis=1)
 
-    @available_if(_has_probabilities)
+    @available_if(_offers_probabilities)
     @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
         scores = self.decision_function(X)

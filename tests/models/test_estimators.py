@@ -1,4 +1,4 @@
-"""The estimators as scikit-learn classifiers."""
+"""The estimators as scikit-learn classifiers and regressors."""
 
 import pickle
 
@@ -17,9 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import estimator_checks_generator
-from support import XOR, noisy
+from support import XOR, least_absolute_residuals, noisy
 
 import declarative_learn as dl
+from declarative_learn.losses import EpsilonInsensitive, Huber, Quantile, Tweedie
 
 X, y = noisy()
 FRAME = pd.DataFrame(X, columns=list("abcd"))
@@ -39,6 +40,7 @@ def caused_by_inseparable_data(error):
     )
 
 
+LOSSES_WITH_A_PARAMETER = [Quantile(0.4), Huber(1.0), EpsilonInsensitive(0.1), Tweedie(1.5)]
 ESTIMATORS = [
     dl.LinearSeparator(),
     dl.HardMarginSVM(),
@@ -46,7 +48,20 @@ ESTIMATORS = [
     dl.LogisticRegression(),
     dl.LinearClassifier("squared_hinge", l1_ratio=0.5),
     dl.Perceptron(solver=dl.solvers.Perceptron(max_iter=100)),
-    dl.ProgramClassifier(ridge_logistic),
+    dl.ProgramClassifier(ridge_logistic, probability=True),
+    dl.LinearRegression("poisson", C=1),
+    *(
+        pytest.param(estimator, marks=pytest.mark.slow)
+        for estimator in [
+            dl.ProgramClassifier(ridge_logistic),
+            dl.ProgramClassifier(ridge_logistic, kernel=dl.kernels.RBF(0.5)),
+            dl.ProgramRegressor(least_absolute_residuals),
+            dl.LinearClassifier("hinge"),
+            dl.LinearClassifier("logistic", l1_ratio=0.5),
+            dl.LinearRegression(C=1, l1_ratio=0.5),
+            *(dl.LinearRegression(loss, C=1) for loss in ["absolute", "gamma", *LOSSES_WITH_A_PARAMETER]),
+        ]
+    ),
 ]
 
 
@@ -76,6 +91,19 @@ def test_soft_svm_matches_libsvm(C):
     assert ours.decision_function(X) == approx(theirs.decision_function(X), abs=1e-4)
     assert ours.support_.tolist() == theirs.support_[order].tolist()
     assert ours.dual_coef_ == approx(theirs.dual_coef_[:, order], abs=1e-3 * C)
+
+
+def test_a_program_under_a_kernel_matches_libsvm():
+    ours = dl.ProgramClassifier(lambda p: p.minimize(p.penalty() + 2 * p.loss("hinge")), kernel="rbf").fit(X, y)
+    assert ours.decision_function(X + 0.1) == approx(SVC(C=2, tol=1e-9).fit(X, y).decision_function(X + 0.1), abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "predict_log_proba"])
+def test_only_log_odds_give_probabilities(method):
+    assert not hasattr(dl.ProgramClassifier(ridge_logistic), method)
+    assert not hasattr(dl.LinearClassifier("hinge"), method)
+    assert hasattr(dl.ProgramClassifier(ridge_logistic, probability=True), method)
+    assert hasattr(dl.LinearClassifier("logistic"), method)
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {1: 3.0}])
