@@ -28,6 +28,10 @@ class _SVM(KernelEstimator):
             raise ValueError("dual_program gives the plain SVM's dual: with no constraints, l1_ratio=0 and a finite C.")
         rows = as_matrix(X, "The dual, which has a variable for each row,")
         primal, gram = self.program(X, y, sample_weight), Gram(self._kernel(X, sample_weight) or Linear(), rows)
+        if primal.classes is not None and len(primal.classes) > 2:
+            raise ValueError(
+                "dual_program takes two classes. Pass the labels of one against the rest, as in y == label."
+            )
         signs, weights = primal.y, primal.sample_weight
         _ = gram.noise  # Mercer's condition
         Q = cp.psd_wrap(cp.Constant(gram.whole() * signs * signs[:, None], name="Q"))

@@ -168,8 +168,10 @@ class Program:
         """
         if of_class is None:
             return self.w[self._positions(name)]
-        if self.classes is None or of_class not in (labels := inputs.plain_labels(self.classes)):
-            raise unknown_name("class", of_class, [] if self.classes is None else labels)
+        if self.classes is None:
+            raise ValueError(f"of_class is {of_class!r}, but this program has no classes. Leave it out.")
+        if of_class not in (labels := inputs.plain_labels(self.classes)):
+            raise unknown_name("class", of_class, labels)
         if self._by_margin is not None:
             return self.w[self._positions(name), labels.index(of_class)]
         return self.weight(name) if labels.index(of_class) else -self.weight(name)
@@ -253,6 +255,11 @@ class Program:
             self._blocks[name] = convex
         if rates := tuple(each for each in given if isinstance(each, RateLimit)):
             self._data.require_two_classes("a constraint on a rate")
+            if self._data.some_targets is not None:
+                raise ValueError(
+                    "A constraint on a rate needs labels, and a regression has none. Constrain its weights, scores or "
+                    "residuals, as CovarianceBound does."
+                )
             if self._data.offset is not None:
                 raise UnsupportedError(
                     "A constraint on a rate takes no offset. Make the offset a column, and fix its weight."
