@@ -70,6 +70,8 @@ class RowLoss(ABC):
     _has_slacks = False  # the textbook states it by a slack for each row, as argument >= level - slack
     _counts_errors = False
     _gives_log_odds = _has_log_link = False
+    _is_likelihood = False  # a smooth negative log-likelihood, so that Wald's statistics hold
+    _has_dispersion = _is_gaussian = False  # that likelihood has a scale to estimate; and the statistics follow t
     _target_domain: tuple[Callable[[Array], Array], str] | None = None  # which targets it takes, as a test and in words
     _n_arguments = 1  # arguments to a row
     _note_at_zero = ""  # for an optimum at which every score is 0
@@ -84,6 +86,10 @@ class RowLoss(ABC):
 
     def _conic_form(self, arguments: Expression, target: Any) -> Expression:
         return self.expression(arguments, *_if_any(target))  # type: ignore[attr-defined]
+
+    def _expected_curvature(self, arguments: Array, target: Any) -> Array:
+        """Of a likelihood: the mean over the targets that the fit makes likely."""
+        return self._row_curves()[0].curvature(arguments, target)
 
     def _for_many_classes(self, count: int) -> RowLoss | None:
         """Its form for three or more classes, if it has one."""

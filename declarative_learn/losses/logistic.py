@@ -37,7 +37,7 @@ class Logistic(MarginCurve):
     name = "logistic"
     _curve = _Softplus()
     _printed = "log(1 + exp(-%s))", r"\log(1 + \exp(-%s))"
-    _gives_log_odds = True
+    _gives_log_odds = _is_likelihood = True
 
     def expression(self, margins: Expression) -> Expression:
         return cp.logistic(-margins)
@@ -68,7 +68,7 @@ class Multinomial(JointLoss):
 
     name = "logistic"
     _printed = "log(1 + Σₖ[k ≠ yᵢ] exp(-(%s)))", r"\log(1 + \sum_{k \ne y_i} \exp(-(%s)))"
-    _gives_log_odds = True
+    _gives_log_odds = _is_likelihood = True
 
     def _row_curves(self) -> tuple[Curve, ...]:
         return (_Softmax(self._n_arguments),)

@@ -27,6 +27,7 @@ class SquaredResidual(ResidualLoss):
 
     name = "squared"
     _printed = "(%(score)s - yᵢ)²", "(%(score)s - y_i)^2"
+    _is_likelihood = _has_dispersion = _is_gaussian = True
 
     def _row_curves(self) -> tuple[Curve, ...]:
         return (Piecewise(0.0, -np.inf, np.inf, bend=0.5),)

@@ -18,7 +18,8 @@ _LARGEST = 600.0  # of an exponent; a row of weight 0 may have any score, and 0 
 
 
 def _exp(exponents: Array) -> Array:
-    return np.exp(np.minimum(exponents, _LARGEST))
+    """In place."""
+    return np.exp(np.minimum(exponents, _LARGEST, out=exponents), out=exponents)
 
 
 def _integral(rate: float, r: Array) -> Array:
@@ -33,7 +34,7 @@ class _Deviance(Curve):
     up: float
 
     def value(self, m: Array, target: Any = None) -> Array:
-        rows = np.flatnonzero(target)
+        rows = np.flatnonzero(target != 0)
         values = _exp(self.up * m) / self.up if len(rows) < len(m) else np.empty(len(m))
         # Measured from the score that fits the row, or large targets would cancel.
         logs = np.log(target[rows])
@@ -67,7 +68,7 @@ class Tweedie(TargetLoss):
 
     power: float = 1.5
     name = "tweedie"
-    _is_nonneg = _has_log_link = True
+    _is_nonneg = _has_log_link = _is_likelihood = _has_dispersion = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.power, Real) or not 1 <= float(self.power) <= 2:
@@ -86,6 +87,9 @@ class Tweedie(TargetLoss):
 
     def _row_curves(self) -> tuple[Curve, ...]:
         return (_Deviance(2 - float(self.power)),)
+
+    def _expected_curvature(self, arguments: Array, target: Any) -> Array:
+        return _exp((2 - float(self.power)) * arguments)
 
     def _score_scale(self, constants: Array, target: Any, has_intercept: bool) -> tuple[float, float]:
         is_known = has_intercept and target.any()
@@ -116,6 +120,7 @@ class Tweedie(TargetLoss):
 class Poisson(Tweedie):
     power: float = 1.0
     name = "poisson"
+    _has_dispersion = False
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ import numpy as np
 
 from ..losses.base import OF_TARGETS, TargetLoss
 from ..program.builder import Program
+from ..statement.solution import Solution
 from .estimator.base import minimize_penalised_loss
+from .estimator.coefficients import CoefficientTable, table_attributes
 from .estimator.declared import declared
 from .estimator.docstrings import REGRESSION, documented
 from .estimator.regressor import Regressor
@@ -17,7 +19,7 @@ from .estimator.regressor import Regressor
 
 @documented(*REGRESSION)
 @declared
-class LinearRegression(Regressor):
+class LinearRegression(Regressor, CoefficientTable):
     """min penalty(l1_ratio) + C Σ loss, under any convex constraints. By default, plain least squares.
 
     Parameters
@@ -41,6 +43,9 @@ class LinearRegression(Regressor):
 
     def _state(self, p: Program) -> None:
         minimize_penalised_loss(p, self.loss, self.C, self.l1_ratio)
+
+    def _more_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
+        return table_attributes(solution, is_penalised=np.inf != self.C) | {"_has_intercept": bool(self.fit_intercept)}
 
     def _link_of(self, p: Program) -> str:
         return "log" if self._has_log_link else "identity"

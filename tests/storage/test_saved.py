@@ -228,3 +228,17 @@ def test_a_file_without_rows_does_not_grow_with_them(model, path):
         dl.save(model.fit(np.tile(POINTS, (copies, 1)), np.tile(SIGNS, copies)), path, rows=False)
         sizes.append(path.stat().st_size)
     assert sizes[1] < sizes[0] + 200
+
+
+@pytest.mark.parametrize("name", ["v1/regression", "v1-targets/poisson"])
+def test_a_regression_stored_without_standard_errors_says_to_refit(name):
+    model = dl.load(Path(__file__).parents[1] / f"saved/{name}.model.json")
+    with pytest.warns(UserWarning, match="Fit it again"):
+        table = model.coef_table()
+    assert table["coef"].tolist() == [model.intercept_, *model.coef_]
+    assert table["std_err"].isna().all()
+
+
+def test_stored_standard_errors_are_still_read():
+    stored = dl.load(Path(__file__).parents[1] / "saved/v1/logistic.model.json").coef_table()
+    pd.testing.assert_frame_equal(stored, dl.LogisticRegression(C=np.inf).fit(X, INSIDE).coef_table(), rtol=1e-4)

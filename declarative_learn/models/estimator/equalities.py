@@ -15,6 +15,7 @@ from scipy.optimize import nnls
 
 from ...common.types import Array, Constraint
 from ...compile.lower import lower
+from ...losses.base import middle_and_spread
 from ...statement.statement import Point
 from ...statement.terms import LossSum, RowValues, find
 from ...verify.point import room_in
@@ -29,7 +30,9 @@ def free_directions(point: Point, binding: list[str]) -> Array | list[str]:
     statement, design = point.statement, point.statement.data.design
     if statement.is_integer:
         return binding
-    blocks = {name: _as_linear(point, name) for name in binding}
+    targets = statement.data.some_targets  # if they are tiny so are the weights, and all limits would seem to touch
+    unit = 1.0 if targets is None else min(middle_and_spread(targets, True)[1], 1.0)
+    blocks = {name: _as_linear(point, name, unit) for name in binding}
     if curved := [name for name, block in blocks.items() if not block]:
         return curved
     lowered = lower(replace(statement.feasibility([]), blocks=blocks))
@@ -45,7 +48,7 @@ def free_directions(point: Point, binding: list[str]) -> Array | list[str]:
 
     here = np.append(point.w, point.b)[:size] * scale
     is_equality = np.arange(len(rows)) < conic.cones.zero
-    near = _TOUCHING * np.maximum(np.abs(rows[:, :size]) @ np.abs(here), 1.0)
+    near = _TOUCHING * np.maximum(np.abs(rows[:, :size]) @ np.abs(here), unit)
     touches = ~is_equality & (conic.b / lengths - rows[:, :size] @ here <= near)
     one_sided = ~is_equality & rows[:, size:].any(axis=1)  # a limit on the user's own variable may be anything
     one_sided[touches] |= _can_be_left(rows[touches] @ _null_space(rows[is_equality]))
@@ -75,7 +78,7 @@ def _can_be_left(normals: Array) -> Array:
     return (normals @ rest > _ROUNDING * np.linalg.norm(rest)) & (np.linalg.norm(rest) > _ROUNDING)
 
 
-def _as_linear(point: Point, name: str) -> tuple[Constraint, ...]:
+def _as_linear(point: Point, name: str, unit: float) -> tuple[Constraint, ...]:
     """Linear constraints that say what the block does near the point; none if that cannot be done."""
     statement, linear = point.statement, []
     for each in statement.blocks.get(name, ()):
@@ -83,16 +86,15 @@ def _as_linear(point: Point, name: str) -> tuple[Constraint, ...]:
         if on_rows and statement.data.access.is_limited:
             return ()
         if isinstance(each, Equality | Zero):
-            if any(
-                part.of == "margins" for part in find(each, RowValues)
-            ):  # margins hold the labels, which are what is random
+            # Margins and residuals hold the labels or targets, which are what is random.
+            if any(part.of != "scores" for part in find(each, RowValues)):
                 return ()
             linear.append(each)
         elif not on_rows and (limits := _linear_limits(each)):
             linear += limits
         else:
             sides = point.fix(each)
-            if room_in(sides).min() <= _TOUCHING * max(1.0, *(np.abs(arg.value).max() for arg in sides.args)):
+            if room_in(sides).min() <= _TOUCHING * max(unit, *(np.abs(arg.value).max() for arg in sides.args)):
                 return ()
     return () if name in statement.rates else tuple(linear)
 
