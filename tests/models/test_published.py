@@ -109,3 +109,52 @@ def test_demographic_parity_on_adult(adult):
     model = dl.LogisticRegression(constraints=DemographicParity("sex", 0.02)).fit(X, y, row_data=facts)
     assert np.ptp(facts.assign(positive=model.predict(X)).groupby("sex")["positive"].mean()) <= 0.02
     assert model.score(X_test, y_test) >= 0.827
+
+
+# The rest are the textbooks' standard examples, with the values that statsmodels and scikit-learn give on them.
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel"])
+def test_insurance_claims_with_exposure(data_folder, solver):
+    table = pd.read_csv(data_folder / "regression/insurance.csv")
+    X = pd.get_dummies(table[["District", "Group", "Age"]].astype(str), drop_first=True)
+    model = dl.LinearRegression("poisson", offset="exposure", solver=solver, tol=1e-10)
+    model.fit(X.assign(exposure=np.log(table["Holders"])), table["Claims"])
+    assert (model.solution_.status, 2 * model.solution_.objective) == ("optimal", approx(51.42003, abs=5e-6))
+    assert model.coef_table().loc["District_4", ["coef", "std_err"]].tolist() == approx([0.234205, 0.061673], abs=5e-7)
+
+
+@pytest.mark.parametrize("solver", ["auto", "highs"])
+@pytest.mark.parametrize(
+    ("q", "intercept", "slope"), [(0.1, 110.14157, 0.401766), (0.5, 81.48225, 0.560181), (0.9, 67.35087, 0.686299)]
+)
+def test_engel_quantiles(data_folder, solver, q, intercept, slope):
+    table = pd.read_csv(data_folder / "regression/engel.csv")
+    model = dl.LinearRegression(dl.losses.Quantile(q), solver=solver).fit(table[["income"]], table["foodexp"])
+    assert (model.intercept_, *model.coef_) == (approx(intercept, abs=5e-6), approx(slope, abs=5e-7))
+
+
+@pytest.mark.parametrize("solver", ["auto", "highs"])
+def test_stackloss_by_least_absolute_deviations(data_folder, solver):
+    table = pd.read_csv(data_folder / "regression/stackloss.csv")
+    model = dl.LinearRegression("absolute", solver=solver).fit(table.drop(columns="stack.loss"), table["stack.loss"])
+    assert [model.intercept_, *model.coef_] == approx([-39.689855, 0.831884, 0.573913, -0.060870], abs=5e-7)
+
+
+@pytest.mark.parametrize("solver", ["auto", "osqp"])
+def test_prostate_by_least_squares(data_folder, solver):
+    table = pd.read_csv(data_folder / "regression/prostate.csv")
+    X, y, train = table.drop(columns=["lpsa", "train"]), table["lpsa"], table["train"] == "T"
+    X = (X - X.mean()) / X.std()
+    model = dl.LinearRegression(solver=solver).fit(X[train], y[train])
+    assert (model.intercept_, model.coef_[0]) == (approx(2.4649, abs=5e-5), approx(0.680, abs=5e-4))
+    assert np.mean((model.predict(X[~train]) - y[~train]) ** 2) == approx(0.5213, abs=5e-5)
+
+
+@pytest.mark.parametrize("solver", ["auto", pytest.param("clarabel", marks=pytest.mark.slow)])
+def test_vowels_by_multinomial_regression(data_folder, solver):
+    table = pd.read_csv(data_folder / "multiclass/vowel.csv")
+    X, y, train = table.filter(like="x."), table["y"], table["is_train"] == 1
+    model = dl.LogisticRegression(C=np.inf, solver=solver).fit(X[train], y[train])
+    assert (model.solution_.status, model.solution_.objective) == ("optimal", approx(338.4989, abs=5e-5))
+    assert [1 - model.score(X[rows], y[rows]) for rows in (train, ~train)] == approx([0.2235, 0.5130], abs=5e-5)
