@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
+from sklearn.isotonic import isotonic_regression
 from sklearn.linear_model import LogisticRegression, Perceptron, Ridge
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.svm import SVC, NuSVC
@@ -23,7 +24,7 @@ SCRIPTS = {path.stem: path for folder in ("textbook", "formulations") for path i
 @cache
 def run(name):
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        names = runpy.run_path(str(SCRIPTS[name]), run_name="__main__")
+        names = runpy.run_path(str(SCRIPTS.get(name, EXAMPLES / f"{name}.py")), run_name="__main__")
     return SimpleNamespace(**names, printed=output.getvalue())
 
 
@@ -207,3 +208,11 @@ def test_neyman_pearson():
     misses, alarms = (cp.mean(cp.pos(1 - margins[rows])) for rows in (e.y == 0, e.y == 1))
     assert e.s.objective == pytest.approx(least(misses, alarms <= e.level, cp.norm(w) <= 1), rel=1e-5)
     assert (e.p.X[e.y == 1] @ e.s.w + e.s.b > 0).mean() <= e.level
+
+
+def test_insurance_tariff():
+    e = run("insurance_tariff")
+    claims, years = (np.bincount(e.age // 10 - 2, each) for each in (e.claims, e.years))
+    pooled = isotonic_regression(claims / years, sample_weight=years, increasing=False)
+    assert_allclose(np.exp(e.tariff.intercept_ + np.append(0, e.tariff.coef_)), pooled, rtol=1e-4)
+    assert np.diff(e.free.coef_).max() > 0
