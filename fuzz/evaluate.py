@@ -105,20 +105,30 @@ def without_weights(case: Case) -> np.ndarray:
 def negligible(case: Case) -> float:
     """An objective under this counts as 0.
 
-    It is 1e-12 of the objective at w = 0, and what it would cost to miss each target in its thirteenth digit.
+    It is 1e-12 of the objective at w = 0, and what it would cost to miss each target in its thirteenth digit. If
+    w = 0 fits that well already, the first is of a natural size instead.
     """
-    zero = 1e-12 * objective(case, Exact.of(without_weights(case)))
+    at_zero = objective(case, Exact.of(without_weights(case)))
     if case.model not in (*OF_RESIDUALS, *LOG_LINKS):
-        return zero
-    if case.model == "insensitive" and not zero:  # Only the penalty is left. This w moves a score by about epsilon.
-        w = case.parameter / max(float(np.abs(case.X).max()), 1)
-        zero = 1e-12 * (case.ridge / 2 * w**2 + case.lasso * w)
-    sizes = (
-        np.abs(np.log(case.y + (case.y == 0))) + 1 if case.model in LOG_LINKS else np.abs(case.y) + (not case.y.any())
-    )
-    misses = 3e-13 * (sizes + (0 if case.offset is None else np.abs(case.offset)))[case.costs > 0]
-    losses = np.maximum(_losses(case, misses), _losses(case, -misses))
-    return zero + _total(case, losses * (_signs(case) > 0))
+        return 1e-12 * at_zero
+    sizes = np.abs(np.log(case.y + (case.y == 0))) + 1 if case.model in LOG_LINKS else np.abs(case.y)
+    sizes = sizes + (not case.y.any()) + (0 if case.offset is None else np.abs(case.offset))
+    rounding = _cost_of_missing(case, 3e-13 * sizes)
+    return rounding + 1e-12 * (at_zero if at_zero > rounding else _natural_size(case))
+
+
+def _cost_of_missing(case: Case, misses: np.ndarray) -> float:
+    misses = misses[case.costs > 0]
+    return _total(case, np.maximum(_losses(case, misses), _losses(case, -misses)) * (_signs(case) > 0))
+
+
+def _natural_size(case: Case) -> float:
+    """What it costs to move the scores by one unit of theirs: in the loss, or else in the cheapest weight's penalty."""
+    unit = 1.0 if case.model in LOG_LINKS else max(float(np.abs(case.y).max()), case.parameter) or 1.0
+    if case.model != "insensitive":
+        return _cost_of_missing(case, np.full(len(case.y), unit)) / len(case.y)
+    w = unit / float(case.spreads.max())
+    return case.ridge / 2 * w**2 + case.lasso * w
 
 
 def violation(case: Case, point: Exact) -> float:

@@ -55,7 +55,9 @@ def judge(case: Case, answer: Answer, known: Truth | None = None) -> Verdict:
     matched = confirmed = None
     if answer.status == "optimal" and answer.objective is not None:
         matched = known.upper <= max(answer.objective * (1 + 1e-6), zero)
-    if (implied := _implied_bound(answer)) > zero and known.feasible is not False:
+    # Close to an optimum of 0, a gap is not a share of the objective, and so implies no bound.
+    least = 1e6 * zero if known.upper <= zero else zero
+    if (implied := _implied_bound(answer)) > least and known.feasible is not False:
         confirmed = known.lower >= Fraction(implied * (1 - BOUND_TOLERANCE))
         if implied * (1 - BOUND_TOLERANCE) > known.upper:
             faults.append(f"gap {answer.gap:.2g} implies a bound of {implied:.12g}, but {known.upper:.12g} exists")
