@@ -197,7 +197,7 @@ def as_numbers(values: Any, n_rows: int, name: str = "The target y") -> Array:
         raise ValueError(f"{name} must hold a number for each row.{cure}") from error
     require_length(name, len(numbers), n_rows)
     if (bad := np.flatnonzero(~(np.abs(numbers) < 1e100))).size:
-        cause = " The logarithm of an exposure of 0 is -infinity." * (
+        cause = " The logarithm of an exposure of 0 is -infinity." * bool(
             name == "The offset" and numbers[bad[0]] == -np.inf
         )
         raise ValueError(

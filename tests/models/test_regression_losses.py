@@ -107,6 +107,8 @@ def at_row_7(value):
         ({"loss": "poisson"}, (X, at_row_7(-1)), "-1 at row position 7.*0 or more"),
         ({"loss": "poisson"}, (X, at_row_7(-1), np.arange(N) > 2), "-1 at row position 7"),
         ({"loss": "gamma"}, (X, at_row_7(0)), "0 at row position 7.*Tweedie"),
+        ({"offset": "c"}, (X.assign(c=at_row_7(-np.inf)), AMOUNTS), "offset.*row position 7"),
+        ({"offset": 2}, (X.assign(c=at_row_7(np.nan)).to_numpy(), AMOUNTS), "offset.*row position 7"),
         ({"offset": YEARS}, (X, AMOUNTS), "offset must name a column"),
         ({"offset": "d"}, (X, AMOUNTS), "offset, 'd'"),
         ({"loss": "hinge"}, (X, AMOUNTS), "needs labels"),
