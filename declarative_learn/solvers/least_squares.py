@@ -35,8 +35,10 @@ class LeastSquares(Method):
                 f"X has {count:,} columns, and the limit for least squares without a penalty is {MAX_COLUMNS:,}. "
                 "Select columns first, or add a penalty."
             )
-        squares = _Squares(problem.design, problem.losses[0])
-        return Candidate(Outcome.SOLVED, "solved", np.append(squares.best, squares.least), np.zeros(0))
+        squares = _Squares(problem.design, term := problem.losses[0])
+        # For standard errors: a root of the weighted Gram matrix's inverse, and the rows' total weight.
+        state = squares.inverse / np.sqrt(2 * term.loss.bend), term.masses[0]
+        return Candidate(Outcome.SOLVED, "solved", np.append(squares.best, squares.least), np.zeros(0), state=state)
 
 
 def with_squares_reduced(problem: Problem) -> ConicProgram:
@@ -66,7 +68,7 @@ class _Squares:
     def __init__(self, design: Design, term: RowTerm) -> None:
         self._design, self._term, self._weights = design, term, per_row(np.divide, term.weights, 2 * term.loss.bend)
         sizes, vectors = self._from_gram() or self._from_rows()
-        self.root, self._inverse = (vectors[:, : len(sizes)] * sizes).T, vectors[:, : len(sizes)] / sizes
+        self.root, self.inverse = (vectors[:, : len(sizes)] * sizes).T, vectors[:, : len(sizes)] / sizes
         theta = self._step(np.zeros(design.size))[0]
         if (idle := vectors[:, len(sizes) :]).size:
             theta = self._smallest(self._step(theta)[0], idle)
@@ -79,8 +81,8 @@ class _Squares:
     def _step(self, theta: Array) -> tuple[Array, float, float]:
         """Newton's step from theta, the error at theta, and what the step gains, all from the rows."""
         error, gradient = over_rows(lambda design, term: term.swept(design, theta)[1:], self._design, self._term)
-        slope = gradient @ self._inverse / 2
-        return theta - self._inverse @ slope, error, float(slope @ slope)
+        slope = gradient @ self.inverse / 2
+        return theta - self.inverse @ slope, error, float(slope @ slope)
 
     def _from_gram(self) -> tuple[Array, Array] | None:
         """Singular values that are not 0, and all right singular vectors. None if squaring has lost some."""
