@@ -27,6 +27,7 @@ from .models.regression import LinearRegression
 from .models.separator import LinearSeparator
 from .models.svm import HardMarginSVM, SoftMarginSVM
 from .program.builder import Program
+from .program.plain import solve
 from .statement.solution import Solution, Status
 from .storage.file import load, save
 
@@ -68,6 +69,7 @@ __all__ = [
     "plot",
     "regularization_path",
     "save",
+    "solve",
     "solvers",
     "version_space",
 ]

@@ -14,9 +14,12 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import multiply
-from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
+from cvxpy.atoms.affine.sum import Sum
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.elementwise.power import Power
 from cvxpy.atoms.norm1 import norm1
+from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.atoms.quad_over_lin import quad_over_lin
 from cvxpy.constraints import Inequality
 
@@ -26,7 +29,7 @@ from ..data.dataset import Dataset, sample_of
 from ..losses.base import middle_and_spread, power_of_two
 from ..numerics.conic import Cones, ConicProgram, Feature, inherited_units
 from ..statement.statement import Statement
-from ..statement.terms import LossSum, RowTerm, RowValues, substitute
+from ..statement.terms import REARRANGING, LossSum, RowTerm, RowValues, substitute
 from .canonical import Canonical
 from .features import features
 from .problem import Lowered
@@ -63,7 +66,7 @@ def lower(statement: Statement, *, expand_losses: bool = False) -> Lowered:
 class _Lowering:
     def __init__(self, statement: Statement, expand_losses: bool) -> None:
         self._statement, self._data, self._expand_losses = statement, statement.data, expand_losses
-        self._ridge = self._l1 = 0.0
+        self._ridge = self._l1 = self._constant = 0.0  # the first two may have a factor for each weight
         self._terms: list[RowTerm] = []
         self._on_rows: list[RowBounds] = []
         self._on_weights: list[_WeightBounds] = []
@@ -82,16 +85,24 @@ class _Lowering:
         w = self._statement.w
         if isinstance(node, LossSum) and not (self._expand_losses and self._needs_cones(node)):
             self._terms += [replace(term, coefficient=factor) for term in node.terms(self._data)]
-        elif isinstance(node, quad_over_lin) and node.args[0] is w and node.shape == () and _number(node.args[1]) == 1:
-            self._ridge += factor
-        elif isinstance(node, norm1) and node.args[0] is w and node.shape == ():
-            self._l1 += factor
+        elif (penalty := _as_penalty(node, w)) is not None:
+            power, factors = penalty
+            self._ridge, self._l1 = (
+                self._ridge + factor * factors * (power == 2),
+                self._l1 + factor * factors * (power == 1),
+            )
+        elif isinstance(node, DivExpression) and (value := _number(node.args[1]) or 0.0) > 0:
+            yield from self._unread_terms(node.args[0], factor / value)
+        elif isinstance(node, NegExpression) and isinstance(node.args[0], NegExpression):
+            yield from self._unread_terms(node.args[0].args[0], factor)
         elif isinstance(node, AddExpression):
             for arg in node.args:
                 yield from self._unread_terms(arg, factor)
         elif isinstance(node, multiply) and (value := max(_number(arg) or 0.0 for arg in node.args)):
             yield from self._unread_terms(node.args[_number(node.args[0]) == value], factor * value)
-        elif _number(node) != 0:
+        elif (number := _number(node)) is not None:
+            self._constant += factor * number
+        else:
             yield node if factor == 1 else factor * node
 
     def _needs_cones(self, atom: LossSum) -> bool:
@@ -125,7 +136,7 @@ class _Lowering:
         term = term[
             rows := np.flatnonzero(term.weights) if term.weights.any() else self._data.entries(np.zeros(1, int))
         ]
-        arguments = self._row_variable(RowMap(rows, term.signs), term.at_zero(), rows.shape)
+        arguments = self._row_variable(RowMap(rows, term.signs, owner=term.owner), term.at_zero(), rows.shape)
         losses = atom.loss._conic_form(arguments, term.target)
         return term.weights[: losses.size] @ losses
 
@@ -135,7 +146,8 @@ class _Lowering:
 
     def lowered(self) -> Lowered:
         data, design, d = self._data, self._data.design, self._statement.w.size
-        first_loss = design.size + d * bool(self._l1)
+        self._under_l1 = np.flatnonzero(np.broadcast_to(self._l1, d)) if np.any(self._l1) else np.zeros(0, int)
+        first_loss = design.size + len(self._under_l1)
         terms = [replace(term, column=first_loss + k) for k, term in enumerate(self._terms)]
         self._rest, row_maps = self._compiled(first_loss + len(terms))
         conic = self._with_what_was_read(self._rest, terms)
@@ -147,7 +159,7 @@ class _Lowering:
         units, rounding = np.zeros(conic.size), 0.0
         units[: design.size] = unit / np.append(design.scale, 1.0)[: design.size]
         units[conic.size - sum(each.size for each in row_maps) :] = unit
-        units[design.size : first_loss], units[conic.integer] = units[: first_loss - design.size], 1.0
+        units[design.size : first_loss], units[conic.integer] = units[self._under_l1], 1.0
         for term in terms:
             units[term.column], of_term = _height_and_rounding(term, data, origin, unit)
             rounding += of_term
@@ -183,22 +195,20 @@ class _Lowering:
         design, size, P, costs = self._data.design, conic.size, conic.P, conic.c.copy()
         d, bounds = self._statement.w.size, self._on_weights
         costs[[term.column for term in terms]] = [term.coefficient for term in terms]
-        if self._ridge:
+        if np.any(self._ridge):
             starts = np.minimum(np.arange(size + 1), d)
             ridge = sp.csr_array((np.full(d, 2.0 * self._ridge), starts[:d], starts), (size, size))
             P = P + ridge if P.nnz else ridge
         columns = np.concatenate([np.zeros(0, int), *(each.columns for each in bounds)])
         factors = np.concatenate([[], *(np.full(len(each.columns), each.sign) for each in bounds)])
         limits, starts = np.concatenate([[], *(each.limits for each in bounds)]), np.arange(len(columns) + 1)
-        if self._l1:  # weight <= t and -weight <= t
-            costs[design.size : design.size + d] = self._l1
-            starts, limits = (
-                np.append(starts, len(columns) + 2 * np.arange(1, 2 * d + 1)),
-                np.append(limits, np.zeros(2 * d)),
-            )
-            columns = np.append(columns, np.arange(d)[:, None] + [0, design.size, 0, design.size])
-            factors = np.append(factors, np.tile([1.0, -1.0, -1.0, -1.0], d))
-        conic = replace(conic, P=P, c=costs)
+        if count := len(under := self._under_l1):  # weight <= t and -weight <= t
+            costs[epigraphs := design.size + np.arange(count)] = np.broadcast_to(self._l1, d)[under]
+            starts = np.append(starts, len(columns) + 2 * np.arange(1, 2 * count + 1))
+            limits = np.append(limits, np.zeros(2 * count))
+            columns = np.append(columns, np.column_stack([under, epigraphs, under, epigraphs]))
+            factors = np.append(factors, np.tile([1.0, -1.0, -1.0, -1.0], count))
+        conic = replace(conic, P=P, c=costs, constant=conic.constant + self._constant)
         return conic.with_inequalities(sp.csr_array((factors, columns, starts), (len(limits), size)), limits)
 
     def columns(self, variable: Expression) -> Array:
@@ -261,17 +271,46 @@ def _number(node: Expression) -> float | None:
     return float(value) if value is not None and np.isfinite(value) else None
 
 
+def _entries_of(node: Any, w: Expression) -> Array | None:
+    """The weights that the node lists, by their columns and in its shape; None if it is anything else."""
+    if node is w:
+        return np.arange(w.size).reshape(w.shape)
+    if not isinstance(node, REARRANGING):
+        return None
+    parts = [_entries_of(arg, w) for arg in node.args]
+    return None if any(each is None for each in parts) else np.asarray(node.numeric(parts)).astype(int)
+
+
+def _as_penalty(node: Any, w: Expression) -> tuple[int, Array | float] | None:
+    """For a sum of weights' absolute values or squares, the power, and each weight's factor."""
+    if node.shape != () or not node.args:
+        return None
+    inner, power, factor = node.args[0], 0, 1.0
+    if isinstance(node, quad_over_lin) and (divisor := _number(node.args[1]) or 0.0) > 0:
+        power, factor = 2, 1 / divisor
+    elif isinstance(node, norm1):
+        power = 1
+    elif isinstance(node, Sum) and (isinstance(inner, cp.abs) or _is_square(inner)):
+        inner, power = inner.args[0], 1 + _is_square(inner)
+    elif _is_square(node) and isinstance(inner, Pnorm) and inner.p == 2:
+        inner, power = inner.args[0], 2
+    if not power or inner is w:
+        return (power, factor) if power else None
+    entries = _entries_of(inner, w)
+    return None if entries is None else (power, factor * np.bincount(entries.ravel(), minlength=w.size))
+
+
+def _is_square(node: Any) -> bool:
+    return isinstance(node, Power) and node.p.value == 2
+
+
 def _as_weight_bounds(constraint: Constraint, w: Expression) -> _WeightBounds | None:
     if not isinstance(constraint, Inequality):
         return None
     for sign, (side, other) in ((1.0, constraint.args), (-1.0, constraint.args[::-1])):
-        is_selection = isinstance(side, index | special_index) and side.args[0] is w
-        if (side is w or is_selection) and side.shape == constraint.shape and not other.variables():
+        if side.shape == constraint.shape and not other.variables() and (places := _entries_of(side, w)) is not None:
             if not isinstance(other.value, float | np.ndarray) or not np.isfinite(other.value).all():
                 return None
-            places = np.arange(w.size).reshape(w.shape)
-            columns = np.ravel(side.numeric([places]) if is_selection else places, order="F").astype(int)
-            return _WeightBounds(
-                constraint.id, sign, columns, sign * np.broadcast_to(other.value, side.shape).ravel("F")
-            )
+            limits = sign * np.broadcast_to(other.value, side.shape).ravel("F")
+            return _WeightBounds(constraint.id, sign, places.ravel("F"), limits)
     return None

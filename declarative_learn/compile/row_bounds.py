@@ -21,9 +21,11 @@ from ..data.dataset import Dataset, ScoreMap
 from ..data.design import Design
 from ..data.passes import Deferred, at_hand, per_row
 from ..numerics.conic import rescaled
+from ..statement.statement import Statement
 from ..statement.terms import RowValues, substitute
 
 _FEW = 64
+FEWEST_ROWS = 50  # for a term over them to be worth recognising
 
 
 @dataclass(frozen=True)
@@ -224,6 +226,7 @@ class RowMap:
     rows: Array
     signs: Array
     mix: Array | None = None
+    owner: int = -1  # of the row term that it has written out
 
     def matrix(self, design: Design) -> Matrix:
         """The map from theta."""
@@ -258,7 +261,17 @@ def as_row_map(part: Any, data: Dataset) -> tuple[RowMap, Any] | None:
 
     The map is linear, so its value at w = 0, b = 0 comes beside it.
     """
-    mix = None
+    part, mix = _as_mix(part) or (part, None)
+    if not isinstance(part, RowValues):
+        return None
+    score_map = data.score_map(part.of)[part.positions]
+    constant = score_map.at_zero()
+    return RowMap(part.positions, score_map.signs, mix), mix @ constant if np.ndim(
+        constant
+    ) and mix is not None else constant
+
+
+def _as_mix(part: Any) -> tuple[RowValues, Array] | None:
     if type(part) is MulExpression and part.size <= _FEW:
         factor, other = part.args if isinstance(part.args[1], RowValues) else part.args[::-1]
         if (
@@ -267,11 +280,36 @@ def as_row_map(part: Any, data: Dataset) -> tuple[RowMap, Any] | None:
             and not factor.variables()
             and isinstance(factor.value, np.ndarray)
         ):
-            part, mix = other, np.atleast_2d(factor.value if factor is part.args[0] else factor.value.T)
-    if not isinstance(part, RowValues):
-        return None
-    score_map = data.score_map(part.of)[part.positions]
-    constant = score_map.at_zero()
-    return RowMap(part.positions, score_map.signs, mix), mix @ constant if np.ndim(
-        constant
-    ) and mix is not None else constant
+            return other, np.atleast_2d(factor.value if factor is part.args[0] else factor.value.T)
+    return None
+
+
+def is_data_product(part: Any, data: Dataset) -> bool:
+    """Whether it is unknowns times a matrix of rows: the program's own X, or any that is tall."""
+    if type(part) is not MulExpression or part.size < FEWEST_ROWS:
+        return False
+    left, right = part.args
+    shape = left.shape if not left.variables() else right.shape[::-1] if not right.variables() else ()
+    is_own = shape == (data.given.n_rows, data.given.n_features)
+    return (
+        len(shape) == 2 and shape[0] >= FEWEST_ROWS and (is_own or shape[0] >= 2 * shape[1]) and bool(part.variables())
+    )
+
+
+def has_terms_to_recognise(statement: Statement) -> bool:
+    """Whether many rows stand anywhere but in a loss, a bound on rows or a few weighted sums."""
+    if statement.data.access.is_limited or not statement.is_convex:
+        return False
+    is_bound = (isinstance(c, Inequality) and _only_row_term(c.expr) is not None for c in statement.constraints)
+    pending, seen = (
+        [statement.cost, *(c for c, known in zip(statement.constraints, is_bound, strict=True) if not known)],
+        set(),
+    )
+    while pending:
+        if id(part := pending.pop()) in seen or _as_mix(part):
+            continue
+        if (isinstance(part, RowValues) and part.size >= FEWEST_ROWS) or is_data_product(part, statement.data):
+            return True
+        seen.add(id(part))
+        pending += part.args
+    return False

@@ -14,6 +14,7 @@ from ..common.types import Array
 from ..compile.candidate import NO_ANSWER, Candidate, Outcome
 from ..compile.lower import Forms
 from ..compile.problem import Lowered
+from ..compile.row_bounds import has_terms_to_recognise
 from ..data.passes import over_rows
 from ..diagnose import explain
 from ..diagnose.conflict import find_conflict, is_feasible
@@ -26,14 +27,25 @@ from ..solvers.base import Method, Settings, Solver
 from ..statement.solution import Solution, Status
 from ..statement.statement import Statement
 from ..verify.point import Examined, read_point
+from ..verify.restated import carried_back
 from ..verify.verdict import Check, unproven, verdict
 from .intercept import centre_intercept
+from .restated import solve_restated
 
 
 def solve_convex(statement: Statement, named: Solver | None, settings: Settings, state: Any = None) -> Solution:
     """`named` is None for "auto". `state` is that of a solution to resume from."""
     with own_threads():
-        return _Solve(Forms(statement), named, settings).best(state)
+        as_written = partial(_Solve(Forms(statement), named, settings).best, state)
+        if named is not None or not has_terms_to_recognise(statement):
+            return as_written()
+        return solve_restated(
+            statement,
+            lambda other: _Solve(Forms(other.statement), None, settings, way_back=partial(carried_back, other)).best(
+                state
+            ),
+            as_written,
+        )
 
 
 def find_point(statement: Statement, settings: Settings) -> Solution | None:
@@ -74,7 +86,10 @@ class _Tried:
 
 
 class _Solve:
-    def __init__(self, forms: Forms, named: Solver | None, settings: Settings, must_attain: bool = True) -> None:
+    def __init__(
+        self, forms: Forms, named: Solver | None, settings: Settings, must_attain: bool = True, way_back: Any = None
+    ) -> None:
+        self._way_back = way_back  # to the program that this one restates
         self._forms, self._statement, self._named, self._settings = forms, forms.statement, named, settings
         self._must_attain, self._check = must_attain, Check(settings.tol)
         self._separation: Separation | None = None  # if it is possible
@@ -105,7 +120,7 @@ class _Solve:
             if self._settings.expired or (method.is_last_word and latest.candidate.outcome is Outcome.SOLVED):
                 break
         solution = self.judged(min(tried, key=self._shortcoming))
-        if self._settings.expired or not self._statement.is_convex or self._statement.data.kernel:
+        if self._settings.expired or not self._statement.is_convex or self._statement.data.kernel or self._way_back:
             return solution
         return with_culprits(solution, self._statement.data.given)
 
@@ -157,7 +172,10 @@ class _Solve:
         if tried.found is None:
             return tried.run
         is_local = not self._statement.is_convex and tried.candidate.outcome is Outcome.SOLVED
-        solution = self._check.solution(tried.run, tried.found, is_local)
+        check, found = (
+            self._check.carried(tried.found, self._way_back) if self._way_back else (self._check, tried.found)
+        )
+        solution = check.solution(tried.run, found, is_local)
         note = max((atom.loss._note_at_zero for atom in self._statement.losses), default="")
         if (
             note

@@ -134,6 +134,7 @@ class Solution:
     _stopped_short: bool = False
     _corrections: Array | None = None  # the perceptron's: how much of each row it has added
     _state: Any = None  # for a backend to resume from
+    _row_terms: tuple[tuple[str, str], ...] = ()  # what was recognised, or why not
     _names: Sequence[Hashable] | None = field(default=None, init=False)  # once detached; files do not hold them
 
     def _detached(self) -> Solution:
@@ -185,7 +186,7 @@ class Solution:
 
     def summary(self) -> str:
         """A readable report."""
-        lines = list(self._facts().items())
+        lines = [*self._facts().items(), *self._row_terms[:_SUMMARISED]]
         for name, s in list(self._standings.items())[:_SUMMARISED]:
             what = f"{name!r} ({s.description})" if s.description else repr(name)
             lines.append(("constraint", f"{what} {'binds' if s.binding else 'does not bind'}"))

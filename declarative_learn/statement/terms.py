@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from cvxpy import Variable
+from cvxpy.atoms.affine.broadcast_to import broadcast_to
+from cvxpy.atoms.affine.concatenate import Concatenate
+from cvxpy.atoms.affine.hstack import Hstack
+from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.reshape import reshape
+from cvxpy.atoms.affine.transpose import transpose
+from cvxpy.atoms.affine.vstack import Vstack
 from cvxpy.atoms.atom import Atom
 
 from ..common.process import cached_property, map_spans
@@ -19,6 +28,8 @@ from ..losses.base import RowLoss
 from ..losses.curve import Curve
 
 _RUN = 1 << 15  # rows; their temporaries stay in cache
+# The atoms whose every entry is an entry of an argument.
+REARRANGING = index, special_index, reshape, transpose, Promote, broadcast_to, Hstack, Vstack, Concatenate
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -32,6 +43,7 @@ class RowTerm(ScoreMap):
     coefficient: float | None = (
         None  # its fixed factor in the objective; None if it also stands in a constraint or a curve
     )
+    owner: int = -1  # what its multipliers are reported under, if they are wanted
     _recent: list[tuple[Array, float]] = field(default_factory=list, init=False)
     _per_row = ("weights", "signs", "constants", "target")
 
@@ -183,16 +195,29 @@ class RowValues(_RowAtom):
 
 
 class LossSum(_RowAtom):
-    """The weighted sum of a loss over some rows. `gains`, if given, stands for weight times label."""
+    """The weighted sum of a loss over some rows. `gains`, if given, stands for weight times label.
+
+    A restated program has the rows' weights, signs and constants `given`, in place of the data's.
+    """
+
+    given: RowTerm | None = None
 
     def __init__(
-        self, w: Expression, b: Expression, rows: Array | None, loss: RowLoss, gains: Array | None = None
+        self,
+        w: Expression,
+        b: Expression,
+        rows: Array | None,
+        loss: RowLoss,
+        gains: Array | None = None,
+        given: RowTerm | None = None,
     ) -> None:
-        self.rows, self.loss, self.gains = rows, loss, gains
+        self.rows, self.loss, self.gains, self.given = rows, loss, gains, given
         super().__init__(w, b)
 
     def terms(self, data: Dataset) -> list[RowTerm]:
         """Over every row of the data. Those outside the sum have weight 0."""
+        if self.given is not None:
+            return [dataclasses.replace(self.given, loss=curve) for curve in self.loss._row_curves()]
         weights, score_map = data.weights, data.score_map(self.loss._argument_kind)
         signs, target = score_map.signs, data.target if self.loss._argument_kind == "scores" else None
         if self.gains is not None:
@@ -217,7 +242,7 @@ class LossSum(_RowAtom):
                 )
 
     def get_data(self) -> list[Any]:
-        return [self.rows, self.loss, self.gains]
+        return [self.rows, self.loss, self.gains, self.given]
 
     def shape_from_args(self) -> tuple[int, ...]:
         return ()

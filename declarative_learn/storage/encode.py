@@ -23,7 +23,7 @@ from ..solvers.base import Solver
 from ..statement.solution import Status
 from .kinds import ESTIMATORS, NAMES
 
-_TRANSIENT = {"_point", "_state", "_corrections"}  # these tie a Solution to a live program
+_TRANSIENT = {"_point", "_state", "_corrections", "_row_terms"}  # these tie a Solution to a live program
 _SCIKIT_LEARNS = ("_sk", "_metadata", "_doc_link", "_parent")
 
 

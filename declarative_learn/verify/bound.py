@@ -150,6 +150,17 @@ class Lagrangian:
         """By constraint id."""
         return self._lowered.names.per_constraint(self.z) | self._given.duals
 
+    def of_terms(self) -> dict[int, Array]:
+        """Minus the slope by each row's argument, for the row terms that have an owner."""
+        lowered, lines = self._lowered, at_hand(self._given.lines)
+        found, start = {} if lines is None else dict(lines.by_owner), lowered.own_size
+        for each in lowered.row_maps:
+            start += each.size
+            if each.owner >= 0:
+                slopes = self._conic_gradient()[start - each.size : start]
+                found[each.owner] = -np.bincount(each.rows, slopes, self._data.n_rows)
+        return found
+
     def on_scores(self) -> Array | None:
         """y·α for each row, if the rows are in memory."""
         if (lines := at_hand(self._given.lines)) is None:

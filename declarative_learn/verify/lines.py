@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -261,9 +262,12 @@ class Lines:
     ) -> None:
         self._design, self._bounds = design, _Bounds(bounds, scores, on_bounds)
         self._families: list[_Family] = [self._bounds] if len(bounds) or not losses else []
+        self.by_owner: dict[int, Any] = {}
         for term, margins in zip(losses, arguments, strict=True):
             given = slopes.get(term.column), touching.get(term.column)
             self._families.append(_family(term, coefficients[term.column], margins, *given, negligible, unit))
+            if term.owner >= 0:
+                self.by_owner[term.owner] = self.by_owner.get(term.owner, 0.0) + self._families[-1].multipliers
         parts = (family.on_scores(design.n_rows) for family in self._families)
         self.on_scores: Array = sum(parts, next(parts))  # minus the derivative by each row's score
 

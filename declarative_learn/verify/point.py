@@ -47,6 +47,7 @@ class Examined:
     cost: float  # the objective, as minimised
     violation: float
     rooms: dict[int, Array]  # by constraint id
+    shares: dict[int, float]  # the least of each, as a share of its size
     binding: dict[str, bool]
     floor: float  # a cost smaller than this is zero but for rounding
 
@@ -163,6 +164,7 @@ def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> E
         cost,
         violation + 0.0 if np.isfinite(violation) and np.isfinite(cost) else np.inf,
         room,
+        share,
         {name: any(share[c.id] <= tol for c in block) for name, block in statement.blocks.items()},
         lowered.least_term * (cost <= lowered.rounding or not lowered.statement.cost.is_nonneg())
         + 1e-6 * _cancelling_terms(lowered, y, cost),

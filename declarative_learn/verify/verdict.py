@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -54,19 +55,20 @@ def unproven(solver: str, solver_status: str = "", message: str = "", stopped: b
 
 
 @dataclass(frozen=True)
-class _Certificate:
+class Certificate:
     bound: float
     floor: float = 0.0  # that of the feasible point that it came with
     duals: dict[int, Array] | None = None  # by constraint id
     on_scores: Array | None = None  # y·α for each row, if the rows are at hand
     collinear: tuple[int, ...] = ()  # columns that the bound takes to be so
+    of_terms: dict[int, Array] = field(default_factory=dict)  # the multipliers of row terms that have an owner
 
 
 class Check:
     """Of one statement. A bound holds for the program, so one method's multipliers may prove another's point."""
 
     def __init__(self, tol: float) -> None:
-        self._tol, self._best = tol, _Certificate(-np.inf)
+        self._tol, self._best = tol, Certificate(-np.inf)
 
     def examined(self, lowered: Lowered, point: Point, candidate: Candidate) -> Examined:
         """Measure the point, and keep the bound from the candidate's multipliers if that is the best so far."""
@@ -75,7 +77,7 @@ class Check:
             offered = _certificate(lowered, found, candidate, self._tol)
         else:
             bound = candidate.search_bound if lowered.statement.cost.variables() else found.cost
-            offered = _Certificate(-np.inf if bound is None else bound)
+            offered = Certificate(-np.inf if bound is None else bound)
         floor = max(
             self._best.floor, found.floor if found.cost <= lowered.rounding < np.inf and self.holds(found) else 0.0
         )
@@ -83,6 +85,12 @@ class Check:
             max(self._best, offered, key=lambda each: (each.bound, each.duals is not None)), floor=floor
         )
         return found
+
+    def carried(self, found: Examined, back: Callable[..., tuple[Examined, Certificate]]) -> tuple[Check, Examined]:
+        """The check and the point of the program that this one restates."""
+        check = Check(self._tol)
+        found, check._best = back(found, self._best, self._tol)
+        return check, found
 
     def holds(self, found: Examined | None) -> bool:
         return found is not None and found.violation <= self._tol
@@ -112,20 +120,22 @@ class Check:
         return verdict(run, tol, is_local=is_local, message=message, gap=gap, **evidence)
 
 
-def _certificate(lowered: Lowered, found: Examined, given: Candidate, tol: float) -> _Certificate:
+def _certificate(lowered: Lowered, found: Examined, given: Candidate, tol: float) -> Certificate:
     statement = lowered.statement
     if not statement.is_convex or not np.isfinite(found.cost):
-        return _Certificate(-np.inf)
+        return Certificate(-np.inf)
     floor = 0.0 if statement.cost.is_nonneg() else -np.inf
     if not statement.cost.variables():
         if found.violation > tol:
-            return _Certificate(-np.inf)
+            return Certificate(-np.inf)
         floor, given = found.cost, Candidate(given.outcome, z=np.zeros(len(lowered.conic.b)))
     if given.z is None:
-        return _Certificate(floor)
+        return Certificate(floor)
     with np.errstate(all="ignore"):  # a wild candidate overflows, and NaN is no bound
         lagrangian = Lagrangian(lowered, found.point, found.variables, given, found.cost, found.size)
-        certificate = _Certificate(floor, duals=lagrangian.duals(), on_scores=lagrangian.on_scores())
+        certificate = Certificate(
+            floor, duals=lagrangian.duals(), on_scores=lagrangian.on_scores(), of_terms=lagrangian.of_terms()
+        )
         if floor >= (goal := found.cost - 0.99 * tol * found.size):
             return certificate
         proved = lagrangian.bound(goal)
@@ -137,7 +147,7 @@ def _certificate(lowered: Lowered, found: Examined, given: Candidate, tol: float
     )
 
 
-def _wasted(found: Examined, certificate: _Certificate) -> float:
+def _wasted(found: Examined, certificate: Certificate) -> float:
     """What the multipliers put on constraints that have room as they were written.
 
     The bound has paid for that already, unless the matrices state a tighter constraint than the user did.
@@ -151,7 +161,7 @@ def _wasted(found: Examined, certificate: _Certificate) -> float:
     return float(sum(np.maximum(dual, 0.0) @ np.where(dual > 0, np.maximum(room, 0.0), 0.0) for dual, room in pairs))
 
 
-def _duals(found: Examined, certificate: _Certificate) -> dict[str, Any]:
+def _duals(found: Examined, certificate: Certificate) -> dict[str, Any]:
     if (by_id := certificate.duals) is None:
         return {}
     data, duals, standings = found.point.statement.data, {}, {}
