@@ -80,11 +80,12 @@ class Splitting:
     def _find_slacks(self) -> list[Any]:
         """The long variables that stand beside rows of data, or beside other such variables."""
         statement, self.slacks = self._statement, []
-        products = [each for each in statement.parts(MulExpression) if is_data_product(each, statement.data)]
+        roots = [statement.cost, *statement.constraints]
+        products = [each for root in roots for each in _parts(root) if is_data_product(each, statement.data)]
         weights = {v.id for each in products for v in each.variables() if v.size < each.size} | {statement.w.id}
         while True:
             self._by_rows, found = {}, dict[int, Any]()
-            for root in (statement.cost, *statement.constraints):
+            for root in roots:
                 for part in _parts(root):
                     if isinstance(part, cp.Constraint | AddExpression | ElementwiseAtom) and self._is_by_rows(part):
                         found |= {v.id: v for v in _entrywise(part) if v.size >= FEWEST_ROWS and v.id not in weights}
