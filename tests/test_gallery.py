@@ -9,16 +9,22 @@ from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
+from scipy.special import expit
 from sklearn.isotonic import isotonic_regression
 from sklearn.linear_model import LogisticRegression, Perceptron, Ridge
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
-from sklearn.svm import SVC, NuSVC
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC, SVR, NuSVC
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SCRIPTS = {path.stem: path for folder in ("textbook", "formulations") for path in EXAMPLES.glob(f"{folder}/*.py")}
+FORMULATIONS = {name for name, path in SCRIPTS.items() if path.parent.name == "formulations"}
+PLAIN_CVXPY = {"non_crossing_quantiles"}
+BY_NAMED_LOSS = {"neyman_pearson", "one_norm_svm", "worst_group"}  # p.loss leaves nothing to recognise
 
 
 @cache
@@ -38,11 +44,24 @@ def by_hand(p):
     return w, cp.multiply(p.y, p.X @ w + cp.Variable())
 
 
+def errors_by_hand(e):
+    w = cp.Variable(e.p.X.shape[1])
+    return w, e.p.X @ w + cp.Variable() - e.y
+
+
+def softplus(z):
+    return cp.log_sum_exp(cp.vstack([np.zeros(z.size), z]), axis=0)
+
+
+def noted(solution, label):
+    return [line for line in str(solution.summary()).splitlines() if line.startswith(label)]
+
+
 def least(objective, *constraints):
     return cp.Problem(cp.Minimize(objective), list(constraints)).solve("CLARABEL")
 
 
-@pytest.mark.parametrize("name", sorted(SCRIPTS))
+@pytest.mark.parametrize("name", sorted(SCRIPTS.keys() - PLAIN_CVXPY))
 def test_each_script_prints_its_program(name):
     assert any(line.startswith(("minimize", "maximize", "find")) for line in run(name).printed.splitlines())
 
@@ -50,6 +69,20 @@ def test_each_script_prints_its_program(name):
 def test_the_index_lists_every_gallery_script():
     index = (EXAMPLES / "README.md").read_text("utf-8")
     assert [path for path in SCRIPTS.values() if f"({path.relative_to(EXAMPLES).as_posix()})" not in index] == []
+
+
+def test_the_docs_list_every_formulation():
+    page = (EXAMPLES.parent / "docs/formulations.md").read_text("utf-8")
+    assert [name for name in FORMULATIONS if f"/{name}.py)" not in page] == []
+
+
+@pytest.mark.parametrize("name", sorted(FORMULATIONS - {"svm_dual"}))
+def test_terms_for_each_row_take_the_fast_path(name):
+    s = run(name).s
+    assert s.status == "optimal"
+    assert "fast path" in noted(s, "solver")[0]
+    assert noted(s, "slow") == []
+    assert noted(s, "recognised") or name in BY_NAMED_LOSS
 
 
 def test_separation():
@@ -170,8 +203,22 @@ def test_shattering():
     assert [list(map(bool, pair)) for pair in [*e.verdicts.values(), e.in_four_dimensions]] == [[True, False]] * 5
 
 
+def test_curse_of_dimensionality():
+    e = run("curse_of_dimensionality")
+    contrast, neighbour, svm = np.transpose(list(e.table.values()))
+    peers = [KNeighborsClassifier(1).fit(e.X[:, :d], e.y).score(e.held_X[:, :d], e.held_y) for d in e.table]
+    assert list(neighbour) == peers
+    assert np.diff(contrast).min() > 0
+    assert contrast[0] < 0.01 < 0.8 < contrast[-1]
+    assert neighbour[-1] < 0.6 < 0.95 < min(neighbour[0], *svm)
+
+
 def test_soft_svm_and_its_dual():
     primal, dual = run("soft_svm"), run("svm_dual")
+    w, margins = by_hand(primal.p)
+    best = least(cp.sum_squares(w) / 2 + primal.C * cp.sum(cp.pos(1 - margins)))
+    assert_allclose([primal.s.objective, dual.s.objective], best, rtol=1e-6)
+    assert dual.s.status == "optimal"
     peer = svc(primal.p.X, primal.y, primal.C)
     assert_allclose([primal.s.w, dual.s.value(dual.w)], [peer.coef_[0]] * 2, atol=1e-4)
     assert dual.s.objective == pytest.approx(primal.s.objective, rel=1e-6)
@@ -188,6 +235,9 @@ def test_one_norm_svm():
 
 def test_nu_svm():
     e = run("nu_svm")
+    (w, margins), rho = by_hand(e.p), cp.Variable(nonneg=True)
+    best = least(cp.sum_squares(w) / 2 - e.nu * rho + cp.mean(cp.pos(rho - margins)))
+    assert e.s.objective == pytest.approx(best, rel=1e-6)
     peer = NuSVC(nu=e.nu, kernel="linear", tol=1e-9).fit(e.p.X, e.y)
     assert_allclose(e.s.w / e.s.value(e.rho), peer.coef_[0], atol=1e-4)  # LIBSVM rescales the margin to 1
     assert e.short <= e.nu <= e.support == len(peer.support_) / len(e.y)
@@ -208,6 +258,109 @@ def test_neyman_pearson():
     misses, alarms = (cp.mean(cp.pos(1 - margins[rows])) for rows in (e.y == 0, e.y == 1))
     assert e.s.objective == pytest.approx(least(misses, alarms <= e.level, cp.norm(w) <= 1), rel=1e-5)
     assert (e.p.X[e.y == 1] @ e.s.w + e.s.b > 0).mean() <= e.level
+
+
+def test_worst_group():
+    e = run("worst_group")
+    w, margins = by_hand(e.p)
+    best = least(cp.maximum(*(cp.mean(softplus(-margins[rows])) for rows in (e.minority, ~e.minority))))
+    assert e.s.objective == pytest.approx(best, rel=1e-6)
+    assert_allclose(e.s.w, w.value, atol=1e-3)
+    assert e.usual.value(e.means["majority"]) < best < e.usual.value(e.means["minority"])
+
+
+def test_robust_logistic():
+    e = run("robust_logistic")
+    (w, margins), price = by_hand(e.p), cp.Variable()
+    worst = cp.maximum(softplus(-margins), softplus(margins) - e.kappa * price)
+    best = least(e.epsilon * price + cp.mean(worst), cp.SOC(price, w))
+    assert e.s.objective == pytest.approx(best, rel=1e-6)
+    assert_allclose(e.s.value(e.worst), worst.value, atol=1e-3)
+    margins = e.p.y * (e.p.X @ e.s.w + e.s.b)
+    moved = np.logaddexp(0, e.epsilon * np.linalg.norm(e.s.w) - margins).mean()  # every row by ε, the wrong way
+    assert e.seen < moved <= e.s.objective
+
+
+def test_support_vector_regression():
+    e = run("support_vector_regression")
+    w, errors = errors_by_hand(e)
+    best = least(cp.sum_squares(w) / 2 + e.C * cp.sum(cp.pos(cp.abs(errors) - e.epsilon)))
+    assert e.s.objective == pytest.approx(best, rel=1e-6)
+    peer = SVR(kernel="linear", C=e.C, epsilon=e.epsilon, tol=1e-9).fit(e.X, e.y)
+    assert_allclose(e.s.w, peer.coef_[0], atol=1e-4)
+    assert list(np.flatnonzero(e.support)) == sorted(peer.support_)
+
+
+def test_non_crossing_quantiles():
+    e = run("non_crossing_quantiles")
+    fits = np.column_stack([e.X, np.ones(len(e.y))]) @ cp.Variable((e.X.shape[1] + 1, 3))
+    over, under = (cp.Variable(fits.shape, nonneg=True) for _ in range(2))
+    q = np.array(e.levels)
+    best = least(cp.sum(over @ q + under @ (1 - q)), fits + over - under == e.y[:, None], cp.diff(fits, axis=1) >= 0)
+    assert e.problem.value == pytest.approx(best, rel=1e-6)
+    assert e.crossed["apart"] > e.crossed["together"] == 0
+
+
+def test_cvar():
+    e = run("cvar")
+    _, errors = errors_by_hand(e)
+    tail = (1 - e.beta) * len(e.y)
+    shares = np.clip(tail - np.arange(np.ceil(tail)), 0, 1)  # the last row of the tail counts in part
+    whole, part = len(shares) - 1, shares[-1]
+    worst = (1 - part) * cp.sum_largest(cp.abs(errors), whole) + part * cp.sum_largest(cp.abs(errors), whole + 1)
+    assert e.s.objective == pytest.approx(least(worst / tail), rel=1e-6)
+    largest = np.sort(abs(e.y - e.p.X @ e.s.w - e.s.b))[::-1][: len(shares)]
+    assert_allclose([e.s.objective, e.s.value(e.alpha)], [shares @ largest / tail, largest[-1]], rtol=1e-6)
+
+
+def test_proportional_odds():
+    e = run("proportional_odds")
+    w, theta = cp.Variable(3), cp.Variable(3)
+    cost = cp.sum(softplus(e.X[e.grade == 0] @ w - theta[0])) + cp.sum(softplus(theta[2] - e.X[e.grade == 3] @ w))
+    for k in (1, 2):  # σ(u) - σ(v) = (exp(u) - exp(v)) / (1 + exp(u)) (1 + exp(v))
+        u, v = (theta[j] - e.X[e.grade == k] @ w for j in (k, k - 1))
+        cost += cp.sum(softplus(u) + softplus(v) - u - cp.log1p(-cp.exp(theta[k - 1] - theta[k])))
+    assert e.s.objective == pytest.approx(least(cost), rel=1e-6)
+    assert_allclose([e.s.w, e.s.value(e.theta)], [w.value, theta.value], atol=1e-3)
+    cuts, scores = np.array([-np.inf, *e.s.value(e.theta), np.inf]), e.X @ e.s.w
+    chances = expit(cuts[e.grade + 1] - scores) - expit(cuts[e.grade] - scores)
+    assert e.s.objective == pytest.approx(-np.log(chances).sum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("row_for_each_tenant", [False, True])
+def test_proportional_odds_on_housing(data_folder, row_for_each_tenant):
+    table = pd.read_csv(data_folder / "regression/housing.csv")
+    if row_for_each_tenant:
+        table = table.loc[table.index.repeat(table["Freq"])].assign(Freq=1)
+    X = pd.get_dummies(table[["Infl", "Type", "Cont"]], dtype=float)
+    X = X.drop(columns=["Infl_Low", "Type_Tower", "Cont_Low"])
+    grade = pd.Index(["Low", "Medium", "High"]).get_indexer(table["Sat"])
+    p, theta = run("proportional_odds").proportional_odds(X, grade, table["Freq"].to_numpy())
+    s = p.solve()
+    assert s.status == "optimal"
+    assert noted(s, "recognised") or not row_for_each_tenant  # the table itself is too short to need it
+    assert 2 * s.objective == pytest.approx(3479.1493, abs=1e-4)
+    assert_allclose([*s.value(theta), s.value(p.weight("Infl_High"))], [-0.496135, 0.690708, 1.288819], atol=1e-5)
+
+
+def test_group_lasso():
+    e = run("group_lasso")
+    (w, errors), sizes = errors_by_hand(e), cp.Variable(4)
+    cones = cp.SOC(sizes, cp.reshape(w, (3, 4), order="F"))
+    best = least(cp.sum(cp.square(errors)) / 2 + e.price * np.sqrt(3) * cp.sum(sizes), cones)
+    assert e.s.objective == pytest.approx(best, rel=1e-6)
+    assert_allclose(e.s.w, w.value, atol=1e-4)
+    assert list(abs(e.s.w) > 1e-6) == list(np.repeat([True, False, True, False], 3))
+
+
+def test_fused_lasso():
+    e = run("fused_lasso")
+    w, errors = errors_by_hand(e)
+    penalties = np.vstack([e.sparsity * np.eye(16), e.fusion * np.diff(np.eye(16), axis=0)])
+    best = least(cp.sum(cp.square(errors)) / 2 + cp.sum(cp.abs(penalties @ w)))
+    assert e.s.objective == pytest.approx(best, rel=1e-6)
+    assert_allclose(e.s.w, w.value, atol=1e-4)
+    assert list(e.jumps) == [4, 8, 12]
 
 
 def test_insurance_tariff():
