@@ -49,10 +49,6 @@ def _extra_memory(shape, make, kind):
     return max((peak_bytes() - before - X.nbytes - y.nbytes) / X.nbytes, 0.0)
 
 
-def _scaling(X, y, options, loss):
-    return scaling(X, y, options, data.synthetic, partial(Problem, loss=loss))
-
-
 def scaling(X, y, options, make, kind):
     """`make(rows, columns)` gives the data, and `kind(X, y)` the Problem."""
     tenth = len(y) // 10
@@ -84,8 +80,19 @@ def _conflict(X, y, options):
 
 ROWS = [
     *(
-        Row(f"{name} {task}, {n_rows:,} x 100", partial(data.synthetic, n_rows, 100), partial(measure, loss=loss))
-        for task, n_rows, measure in ((f"path of {len(CS)} Cs", 200_000, _path), ("scaling", 2_000_000, _scaling))
+        Row(
+            f"{name} path of {len(CS)} Cs, 200,000 x 100",
+            partial(data.synthetic, 200_000, 100),
+            partial(_path, loss=loss),
+        )
+        for name, loss in MODELS.items()
+    ),
+    *(
+        Row(
+            f"{name} scaling, 2,000,000 x 100",
+            partial(data.synthetic, 2_000_000, 100),
+            partial(scaling, make=data.synthetic, kind=partial(Problem, loss=loss)),
+        )
         for name, loss in MODELS.items()
     ),
     Row("Hard SVM conflict, 100,000 x 30", partial(data.synthetic, 100_000, 30), _conflict),

@@ -18,12 +18,12 @@ from ..common.errors import UnsupportedError
 from ..common.process import BLOCK_CELLS, cached_property, in_blocks, summed_in_blocks
 from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
-from ..numerics.exact import ROUNDOFF, exact_product
+from ..numerics.exact import ROUNDOFF
 from .dataset import Dataset
 from .design import Design, is_mostly_empty, sparse_products_and_sums
 from .passes import combination, thinned, with_ones
 
-_MOST_CELLS = 60_000_000
+_MOST_CELLS, _MOST_EXACT_CELLS = 60_000_000, 10_000_000
 _WORTH_COMPILING = 5e7  # multiplications in a Gram matrix
 
 
@@ -168,6 +168,9 @@ class MarginDesign(Design):
         self.column_norms = np.repeat(norms * np.sqrt(self.width), n_classes)
         self.scale = np.repeat(np.where(norms > 0, norms / np.sqrt(given.n_rows), 1.0), n_classes)
         self.center, self._most_in_a_row = np.zeros(self.size), 2 * (given.most_in_a_row + 1)
+        # Without centring, a column that is far from 0 is as flat as one with a far cell.
+        is_far = np.delete(np.abs(given.center) > 1e5 * given.scale, given.constant_columns)
+        self._is_awkward = given.has_far_cells() or bool(is_far.any())
         self._hold(MarginMatrix(given.raw, labels, n_classes, given.intercept))
 
     def _hold(self, X: Matrix) -> None:
@@ -179,7 +182,7 @@ class MarginDesign(Design):
         return self._most_in_a_row
 
     def has_far_cells(self) -> bool:
-        return False
+        return self._is_awkward
 
     def raw_rows(self, rows: Array) -> Matrix:
         """`rows` are all the entries of some rows."""
@@ -192,15 +195,14 @@ class MarginDesign(Design):
     def scores(self, theta: Array) -> Array:
         return self.raw @ (theta / self.scale)
 
-    def exact_scores(self, w: Array, b: float) -> Array:
-        X, W = self.raw.X, w.reshape(-1, self.width + 1)
-        return self.raw.margins(np.array([exact_product(X, each[: X.shape[1]], *each[X.shape[1] :]) for each in W.T]))
-
     def combine(self, weights: Array) -> Array:
         return weights @ self.raw / self.scale
 
     def combination(self, factors: Array, exactly: bool) -> tuple[Array, Array]:
         """No factor is negative, so the sum of a row's loses only a rounding for each."""
+        if exactly and self.raw.size <= _MOST_EXACT_CELLS:  # a timestamp magnifies even that rounding
+            sums, errors = combination(self.raw[:], factors, self.column_norms, exactly)
+            return sums[: self.size], errors[: self.size]
         X, size, by_class = self.raw.X, self.size // (self.width + 1), self.raw.by_class(factors)
         norms = self.column_norms[:: self.width + 1] / np.sqrt(self.width)
         sums, errors = np.empty((2, size, self.width + 1))

@@ -19,7 +19,6 @@ from ..common.errors import listing
 from ..common.process import BLOCK_CELLS, alone, cached_property, in_blocks, map_spans, own_threads, scratch
 from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
-from ..numerics.exact import exact_product
 from .inputs import require_finite
 from .passes import Access, MayBePartitioned, block_times, combination, thinned
 
@@ -188,9 +187,6 @@ class Design(MayBePartitioned):
 
     def entries(self, rows: Array) -> Array:
         return (rows + np.arange(0, self.n_rows, self.n_rows // self.width)[:, None]).ravel()
-
-    def exact_scores(self, w: Array, b: float) -> Array:
-        return exact_product(self.raw, w, b)
 
     def combination(self, factors: Array, exactly: bool) -> tuple[Array, Array]:
         return combination(self.raw, factors, self.column_norms, exactly)

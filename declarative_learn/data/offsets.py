@@ -9,6 +9,8 @@ import scipy.sparse as sp
 from ..common.errors import unknown_name
 from . import inputs
 
+_NARROW = 32  # columns
+
 
 def offset_position(X: Any, offset: Any) -> int | None:
     """None unless `offset` names a column."""
@@ -25,7 +27,7 @@ def offset_position(X: Any, offset: Any) -> int | None:
 
 
 def without_column(X: Any, position: int) -> tuple[Any, Any]:
-    """The other columns, and that one. The first or last column of an array comes off without a copy."""
+    """The other columns, and that one. The first or last column of a wide array comes off without a copy."""
     width = X.shape[1]
     others = (
         slice(1, None)
@@ -36,4 +38,7 @@ def without_column(X: Any, position: int) -> tuple[Any, Any]:
     )
     if hasattr(X, "iloc"):
         return X[list(X.columns[others])], X[X.columns[position]]
-    return X[:, others], X[:, [position]].toarray()[:, 0] if sp.issparse(X) else X[:, position]
+    if sp.issparse(X):
+        return X[:, others], X[:, [position]].toarray()[:, 0]
+    # Short rows with gaps between them slow every pass by more than a copy costs.
+    return X[:, others].copy(order="K") if type(X) is np.ndarray and width <= _NARROW else X[:, others], X[:, position]

@@ -44,8 +44,11 @@ class Separation:
             problem.conic.with_inequalities(sp.csr_array(problem.conic.c[None]), np.zeros(1)),
         )
         if falling := [term for term in problem.losses if term.coefficient and term.may_keep_falling]:
+            if self._gain_row is None and self._is_held_in_place():
+                self.is_possible = False
+                return None
             total, count = over_rows(_falling_rows, problem.design, falling)
-            if self._gain_row is None and (not count or self._is_held_in_place()):
+            if self._gain_row is None and not count:
                 return None
             gain[: problem.design.size] += total / max(count, 1)
         stated_gain = self._gain(self._lowered.conic)
@@ -58,7 +61,8 @@ class Separation:
         if all(term.target is None for term in terms) or design.size > _MOST_COLUMNS:
             return False
         values, vectors = np.linalg.eigh(design.gram(per_row(_held_rows, terms[0])))
-        free = vectors[:, values <= 1e-9 * values[-1]]
+        if not (free := vectors[:, values <= 1e-9 * values[-1]]).size:
+            return True
         moves = design.scores(free @ np.random.default_rng(0).uniform(1, 2, free.shape[1]))
         return bool(over_rows(lambda each: np.abs(each).max(), moves, merge=max) <= 1e-11)
 

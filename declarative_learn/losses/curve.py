@@ -38,6 +38,9 @@ class Curve(ABC):
     def recession(self, target: Any = None) -> tuple[Any, Any]:
         """The way that m can go for ever without a rise, as 1, -1 or else 0; and whether it then keeps falling."""
 
+    def value_and_derivative(self, m: Array, target: Any = None) -> tuple[Array, Array]:
+        return self.value(m, target), self.derivative(m, target)
+
     def rescaled(self, unit: float, height: float) -> Curve:
         """m -> value(unit * m) / height."""
         return _Rescaled(self, unit, height)
@@ -57,6 +60,10 @@ class _Rescaled(Curve):
 
     def derivative(self, m: Array, target: Any = None) -> Array:
         return self._curve.derivative(m * self._unit, target) * (self._unit / self._height)
+
+    def value_and_derivative(self, m: Array, target: Any = None) -> tuple[Array, Array]:
+        values, slopes = self._curve.value_and_derivative(m * self._unit, target)
+        return values / self._height, slopes * (self._unit / self._height)
 
     def curvature(self, m: Array, target: Any = None) -> Array:
         return self._curve.curvature(m * self._unit, target) * (self._unit**2 / self._height)

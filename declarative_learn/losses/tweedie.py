@@ -34,8 +34,16 @@ class _Deviance(Curve):
     up: float
 
     def value(self, m: Array, target: Any = None) -> Array:
-        rows = np.flatnonzero(target != 0)
-        values = _exp(self.up * m) / self.up if len(rows) < len(m) else np.empty(len(m))
+        return self._value(m, target, None)
+
+    def value_and_derivative(self, m: Array, target: Any = None) -> tuple[Array, Array]:
+        rising, falling = self._parts(m, target)
+        return self._value(m, target, rising), rising - falling
+
+    def _value(self, m: Array, target: Array, rising: Any) -> Array:
+        rows, values = np.flatnonzero(target != 0), np.empty(len(m))
+        if len(rows) < len(m):
+            np.divide(_exp(self.up * m) if rising is None else rising, self.up, out=values)
         # Measured from the score that fits the row, or large targets would cancel.
         logs = np.log(target[rows])
         r = m[rows] - logs

@@ -132,7 +132,7 @@ class _Solve:
         if candidate.x is None or candidate.outcome in NO_ANSWER:
             return _Tried(run, candidate, None)
         found = self.examined(lowered, candidate, snap=method.snaps and self._named is None)
-        if self._separation is not None and self._direction is None:
+        if self._separation is not None and self._separation.is_possible and self._direction is None:
             self._direction = self._separation.along(found.point)
         return _Tried(run, candidate, found)
 

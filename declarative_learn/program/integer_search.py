@@ -34,10 +34,12 @@ _SCIP_TAKES = {Feature.INTEGER, Feature.QUADRATIC, Feature.SECOND_ORDER}
 def _why_none_takes(forms: Forms) -> str:
     if not forms.statement.is_convex:
         return f"A loss is not convex, which no installed solver combines with integer variables. {_STAY_LINEAR}"
-    if forms.statement.data.some_targets is not None and forms.features <= _SCIP_TAKES:
+    if forms.statement.data.some_targets is not None:
+        needs = "quadratic integer programs, such as SCIP (pyscipopt)"
         return (
-            "Least squares with MaxFeatures or IntegerWeights needs a solver for quadratic integer programs, such "
-            "as SCIP (pyscipopt), and small data. A cap on p.penalty(1) is convex, and also keeps few features."
+            "This regression with MaxFeatures or IntegerWeights needs a solver for "
+            f"{needs if forms.features <= _SCIP_TAKES else 'integer programs with cones, such as MOSEK'}, and small "
+            "data. A cap on p.penalty(1) is convex, and also keeps few features."
         )
     beyond = forms.features - _SCIP_TAKES
     curved = next(feature for feature in Feature if feature in (beyond or forms.features))

@@ -69,7 +69,8 @@ class RowTerm(ScoreMap):
                 target if target is None else target[span],
             )
             with np.errstate(over="ignore", invalid="ignore"):  # a trial step may go far too far
-                return float(weights[span] @ self.loss.value(*at)), signed[span] * self.loss.derivative(*at)
+                values, slopes = self.loss.value_and_derivative(*at)
+                return float(weights[span] @ values), signed[span] * slopes
 
         scores, total, gradient = design.sweep(theta, on_span)
         return scores, self.remember(scores, total), gradient

@@ -160,7 +160,7 @@ class Lagrangian:
     def bound(self, goal: float) -> Bound:
         """The best that the plans prove, stopping once it reaches `goal`."""
         best, absorbs_any = Bound(), self._separable.absorbed.any()
-        for plan in _PLANS:
+        for plan in (replace(_USUAL, absorbs=absorbs_any, start=Start.INWARD),) * self._is_degenerate() + _PLANS:
             if (plan.absorbs and not absorbs_any) or (plan.is_quick and not self._has_handful_of_helpers):
                 continue
             try:
@@ -171,6 +171,12 @@ class Lagrangian:
             if best.bound >= goal or self._is_hopeless(goal):
                 break
         return best
+
+    def _is_degenerate(self) -> bool:
+        """Too few multipliers have room to cancel every slope, as where a quantile falls between two rows."""
+        width = len(self._columns(_USUAL).full)
+        has_few = 0 < len(self._given.taken(width, takes_edges=False, exactly=False)[1]) < width
+        return has_few and not self._rows.has_rows and all(term.loss.is_kinked for term in self._lowered.losses)
 
     @property
     def _has_handful_of_helpers(self) -> bool:
@@ -214,11 +220,15 @@ class Lagrangian:
         passes = self._given
         if plan.start is Start.PRUNED:
             passes = self._pruned = self._pruned or _RowPasses(lowered, per_row(Lines, *self._about, budget / 100))
+        found, count = Bound(), -1
         while True:
             conic = ConicMultipliers(self._rows, self.z, self._costs, replaced, free)
             taken = passes.taken(len(columns.full), plan.start is Start.INWARD, plan.exactly)
             if plan.start is Start.AS_GIVEN and not plan.exactly and self._cannot_balance(*taken):
                 return Bound()
+            if len(taken[1]) == count and len(taken[1]) < _LEAST_SAMPLE:  # there are no other rows with room to move
+                return replace(found, unseen=None)
+            count = len(taken[1])
             repair = Repair(lowered, self._y, conic, *taken, separable, columns, self._point.rounding, plan.exactly)
             found = repair.run(plan.start, budget, goal, passes.worst_moves)
             if found.unseen is None or not passes.look_along(found.unseen):

@@ -22,6 +22,10 @@ def small_cells(cells: Array) -> Array:
     return typical_sizes(cells, 0.25)
 
 
+def _beyond_rounding(moves: Array, noise: Array) -> Array:
+    return np.where(np.abs(moves) > noise, moves, 0.0)
+
+
 @dataclass(frozen=True)
 class Directions:
     """Each column of `vectors` is a change in the weights of these `columns` of [X, 1].
@@ -36,6 +40,12 @@ class Directions:
 
     def moves(self, X: Matrix) -> tuple[Array, Array]:
         """For each row and direction, the change in the score, and how much of it may be rounding."""
+        if not isinstance(X, np.ndarray) or X.size <= _DENSE_CELLS:
+            return self._moves(X)
+        moves, noise = zip(*in_blocks(lambda span: self._moves(X[span]), *X.shape), strict=True)
+        return np.concatenate(moves), np.concatenate(noise)
+
+    def _moves(self, X: Matrix) -> tuple[Array, Array]:
         vectors, own = self.vectors, self.columns[self.columns < X.shape[1]]
         if sp.issparse(vectors) and (sp.issparse(X) or np.prod(vectors.shape) <= _DENSE_CELLS):
             vectors = vectors.toarray()
@@ -48,12 +58,15 @@ class Directions:
 
     def real_moves(self, X: Matrix) -> Array:
         """The changes in the scores, with 0 for those that are only rounding."""
-        moves, noise = self.moves(X)
-        return np.where(np.abs(moves) > noise, moves, 0.0)
+        return _beyond_rounding(*self.moves(X))
 
     def worst_moves(self, X: Matrix, rows: Array) -> Array:
+        """In roundings. Only whether each passes 1 matters, which a few of the rows mostly show."""
+        if len(rows) > 2_000 and ((found := self.worst_moves(X, rows[::32])) > 1).all():
+            return found
+
         def worst(span: slice) -> Array:
-            moves, noise = self.moves(X[rows[span]])
+            moves, noise = self._moves(X[rows[span]])
             return (np.abs(moves) / np.maximum(noise, 1e-300)).max(axis=0)
 
         with np.errstate(over="ignore"):
@@ -63,7 +76,7 @@ class Directions:
         """Places in `rows` of a few that each direction moves most."""
 
         def best(span: slice) -> tuple[Array, Array]:
-            moves = np.abs(self.real_moves(X[rows[span]])) * weights[span, None]
+            moves = np.abs(_beyond_rounding(*self._moves(X[rows[span]]))) * weights[span, None]
             top = np.argsort(-moves, axis=0)[:4]
             return top + span.start, np.take_along_axis(moves, top, axis=0)
 

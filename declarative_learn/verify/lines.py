@@ -14,14 +14,13 @@ import numpy as np
 from ..common.types import Array, Matrix
 from ..compile.row_bounds import Entries, RowBounds, per_constraint
 from ..data.design import Design
-from ..data.passes import combination, stacked
+from ..data.passes import stacked
 from ..losses.curve import Curve
 from ..numerics.exact import ROUNDOFF
 from ..statement.terms import RowTerm
 from .collinear import Directions
 
 _NEARBY = 1e-2  # of a margin, or of a typical residual
-_MOST_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -270,12 +269,7 @@ class Lines:
     def totals(self, exactly: bool) -> Totals:
         design, depth = self._design, np.sqrt(self._design.n_rows) + 8
         value = sum(family.value - depth * ROUNDOFF * family.magnitude for family in self._families)
-        if exactly and design.width > 1 and design.raw.size <= _MOST_CELLS:
-            # Entry by entry. Adding a row's multipliers first would round them, which a timestamp magnifies.
-            combined, error = combination(design.raw[:], self.on_scores, design.column_norms, exactly)
-            combined, error = combined[: design.size], error[: design.size]
-        else:
-            combined, error = design.combination(self.on_scores, exactly)
+        combined, error = design.combination(self.on_scores, exactly)
         return Totals(float(value), combined, error, float(self.on_scores @ self.on_scores))
 
     def duals(self, listed: frozenset[int] | None) -> dict[int, Entries]:

@@ -21,7 +21,7 @@ from ...statement.terms import RowTerm
 TRIAL_LENGTHS = 0.5 ** np.r_[0.25, 0.5:4:0.5, 4:12, 12:49:3]
 Line = tuple[Array, Array]  # the scores at a step's two ends
 _DEAR = 1e8  # multiplications
-_TALL = 300  # rows for each column; a sample's Hessian then serves for the first step
+_TALL = 3_000  # rows for each column; a sample's Hessian then serves for the first step
 
 
 class Curvature:

@@ -181,7 +181,8 @@ def _optimum(problem: Problem, settings: Settings, sample: tuple[Matrix, tuple[R
     found, enough = warm_start(small, settings), _BAND * np.sqrt(small.design.size * small.design.n_rows)
     while True:
         width = found.width
-        found, _ = Newton(smoothed(small, width), settings, None).descend(found, 1e-3, 8, exact_hessians=True)
+        precision = 2e-2 if rows_in_band(small, found, width / 2) > 2 * enough else 1e-3  # only the last need be close
+        found, _ = Newton(smoothed(small, width), settings, None).descend(found, precision, 8, exact_hessians=True)
         found = replace(found, width=width / 4)
         if width < _NARROWEST_START or rows_in_band(small, found, width) <= enough:
             return replace(found, scores=np.zeros(0), evaluation=None)

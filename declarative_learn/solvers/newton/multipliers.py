@@ -20,6 +20,7 @@ from .steps import Iterate, Newton
 from .working_set import BoundRows
 
 _ROUNDS, _STEPS = 60, 50
+_MOST_FAILURES = 3  # rounds that do not converge; another method then has the time that is left
 _FIRST_WIDTH, _NARROWEST = 1.0, 1e-4
 
 
@@ -27,7 +28,7 @@ def by_multipliers(
     problem: Problem, here: Iterate, bounds: BoundRows | None, settings: Settings, precision: float
 ) -> tuple[Iterate, Candidate]:
     kinked = [term for term in problem.losses if term.loss.has_joint_kinks]
-    slopes, width, gap, reach = dict[int, Array](), _FIRST_WIDTH, 1.0, np.inf
+    slopes, width, gap, reach, failures = dict[int, Array](), _FIRST_WIDTH, 1.0, np.inf, 0
     is_lone = len(problem.losses) == 1 and problem.losses[0].coefficient and bounds is None
     for _ in range(_ROUNDS):
         terms = [
@@ -52,6 +53,8 @@ def by_multipliers(
         settings.report(f"width {width:.1e}  objective {objective:<18.12g}  gap {gap:.1e}")
         if (is_tight and gap <= precision) or found.outcome in (*NO_ANSWER, Outcome.LIMIT) or not here.feasible:
             return here, replace(found, slopes=slopes)
+        if (failures := failures + (found.outcome is Outcome.FAILED)) > _MOST_FAILURES:
+            break
         reach = 2 * width + float(np.std(here.scores - before.scores))
         if (steps := here.steps - before.steps) <= 8:  # a narrower band gains more in a round, but takes more steps
             width = max(width / (4 if steps <= 4 else 2), _NARROWEST)
