@@ -111,7 +111,7 @@ def reuters_topics():
 
 
 def reuters_r8():
-    """ "earn" against the rest."""
+    """The topic "earn" against the rest."""
     X, topics = reuters_topics()
     return X, _signs(topics == "earn")
 

@@ -23,6 +23,10 @@ class _Softplus(Curve):
         with np.errstate(over="ignore"):
             return -1 / (1 + np.exp(m))
 
+    def value_and_derivative(self, m: Array, target: Any = None) -> tuple[Array, Array]:
+        small = np.exp(np.copysign(m, -1.0))
+        return np.log1p(small) - np.minimum(m, 0.0), np.maximum(small, m < 0) / (-1 - small)
+
     def curvature(self, m: Array, target: Any = None) -> Array:
         small = np.exp(-np.abs(m))
         return small / (1 + small) ** 2

@@ -159,7 +159,7 @@ class Lagrangian:
 
     def bound(self, goal: float) -> Bound:
         """The best that the plans prove, stopping once it reaches `goal`."""
-        best, absorbs_any = Bound(), self._separable.absorbed.any()
+        best, absorbs_any = Bound(), bool(self._separable.absorbed.any())
         for plan in (replace(_USUAL, absorbs=absorbs_any, start=Start.INWARD),) * self._is_degenerate() + _PLANS:
             if (plan.absorbs and not absorbs_any) or (plan.is_quick and not self._has_handful_of_helpers):
                 continue

@@ -65,7 +65,7 @@ def test_a_sign_names_its_class():
 def test_a_libsvm_file_is_shown_by_its_own_indices():
     dump_svmlight_file(X.to_numpy(), IRIS.target + 7, "a.svm", zero_based=False)
     found = facts("fit a.svm --nonnegative 1:7")
-    assert "w[1 for 7]" in found["program"] and found["weights"]["1"]["7"] == approx(0, abs=1e-8)
+    assert "w[1, 7]" in found["program"] and found["weights"]["1"]["7"] == approx(0, abs=1e-8)
 
 
 def test_a_conflict_names_lines_that_cannot_be_separated():
