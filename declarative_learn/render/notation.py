@@ -19,6 +19,21 @@ class Notation:
     def __call__(self, form: str, *parts: object) -> str:
         return self.forms[form] % parts
 
+    def call(self, name: str, *parts: str) -> str:
+        return (
+            f"{self('operator', name) if name.isascii() and name.isalnum() else self.words(name)}({', '.join(parts)})"
+        )
+
+
+# How tightly a piece binds. An open one, such as Σ x or x / 2, would swallow a factor that followed it.
+SUM, OPEN, PRODUCT, POWER, ATOM = range(5)
+SHOWN = 4  # entries of a list, or constraints of a block, before the rest are counted instead
+Piece = tuple[str, int]
+
+
+def bound(piece: Piece, at_least: int) -> str:
+    return piece[0] if piece[1] >= at_least else f"({piece[0]})"
+
 
 _LATEX_ESCAPES = str.maketrans(
     {c: "\\" + c for c in "#$%&_{}"}
@@ -43,10 +58,18 @@ def for_notebook(latex: str) -> str:
     return f"$${_WORDS.sub(unnest, latex)}$$"
 
 
+def _number(value: float) -> str:
+    """In full if it is short. Otherwise six digits, zeros included, so that it does not pass for a round number."""
+    for digits in (6, 10):
+        if float(text := f"{value + 0.0:.{digits}g}") == float(f"{value:.14g}"):
+            return text
+    return f"{value:#.6g}"
+
+
 def _latex_number(value: float) -> str:
     if value == 0.5:
         return r"\tfrac{1}{2}"
-    return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", f"{value:.6g}").replace("inf", r"\infty")
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", _number(value)).replace("inf", r"\infty")
 
 
 #         form             text                  LaTeX
@@ -63,10 +86,8 @@ _FORMS = {
     "sum": ("Σᵢ %s", r"\sum_i %s"),
     "sum over": ("Σᵢ[%s] %s", r"\sum_{%s} %s"),
     "weighted": ("sᵢ %s", r"s_i \, %s"),
-    "slack": ("ξ%sᵢ", r"\xi%s_i"),
-    "in": ("i ∈ {%s}", r"i \in \{%s\}"),
+    "slack": ("%sᵢ", "%s_i"),
     "among": ("i ∈ %s", r"i \in %s"),
-    "every row": ("i = 0..%s", r"i = 0, \dots, %s"),
     "entry": ("%s[%s]", "{%s}_{%s}"),
     "times": ("%s %s", r"%s \, %s"),
     "product": ("%s·%s", r"%s \cdot %s"),
@@ -82,9 +103,27 @@ _FORMS = {
     "rivalry": ("(w[yᵢ] - w[k])·xᵢ", r"(w_{y_i} - w_k) \cdot x_i"),
     "rival intercepts": (" + b[yᵢ] - b[k]", " + b_{y_i} - b_k"),
     "each rival": ("k ≠ yᵢ", r"k \ne y_i"),
-    "target": ("yᵢ", "y_i"),
+    "y": ("yᵢ", "y_i"),
+    "t": ("tᵢ", "t_i"),
     "norm 0": ("‖%s‖₀", r"\lVert %s \rVert_0"),
-    "whole": ("w is integer", r"w \text{ is integer}"),
+    "whole": ("%s is integer", r"%s \text{ is integer}"),
+    "norm p": ("‖%s‖_%s", r"\lVert %s \rVert_{%s}"),
+    "operator": ("%s", r"\operatorname{%s}"),
+    "option": ("%s=%s", "%s{=}%s"),
+    "numbered": ("%s%s", "%s_{%s}"),
+    "vector": ("[%s : %s]", r"[%s : %s]"),
+    "set": ("{%s}", r"\{%s\}"),
+    "member": ("%s ∈ %s", r"%s \in %s"),
+    "such that": ("{%s : %s}", r"\{%s : %s\}"),
+    "over": ("%s[%s] %s", r"\%s_{%s} %s"),
+    "class sum": ("Σₖ %s", r"\sum_k %s"),
+    "range": ("%s..%s", r"%s, \dots, %s"),
+    "dots": ("…", r"\dots"),
+    "beside": ("%s %s", r"%s \; %s"),
+    "root": ("√(%s)", r"\sqrt{%s}"),
+    "ceil": ("⌈%s⌉", r"\lceil %s \rceil"),
+    "floor": ("⌊%s⌋", r"\lfloor %s \rfloor"),
+    "=": ("%s = %s", "%s = %s"),
     "<=": ("%s <= %s", r"%s \le %s"),
     ">=": ("%s >= %s", r"%s \ge %s"),
     "psd": ("%s ⪰ 0", r"%s \succeq 0"),
@@ -94,7 +133,7 @@ _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi
 LETTERS = dict(zip(_GREEK.split(), "αβγδεζηθκλμνξπρστφχψω", strict=True))
 _FORMS |= {name: (letter, "\\" + name) for name, letter in LETTERS.items()}
 
-TEXT = Notation(one_line, lambda value: f"{value:.6g}", {name: pair[0] for name, pair in _FORMS.items()}, 0)
+TEXT = Notation(one_line, _number, {name: pair[0] for name, pair in _FORMS.items()}, 0)
 LATEX = Notation(
     lambda text: r"\text{" + one_line(text).translate(_LATEX_ESCAPES) + "}",
     _latex_number,

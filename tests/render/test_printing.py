@@ -22,7 +22,7 @@ def test_a_variable_beside_the_margins_is_indexed_by_row(p):
     p.subject_to(p.margins() >= cp.Variable(name="rho") - xi + cp.max(xi))
     p.subject_to(xi >= 0)
     p.subject_to(np.ones((12, 12)).cumsum(axis=0) @ xi <= xi)
-    objective, margins, signs, mixed = str(p).splitlines()
+    objective, margins, signs, mixed, _ = str(p).splitlines()
     assert objective.endswith("Σᵢ ξᵢ + ‖ξ‖")
     assert "yᵢ(w·xᵢ + b) >= ρ - ξᵢ + max(ξ),  i = 0..11" in margins
     assert "ξᵢ >= 0,  i = 0..11" in signs
@@ -35,12 +35,12 @@ def test_the_hinge_does_not_borrow_the_name_of_the_users_slack(p):
     assert str(p).splitlines()[0].endswith("Σᵢ ξ'ᵢ + |ξ|")
 
 
-def test_a_whole_class_is_named_and_other_rows_are_counted(p):
+def test_a_whole_class_is_named_and_a_run_of_rows_is_a_range(p):
     p.subject_to(p.margins(p.y < 0) >= 1)
     p.subject_to(p.margins(np.arange(6)) >= 1)
     _, negatives, others = str(p).splitlines()
     assert "i: yᵢ = -1" in negatives
-    assert "i ∈ 6 rows" in others
+    assert "i = 0..5" in others
 
 
 def test_products_of_arrays_say_which_product_they_are(p):
@@ -101,7 +101,7 @@ def test_a_loss_of_three_classes(loss, text, latex):
         (lambda p: p.weight("age"), "w[age, :]"),
         (lambda p: p.w[:, 0], "w[:, a]"),
         (lambda p: p.weight(["pay", "age"], of_class="b"), "w[pay, age; b]"),
-        (lambda p: p.w[[0, 1], [1, 2]], "w[2 entries]"),
+        (lambda p: p.w[[0, 1], [1, 2]], "w[(age, b), (pay, c)]"),
         (lambda p: p.b[1], "b[b]"),
     ],
 )
