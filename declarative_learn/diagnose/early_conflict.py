@@ -30,7 +30,7 @@ def _is_cap(constraint: Constraint) -> bool:
     return isinstance(constraint, Inequality) and any(True for _ in find(constraint, LossSum))
 
 
-def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]) -> Conflict | None:
+def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution | None]) -> Conflict | None:
     """Caps on losses cannot hold if their least excess, under the other constraints, is provably positive."""
 
     def least_excess(names: Sequence[str], rows: Sequence[int] | None = None) -> Solution | None:
@@ -42,12 +42,14 @@ def impossible_caps(statement: Statement, solve: Callable[[Statement], Solution]
                 (caps if _is_cap(constraint) else others).append(constraint)
             elif len(part := bounds[np.isin(statement.data.owners(bounds.rows), np.asarray(rows))]):
                 others.append(on_rows(statement, part) >= part.stretch * part.lower)
-        if not caps:
+        # A cap by a variable that nothing else holds, as in an epigraph, can always be met.
+        held = {each.id for node in [statement.w, statement.b, *others] for each in node.variables()}
+        if not caps or not all(each.id in held for cap in caps for each in cap.variables()):
             return None
         excesses = [cp.max(cap.expr) if cap.expr.ndim else cap.expr for cap in caps]
         worst = cp.maximum(*excesses) if len(caps) > 1 else excesses[0]
         found = solve(replace(statement.feasibility([]), objective=worst, blocks={"": (*others,)} if others else {}))
-        if found.status is not Status.OPTIMAL or found.objective is None:
+        if found is None or found.status is not Status.OPTIMAL or found.objective is None:
             return None
         size = max(np.abs(found.value(side)).max() for cap in caps for side in cap.args)
         return found if found.objective > 1e-6 * size else None

@@ -23,7 +23,7 @@ from ..diagnose.early_conflict import crossed_bounds, impossible_caps
 from ..diagnose.recession import Separation, descent_ray
 from ..diagnose.relaxation import smallest_relaxation
 from ..solvers import auto, registry
-from ..solvers.base import Method, Settings, Solver
+from ..solvers.base import Enough, Method, Settings, Solver
 from ..statement.solution import Solution, Status
 from ..statement.statement import Statement
 from ..verify.point import Examined, read_point
@@ -61,9 +61,12 @@ def check_candidate(forms: Forms, name: str, why: str, candidate: Candidate, set
     return solve.judged(_Tried(_ending(name, f"{name} (auto: {why})", candidate, False), candidate, found))
 
 
-def _infimum(settings: Settings, statement: Statement) -> Solution:
-    """Only whether the least value is positive matters. Separated rows, which put it out of reach, are no obstacle."""
-    return _Solve(Forms(statement), None, settings, must_attain=False).best(None, enough=0.0)
+def _infimum(settings: Settings, statement: Statement) -> Solution | None:
+    """None if it is negative. Separated rows, which put the least value out of reach, are no obstacle."""
+    try:
+        return _Solve(Forms(statement), None, replace(settings, enough=0.0), must_attain=False).best(None)
+    except Enough:
+        return None
 
 
 def _ending(name: str, label: str, candidate: Candidate, is_late: bool) -> Solution:
@@ -95,8 +98,7 @@ class _Solve:
         self._separation: Separation | None = None  # if it is possible
         self._direction: Array | None = None  # of separation, once one has been found
 
-    def best(self, state: Any, enough: float = -np.inf) -> Solution:
-        """A feasible point whose objective is below `enough` ends the search, proved or not."""
+    def best(self, state: Any) -> Solution:
         tried, check = list[_Tried](), self._check
         for method, label in self._routes():
             if self._must_attain and not tried and (evidence := self._known_beforehand()):
@@ -111,8 +113,8 @@ class _Solve:
             # A later method's multipliers may prove an earlier point, which has had more care for its zeros.
             if proved := next((each for each in tried if check.proves(each.found)), None):
                 return self.judged(proved)
-            if latest.found is not None and check.holds(latest.found) and latest.found.cost < enough:
-                return self.judged(latest)
+            if latest.found is not None and check.holds(latest.found) and latest.found.cost < self._settings.enough:
+                raise Enough
             is_stuck = self._named is None and not check.holds(latest.found) and not latest.run._stopped_short
             if (latest.candidate.outcome in NO_ANSWER or is_stuck) and self._no_answer:
                 return verdict(ended, **self._no_answer)
@@ -218,7 +220,7 @@ class _Solve:
     @cached_property
     def _no_answer(self) -> dict[str, Any]:
         """The evidence that the program is infeasible or unbounded, if any can be found."""
-        statement, settings = self._statement, self._settings
+        statement, settings = self._statement, replace(self._settings, enough=-np.inf)
         if conflict := find_conflict(statement, settings):
             relaxation = smallest_relaxation(statement, conflict.rows, replace(settings, verbose=False))
             conflict = replace(conflict, relaxation=relaxation)

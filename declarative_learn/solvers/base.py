@@ -16,11 +16,16 @@ from ..data.design import Design
 from ..numerics.conic import Feature
 
 
+class Enough(Exception):
+    """A method has met a point below `Settings.enough`."""
+
+
 @dataclass(frozen=True)
 class Settings:
     tol: float = 1e-6
     deadline: float = np.inf  # on the monotonic clock
     verbose: bool = False
+    enough: float = -np.inf  # a feasible point with an objective below this settles the question
 
     @property
     def seconds_left(self) -> float:

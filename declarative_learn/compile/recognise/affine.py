@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from ...data.passes import times
 from ...losses.shapes import common_value
 from ..row_bounds import FEWEST_ROWS
 
-Values = Mapping[int, Array]  # flat, in column order, by the variable's id
+Values = dict[Hashable, Array]  # flat, in column order, by the variable's id; and products, once they are known
 _CANCELLED = 16 * np.finfo(float).eps
 
 
@@ -57,8 +57,11 @@ class Block:
         return self.rows is other.rows or not ((self.rows != other.rows) & (self.factors * other.factors != 0)).any()
 
     def value(self, values: Values) -> Array:
-        own = values[self.variable.id]
-        return self.factors * (own if self.matrix is None else times(self.matrix, own[self.entries]))[self.rows]
+        if self.matrix is None:
+            return self.factors * values[self.variable.id][self.rows]
+        if self.key not in values:
+            values[self.key] = times(self.matrix, values[self.variable.id][self.entries])
+        return self.factors * values[self.key][self.rows]
 
     def gradient(self, weights: Array) -> Array:
         """Of weights @ the block, by the variable."""
@@ -80,8 +83,10 @@ class Block:
 
 def _summed(first: Array, second: Array) -> Array:
     """With 0 where they cancel but for rounding, as q and 1 - q do with 1."""
+    if not second.any() or not first.any():
+        return second if second.any() else first
     total = first + second
-    total[np.abs(total) < _CANCELLED * np.abs(first)] = 0.0
+    total *= np.abs(total) >= _CANCELLED * np.abs(first)
     return total
 
 
@@ -109,8 +114,11 @@ class Affine:
         return Affine(_summed(self.constant, other.constant), tuple(each for each in blocks if each.factors.any()))
 
     def __mul__(self, factors: Array | float) -> Affine:
+        if np.all(factors == 1):
+            return self
         blocks = (replace(each, factors=each.factors * factors) for each in self.blocks)
-        return Affine(self.constant * factors, tuple(each for each in blocks if each.factors.any()))
+        constant = self.constant * factors if self.constant.any() else self.constant
+        return Affine(constant, tuple(each for each in blocks if each.factors.any()))
 
     def __sub__(self, other: Affine) -> Affine:
         return self + other * -1.0
@@ -184,6 +192,10 @@ class Affine:
         """The terms of its sum over the rows."""
         parts = [each.gradient(np.ones(len(self))) @ flat(each.variable) for each in self.varying]
         return [*parts, cp.Constant(total)] if (total := self.constant.sum()) else parts
+
+
+def is_run(positions: Array) -> bool:
+    return bool((positions[1:] > positions[:-1]).all() and positions[-1] - positions[0] == len(positions) - 1)
 
 
 def flat(expression: Expression) -> Expression:

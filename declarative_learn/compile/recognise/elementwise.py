@@ -10,7 +10,7 @@ import numpy as np
 
 from ...common.types import Array
 from ...losses.shapes import ABSOLUTE, Shape
-from .affine import Affine, Unrecognised, Values
+from .affine import Affine, Unrecognised, Values, is_run
 
 _MOST_PIECES = 64
 
@@ -70,7 +70,7 @@ class Elementwise:
         return self + other * -1.0
 
     def __getitem__(self, rows: Array) -> Elementwise:
-        if len(rows) == len(self) and (np.diff(rows) == 1).all():
+        if len(rows) == len(self) and is_run(rows):
             return self
         taken = (each for each in self.terms if each.weights[rows].any())
         return Elementwise(
@@ -79,6 +79,8 @@ class Elementwise:
 
     def placed(self, positions: Array, count: int) -> Elementwise:
         """At these distinct positions among `count` rows, with 0 at the others."""
+        if len(positions) == count and is_run(positions):
+            return self
         rows, is_here = np.zeros(count, int), np.zeros(count)
         rows[positions], is_here[positions] = np.arange(len(positions)), 1.0
         return self[rows] if len(positions) == count else self[rows] * is_here

@@ -240,9 +240,9 @@ class Restated:
         """Of the program's X, for those of the table."""
         return self._table.rows_of(self.original.data.given.X, rows)
 
-    def values(self, w: Array, b: float, others: Values) -> dict[int, Array]:
+    def values(self, w: Array, b: float, others: Mapping[int, Array]) -> Values:
         """Of every variable, flat. One that nothing is left to hold takes the value nearest 0."""
-        table, found = self._table, {key: np.ravel(value, "F") for key, value in others.items()}
+        table, found = self._table, Values({key: np.ravel(value, "F") for key, value in others.items()})
         found |= zip(
             (each.id for each in table.variables),
             np.split(w, np.cumsum([v.size for v in table.variables])),

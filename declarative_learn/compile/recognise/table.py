@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from ...common.types import Array, Matrix
 from ...losses.shapes import common_value
-from .affine import Affine, Block, variables_of
+from .affine import Affine, Block, is_run, variables_of
 
 _SPARSE = 6  # a table is kept sparse if at most one cell in so many is filled
 
@@ -26,7 +26,7 @@ class Place:
 class Table:
     def __init__(self, arguments: list[Affine], usual_intercept: Any) -> None:
         self._sources: list[Affine] = []
-        found = [self._source_of(each.only(each.varying.__contains__)) for each in arguments]
+        found = [self._home_of(each.only(each.varying.__contains__)) for each in arguments]
         self._drop_unused_rows(found)
         self.intercept = self._find_intercept(usual_intercept)
         self.variables = [each for each in variables_of(self._sources) if each is not self.intercept]
@@ -44,7 +44,7 @@ class Table:
         origins = np.concatenate([np.zeros(0, int), *(each[0] for each in parts)])
         return sorted(set(origins[rows].tolist()) - {-1})
 
-    def _source_of(self, argument: Affine) -> tuple[int, Array, Array]:
+    def _home_of(self, argument: Affine) -> tuple[int, Array, Array]:
         """The source that holds its rows, and its place there. Terms on the same rows of a matrix share one."""
         whole, rows, signs = _on_whole_matrix(argument)
         for k, source in enumerate(self._sources):
@@ -100,13 +100,9 @@ class Table:
         return X
 
 
-def _is_run(positions: Array) -> bool:
-    return bool((np.diff(positions) == 1).all())
-
-
 def _is_as_given(block: Block) -> bool:
     return (
-        block.matrix is not None and _is_run(block.rows) and _is_run(block.entries) and bool((block.factors == 1).all())
+        block.matrix is not None and is_run(block.rows) and is_run(block.entries) and bool((block.factors == 1).all())
     )
 
 
@@ -120,9 +116,9 @@ def _add_to(cells: Array, block: Block) -> None:
         cells[np.arange(len(cells)), block.rows] += block.factors
         return
     rows, entries = block.rows, block.entries
-    part = block.matrix[slice(rows[0], rows[-1] + 1) if _is_run(rows) else rows]
+    part = block.matrix[slice(rows[0], rows[-1] + 1) if is_run(rows) else rows]
     part = part.toarray() if sp.issparse(part) else part
-    columns = slice(entries[0], entries[-1] + 1) if _is_run(entries) else entries
+    columns = slice(entries[0], entries[-1] + 1) if is_run(entries) else entries
     cells[:, columns] += part if (block.factors == 1).all() else part * block.factors[:, None]
 
 

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import splu
 
 from ...common.errors import unknown_name
 from ...compile.candidate import Candidate, Outcome
+from ...compile.lower import Forms
 from ...numerics.conic import ConicProgram, Feature
 from ..base import Settings
 from .native import interruptibly
@@ -80,6 +81,10 @@ class Clarabel(ConicSolver):
 
 class PolishedClarabel(Clarabel):
     """As the library's own methods use it: quiet, and to rounding level."""
+
+    def refusal(self, forms: Forms) -> str | None:
+        """Earlier routes have taken all that it cannot, and asking would compile the program a second time."""
+        return None
 
     def tolerances(self, settings: Settings) -> dict[str, float]:
         return dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas", "tol_infeas_abs", "tol_infeas_rel"), 1e-11)

@@ -18,7 +18,7 @@ from ...compile.candidate import Candidate, Outcome
 from ...compile.problem import Problem
 from ...data.passes import over_rows, per_row
 from ...statement.terms import RowTerm
-from ..base import Settings
+from ..base import Enough, Settings
 from .derivatives import TRIAL_LENGTHS, Curvature, Evaluation, Line, evaluate, totals_along
 from .submodel import Submodel
 from .working_set import BoundRows, KinkRows
@@ -74,6 +74,8 @@ class Newton:
         here = start if is_evaluated else self._ready(replace(start, evaluation=None))
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
+            if objective < self._settings.enough and here.feasible and self._caps_hold(here):
+                raise Enough
             size = max(abs(objective), self._problem.negligible) if self._problem.losses or here.steps else 0.0
             model, theta = self._linear_model(here), here.x[: design.size]
             gradient = model.costs[: design.size].copy()
