@@ -37,6 +37,11 @@ class Problem(PerRow):
         return [term.column for term in self.losses]
 
     @property
+    def live_losses(self) -> tuple[RowTerm, ...]:
+        """Without those that are multiplied by 0."""
+        return tuple(term for term in self.losses if term.coefficient != 0)
+
+    @property
     def own_size(self) -> int:
         """The number of variables that do not follow from the scores."""
         return self.conic.size

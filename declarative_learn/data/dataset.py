@@ -24,6 +24,7 @@ from .offsets import offset_position, without_column
 from .passes import Access, Deferred, PerRow, over_rows, per_row, stacked
 
 Argument = Literal["scores", "margins", "residuals"]
+_AS_A_COLUMN = "make the offset a column, and fix its weight for each class."
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,9 @@ class Dataset:
     _labels: Array | None = None  # of three or more classes
     offset: Array | None = None
     offset_position: int | None = None  # among the columns as they were given
+    _offset_name: Hashable = None
     width = 1  # margins to a row
+    is_excerpt = False  # its rows are not numbered as the user's are
     names: Sequence[Hashable]
     n_features: int
     has_labels: bool
@@ -134,7 +137,7 @@ class Dataset:
             else:  # a label that only rows of weight 0 carry is no class
                 self._labels = _read_only(np.maximum(inputs.class_positions(labels, classes), 0))
             if self.kernel is not None or offset is not None:
-                self.require_two_classes("a kernel" if offset is None else "an offset")
+                self.require_two_classes(*(("a kernel",) if offset is None else ("an offset", _AS_A_COLUMN)))
         if target is not None:
             self._target = _read_only(inputs.as_numbers(target, self.n_rows))
         warn_if_misaligned(
@@ -145,6 +148,7 @@ class Dataset:
         self.offset_position = at = offset_position(X if self.has_labels else matrix, offset)
         if at is None:
             return matrix, offset
+        self._offset_name = offset
         self.names, self.n_features, self.has_labels = (
             [*self.names[:at], *self.names[at + 1 :]],
             self.n_features - 1,
@@ -172,9 +176,9 @@ class Dataset:
     def require_every_row(self, what: str, cure: str = "") -> None:
         """Raises where they cannot all be brought to the caller."""
 
-    def require_two_classes(self, what: str) -> None:
+    def require_two_classes(self, what: str, cure: str = inputs.ONE_AGAINST_REST) -> None:
         if self._labels is not None and self.classes is not None:
-            raise inputs.too_many_classes(self.classes, what)
+            raise inputs.too_many_classes(self.classes, what, cure)
 
     def score_map(self, of: Argument) -> ScoreMap:
         offsets = () if self.offset is None else (self.offset,)
@@ -258,6 +262,7 @@ class Dataset:
         return data
 
     def _pass_on(self, data: Dataset, rows: Array) -> None:
+        data.is_excerpt = True
         for name in ("_signs", "_labels", "_target", "offset"):
             setattr(data, name, None if (values := getattr(self, name)) is None else _read_only(self.at(values, rows)))
         for name in ("_minus_target", "some_targets", "offset_norm"):
@@ -318,6 +323,8 @@ class Dataset:
                 return int(name)
             if name in self._positions:
                 return self._positions[name]
+        if self.offset_position is not None and name == self._offset_name:
+            raise ValueError(f"Column {name!r} is the offset, which has no weight. Leave it out of the constraints.")
         if self.has_labels:
             raise unknown_name("column", name, self.names)
         raise ValueError(

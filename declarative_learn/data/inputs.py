@@ -138,7 +138,9 @@ def classes_of(labels: Array, weights: Array | None = None) -> Array:
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {listing(classes.tolist())}. A classifier needs rows of two.")
     if len(classes) > 2 and labels.dtype.kind == "f" and (classes % 1).any():
-        raise ValueError("Unknown label type: continuous. y must hold classes, not measurements.")
+        raise ValueError(
+            "Unknown label type: continuous. y must hold classes, not measurements. For those, use LinearRegression."
+        )
     try:
         return np.sort(classes)
     except TypeError:  # labels of two types, such as 0 and "yes"
@@ -169,10 +171,16 @@ def as_labels(y: Any, n_rows: int, weights: Array | None = None, what: str = "th
     return classes, 2.0 * is_class(labels, classes, 1) - 1
 
 
-def too_many_classes(classes: Array, what: str) -> ValueError:
+ONE_AGAINST_REST = (
+    "wrap the model in sklearn.multiclass.OneVsRestClassifier. That passes row_data on only under "
+    "sklearn.set_config(enable_metadata_routing=True)."
+)
+
+
+def too_many_classes(classes: Array, what: str, cure: str = ONE_AGAINST_REST) -> ValueError:
     return ValueError(
         f"Only binary classification is supported with {what}. y has {len(classes)} classes "
-        f"({listing(classes.tolist(), 6)}): wrap the model in sklearn.multiclass.OneVsRestClassifier."
+        f"({listing(classes.tolist(), 6)}): {cure}"
     )
 
 

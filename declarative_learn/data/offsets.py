@@ -20,6 +20,8 @@ def offset_position(X: Any, offset: Any) -> int | None:
     names = labels or range(np.shape(X)[1])
     if isinstance(offset, bool | float) and not labels or offset not in names:
         hint = "" if labels else " X has no column labels, so give a position, or pass a DataFrame."
+        if not labels and isinstance(offset, Real):
+            raise ValueError(f"The offset's position is {offset!r}. Give one from 0 to {len(names) - 1}.")
         raise ValueError(f"{unknown_name('column for offset,', offset, names)}{hint}")
     if len(names) == 1:
         raise ValueError("X has no column but the offset. For a model with an intercept alone, add a column of zeros.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,11 @@ _MOST_COLUMNS = 2_000
 
 def with_culprits(solution: Solution, data: Dataset) -> Solution:
     return replace(solution, message=solution.message + _culprits(data))
+
+
+def without_culprits(solution: Solution) -> Solution:
+    """Without the sentences that name a row by its position."""
+    return replace(solution, message=re.split(r" Row \d+", solution.message)[0])
 
 
 def _culprits(data: Dataset) -> str:

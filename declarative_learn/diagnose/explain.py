@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..common.errors import listing
 from ..common.types import Array
 from ..compile.problem import Lowered
+from ..data.dataset import Dataset
+from ..data.passes import over_rows
 from ..render.printing import block_to_text
 from ..statement.solution import Conflict
 from ..statement.statement import Statement
@@ -91,16 +94,42 @@ def separation_message(statement: Statement, direction: Array) -> str:
     means = f"column {listing(used, 6)}" if used else "the intercept"
     means = means if data.kernel is None else "the kernel's features"
     if data.some_targets is not None:
+        if not over_rows(lambda weights, target: weights @ np.abs(target), data.weights, data.target):
+            return (
+                "The program has no finite optimum: every target is 0, so the intercept falls for ever. Fit on rows "
+                "of which some have a target above 0."
+            )
+        rows = _moved_rows(data, direction)
         return (
-            f"The program has no finite optimum: using {means}, the scores of some rows can move for ever while their "
-            "loss keeps falling, as for a level whose targets are all 0. Merge that level with another, add a penalty "
-            "(a finite C), or bound those weights."
+            f"The program has no finite optimum: using {means}, the scores of some rows"
+            f"{f' (positions {listing(rows, 4)})' * bool(rows)} can move for ever while their loss keeps falling, "
+            "as for a level whose targets are all 0. It may be the level that has no column. Merge that level with "
+            "another, add a penalty (a finite C), or bound those weights."
         )
+    which = f" of the class {listing(apart, 6)}" if (apart := _separated_classes(data, direction)) else ""
     return (
-        f"The program has no finite optimum because of separation: using {means}, a plane has no row on its "
+        f"The program has no finite optimum because of separation{which}: using {means}, a plane has no row on its "
         "wrong side (complete or quasi-complete separation), so larger weights always lower the loss. "
         "Add a penalty (a finite C), bound those weights, or drop the column that gives the label away."
     )
+
+
+def _moves(data: Dataset, direction: Array) -> Array:
+    moves = np.abs(data.design.raw @ direction[: data.n_features] + direction[data.n_features : data.design.size].sum())
+    return (moves > 1e-9 * moves.max()) & (data.weights > 0)
+
+
+def _moved_rows(data: Dataset, direction: Array) -> list[int]:
+    """None are given where they are not at hand, or where rows of weight 0 may have been left out before."""
+    return [] if data.access.is_limited or data.is_excerpt else np.flatnonzero(_moves(data, direction)).tolist()
+
+
+def _separated_classes(data: Dataset, direction: Array) -> list[Any]:
+    """Of three or more, those whose every row gains on every rival."""
+    if data.width == 1 or data.classes is None:
+        return []
+    is_left = ~_moves(data, direction).reshape(data.width, -1).all(axis=0) & (data.given.weights > 0)
+    return data.classes[np.bincount(data.given.labels, is_left, len(data.classes)) == 0].tolist()
 
 
 DESCENT_MESSAGE = (

@@ -57,7 +57,7 @@ class Separation:
 
     def _is_held_in_place(self) -> bool:
         """Whether the rows that may not move either way span all the rows. Most tables of counts have such rows."""
-        design, terms = self._lowered.design, self._lowered.losses
+        design, terms = self._lowered.design, self._lowered.live_losses
         if all(term.target is None for term in terms) or design.size > _MOST_COLUMNS:
             return False
         values, vectors = np.linalg.eigh(design.gram(per_row(_held_rows, terms[0])))
@@ -74,11 +74,11 @@ class Separation:
         by_column = np.arange(statement.w.size).reshape(statement.w.shape[0], -1)
         intercepts = np.arange(statement.w.size, lowered.design.size)
         sizes = np.abs(direction[by_column]).max(axis=1)
-        for weights in by_column[np.argsort(-sizes)[:8]]:
-            for kept in (weights, np.append(weights, intercepts)):
-                alone = np.where(np.isin(np.arange(len(direction)), kept), direction, 0.0)
-                if (found := improving_direction(lowered, alone, self._gain(lowered.conic))) is not None:
-                    return found
+        largest = by_column[np.argsort(-sizes)[:8]]
+        for kept in (*largest, *(np.append(weights, intercepts) for weights in largest)):
+            alone = np.where(np.isin(np.arange(len(direction)), kept), direction, 0.0)
+            if (found := improving_direction(lowered, alone, self._gain(lowered.conic))) is not None:
+                return found
         return direction
 
     def along(self, point: Point) -> Array | None:
@@ -126,7 +126,7 @@ def _checked_search(
     boxed = moves.with_inequalities(sp.vstack([identity, -identity], format="csr"), np.ones(2 * conic.size))
     bounds = bounds_from(lambda each: replace(each, lower=0 * each.lower), problem.bounds, count=len(problem.bounds))
     of_losses = (
-        bounds_from(_no_row_rises, problem.design, term, count=problem.design.n_rows) for term in problem.losses
+        bounds_from(_no_row_rises, problem.design, term, count=problem.design.n_rows) for term in problem.live_losses
     )
     bounds = RowBounds.join([bounds, *of_losses])
 

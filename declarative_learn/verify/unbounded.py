@@ -46,7 +46,7 @@ def improving_direction(lowered: Lowered, own: Array, gain: Array) -> Array | No
         if not own.any() or not np.isfinite(own).all():
             return None
         theta, quota = _without_shifts(own[: design.size], design.shifts), 2 * np.count_nonzero(own[: design.size]) + 20
-        about = design, lowered.bounds, lowered.losses, theta, quota
+        about = design, lowered.bounds, lowered.live_losses, theta, quota
         broken, best = over_rows(_broken_rows, *about, merge=(lambda a, b, most=quota: stacked(a, b)[:most], max))
         y = lowered.completed(own, _moves(design.raw, theta)[0] if lowered.row_maps else own)
         values, noise = rows @ y, _CONIC_HOLDS * (abs(rows) @ np.abs(y)) + 1e-250

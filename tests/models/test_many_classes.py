@@ -104,7 +104,7 @@ def test_what_takes_two_classes_names_the_way_out(model):
 
 
 def test_so_do_an_offset_dask_and_the_dual():
-    with pytest.raises(ValueError, match="an offset.*OneVsRestClassifier"):
+    with pytest.raises(ValueError, match="an offset.*make the offset a column"):
         dl.Program(X, LABELS, offset="a")
     with pytest.raises(ValueError, match="Dask.*OneVsRestClassifier"):
         dl.LogisticRegression().fit(da.from_array(X.to_numpy()), da.from_array(POSITIONS))

@@ -21,6 +21,7 @@ from ...data.intake import dataset
 from ...data.kernels import Kernel, Linear, as_kernel
 from ...data.on_partitions import lazy_on_dask, scored_by_partition
 from ...data.passes import times
+from ...diagnose.culprits import without_culprits
 from ...program.builder import Program
 from ...program.rate_search import RATE_SEARCH
 from ...solvers.base import Solver
@@ -95,7 +96,10 @@ class SolvedEstimator(FittedEstimator, ABC):
             if not may_name_rows(solution):
                 return smaller, solution
             left = None if self.time_limit is None else max(self.time_limit - solution.time, 1e-3)
-            return p, p.solve(self.solver, tol=self.tol, time_limit=left, verbose=self.verbose)
+            again = p.solve(self.solver, tol=self.tol, time_limit=left, verbose=self.verbose)
+            if again._stopped_short and solution.violation is not None and solution.violation <= self.tol:
+                return smaller, without_culprits(solution)  # the first had all the time, and its point is the better
+            return p, again
         return p, p._solve(self.solver, self.tol, self.time_limit, self.verbose, earlier)
 
     def _warn_of_unused(self, p: Program) -> None:

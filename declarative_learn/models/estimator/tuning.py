@@ -1,7 +1,7 @@
-"""The parameters of constraints, as parameters of their estimator.
+"""The parameters of constraints and of the loss, as parameters of their estimator.
 
 One constraint's are `constraints__rate`; in a list, `constraints__0__rate`; in a dict, `constraints__name__rate`.
-Setting one gives the estimator new objects, since the user's may be shared with other estimators.
+A loss's is `loss__q`. Setting one gives the estimator new objects, since the user's may be shared with others.
 """
 
 from __future__ import annotations
@@ -14,17 +14,20 @@ from typing import Any, Self
 from ...common.errors import unknown_name
 from ...common.hand_written import HandWritten
 
-_PREFIX = "constraints__"
+_HOLDERS = "constraints", "loss"
 
 
 class _Parameters(dict[str, Any]):
     """The constraints' parameters can be looked up but are not listed, so that `Model(**m.get_params())` works."""
 
+    def _nested(self) -> dict[str, Any]:
+        return {key: part for name in _HOLDERS for key, part in _parameters(self.get(name), f"{name}__").items()}
+
     def __missing__(self, key: str) -> Any:
-        return _parameters(self.get("constraints"), _PREFIX)[key]
+        return self._nested()[key]
 
     def __contains__(self, key: object) -> bool:
-        return super().__contains__(key) or key in _parameters(self.get("constraints"), _PREFIX)
+        return super().__contains__(key) or key in self._nested()
 
 
 class TunableConstraints:
@@ -35,9 +38,9 @@ class TunableConstraints:
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, such as `C` or `constraints__max_gap`. The constraints that were passed stay unchanged."""
-        nested = {key: params.pop(key) for key in list(params) if key.startswith(_PREFIX)}
-        if nested:
-            params["constraints"] = _changed(params.get("constraints", vars(self).get("constraints")), _PREFIX, nested)
+        for name in _HOLDERS:
+            if nested := {key: params.pop(key) for key in list(params) if key.startswith(f"{name}__")}:
+                params[name] = _changed(params.get(name, vars(self).get(name)), f"{name}__", nested)
         return super().set_params(**params)  # type: ignore[misc]
 
 
@@ -83,7 +86,7 @@ def _changed(holder: Any, prefix: str, wanted: dict[str, Any]) -> Any:
         if not known:
             raise ValueError(
                 f"Invalid parameter {key!r}: {prefix[:-2]} is {holder!r}, which has no parameters. Use a ready-made "
-                f"constraint or a dataclass, or search over whole values of {prefix[:-2]!r}."
+                f"one or a dataclass, or search over whole values of {prefix[:-2]!r}."
             )
         raise ValueError(f"Invalid parameter. {unknown_name('parameter', key, known)}")
     if not (changes := {name: part for name, part in new.items() if part is not old[name]}):

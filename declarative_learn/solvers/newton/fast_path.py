@@ -50,7 +50,7 @@ class FastPath(Method):
         is_feasibility = not problem.conic.c.any() and not problem.conic.P.count_nonzero()
         if is_feasibility:
             problem = _with_shortest_theta(problem)
-        problem = replace(problem, losses=tuple(term for term in problem.losses if term.coefficient != 0))
+        problem = replace(problem, losses=problem.live_losses)
         design, bounds = problem.design, BoundRows(problem) if len(problem.bounds) else None
         history = state if isinstance(state, PathHistory) and state.leads_to(problem) else None
         if history is None and (candidate := _without_rows(problem, settings)) is not None:

@@ -38,7 +38,8 @@ class WidePath(Method):
         problem = translation.problem
         with np.errstate(all="ignore"):  # a program with no optimum overflows, and ends as FAILED
             if problem.penalty.l1.any():
-                return translation.candidate(by_working_set(_solve, problem, tol, settings))
+                # The check charges a multiplier that passes an L1 term by the whole objective, for each of K classes.
+                return translation.candidate(by_working_set(_solve, problem, tol / program.design.width**2, settings))
             return translation.candidate(_solve(problem, problem.origin(), tol, settings))
 
 
