@@ -60,7 +60,9 @@ class Draft:
         def variable():
             return self.require((r := cp.Variable(self.n)) == self.t - self.scores(), then=r)
 
-        return self.pick(plain=lambda: self.t - self.scores(), negated=lambda: -(self.scores() - self.t), variable=variable)
+        return self.pick(
+            plain=lambda: self.t - self.scores(), negated=lambda: -(self.scores() - self.t), variable=variable
+        )
 
     def parts(self, r):
         """r = over - under."""
@@ -181,14 +183,20 @@ def others(d):
 
 
 def summed(d):
-    return d.total(d.pick(**{f.__name__: lambda f=f: f(d) for f in (hinge, squared_hinge, logistic, quantile, huber, tube, others)}))
+    return d.total(
+        d.pick(
+            **{f.__name__: lambda f=f: f(d) for f in (hinge, squared_hinge, logistic, quantile, huber, tube, others)}
+        )
+    )
 
 
 def more_variables(d):
     level, n = cp.Variable(name="level"), d.n
 
     def tail(losses):
-        return n * level + 4 * cp.sum(d.pick(atom=lambda: cp.pos(losses - level), slack=lambda: d.above(losses - level, slack=d.nonneg())))
+        return n * level + 4 * cp.sum(
+            d.pick(atom=lambda: cp.pos(losses - level), slack=lambda: d.above(losses - level, slack=d.nonneg()))
+        )
 
     def flipped_labels():
         m = d.margins()
@@ -196,7 +204,9 @@ def more_variables(d):
         return n * 0.05 * level + cp.sum(d.above(cp.logistic(-m), cp.logistic(m) - 0.7 * level))
 
     return d.pick(
-        nu_svm=lambda: d.require(level >= 0, then=cp.sum(d.above(level - d.margins(), slack=d.nonneg())) - 0.9 * n * level),
+        nu_svm=lambda: d.require(
+            level >= 0, then=cp.sum(d.above(level - d.margins(), slack=d.nonneg())) - 0.9 * n * level
+        ),
         robust=lambda: cp.sum(d.above(1 - d.margins() + 0.1 * cp.norm(d.w), slack=d.nonneg())),
         nu_svr=lambda: 0.4 * n * level + cp.sum(cp.pos(cp.abs(d.residuals()) - level)),
         tail_hinge=lambda: tail(cp.pos(1 - d.margins())),
@@ -219,6 +229,31 @@ def reductions(d):
         worst_group=lambda: cp.max(groups @ d.pick(hinge=lambda: hinge(d), logistic=lambda: logistic(d))),
         two_losses=lambda: cp.sum(hinge(d)) + 0.1 * cp.sum_squares(d.scores()),
     )
+
+
+def classes(d):
+    grades = np.digitize(d.t, np.quantile(d.t, [0.3, 0.6]))
+    own, W = np.eye(3)[grades], cp.Variable((d.d, 3))
+    scores = d.pick(
+        broadcast=lambda: d.X @ W + cp.Variable((1, 3)),
+        by_ones=lambda: d.X @ W + np.ones((d.n, 1)) @ cp.Variable((1, 3)),
+        by_column=lambda: cp.vstack([d.X @ W[:, k] for k in range(3)]).T,
+    )
+    right = d.pick(
+        masked=lambda: cp.sum(cp.multiply(own, scores), axis=1), picked=lambda: scores[np.arange(d.n), grades]
+    )
+
+    def slack():
+        worst = cp.Variable(d.n)
+        return d.require(worst[:, None] >= scores + 1 - own - right[:, None], then=worst)
+
+    losses = d.pick(
+        multinomial=lambda: cp.log_sum_exp(scores, axis=1) - right,
+        crammer_singer=lambda: cp.max(scores + 1 - own, axis=1) - right,
+        slack=slack,
+        by_class=lambda: d.above(*(scores[:, k] + 1 - own[:, k] - right for k in range(3))),
+    )
+    return d.total(losses) + cp.sum_squares(W)
 
 
 def near_misses(d):
@@ -246,12 +281,16 @@ def capped(d):
     return d.require(d.at_least(least + 0.05 * abs(least), total), then=0.0)
 
 
-def problem(seed, kinds=(summed, summed, summed, more_variables, reductions, capped), **size):
+def problem(seed, kinds=(summed, summed, summed, more_variables, reductions, capped, classes), **size):
     """A problem, and the choices that made it."""
     d = Draft(seed, **size)
     cost = (kind := kinds[seed % len(kinds)])(d)
-    penalty = d.pick(ridge=lambda: cp.sum_squares(d.w) / 2, norm=lambda: cp.norm(d.w) ** 2, both=lambda: cp.norm1(d.w) + cp.sum(d.w**2))
-    if kind is not capped:
+    penalty = d.pick(
+        ridge=lambda: cp.sum_squares(d.w) / 2,
+        norm=lambda: cp.norm(d.w) ** 2,
+        both=lambda: cp.norm1(d.w) + cp.sum(d.w**2),
+    )
+    if kind not in (capped, classes):
         d.pick(
             free=lambda: None,
             also_free=lambda: None,
@@ -273,7 +312,10 @@ def kkt_errors(problem):
         errors["primal"] = max(errors["primal"], np.max(each.violation()))
         if isinstance(each, cp.SOC):
             errors["dual"] = max(errors["dual"], np.linalg.norm(each.dual_value[1]) - each.dual_value[0].item())
-            term = -sum(cp.sum(cp.multiply(np.ravel(dual), cp.vec(arg, order="F"))) for dual, arg in zip(each.dual_value, each.args, strict=True))
+            term = -sum(
+                cp.sum(cp.multiply(np.ravel(dual), cp.vec(arg, order="F")))
+                for dual, arg in zip(each.dual_value, each.args, strict=True)
+            )
         else:
             assert np.shape(each.dual_value) == each.shape
             dual = each.dual_value if isinstance(each, cp.constraints.Equality) else np.maximum(each.dual_value, 0.0)

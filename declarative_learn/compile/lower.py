@@ -66,7 +66,9 @@ def lower(statement: Statement, *, expand_losses: bool = False) -> Lowered:
 class _Lowering:
     def __init__(self, statement: Statement, expand_losses: bool) -> None:
         self._statement, self._data, self._expand_losses = statement, statement.data, expand_losses
-        self._ridge = self._l1 = self._constant = 0.0  # the first two may have a factor for each weight
+        self._ridge: Any = 0.0  # one factor for all the weights, or one for each
+        self._l1: Any = 0.0
+        self._constant = 0.0
         self._terms: list[RowTerm] = []
         self._on_rows: list[RowBounds] = []
         self._on_weights: list[_WeightBounds] = []

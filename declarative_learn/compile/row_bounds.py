@@ -289,7 +289,7 @@ def is_data_product(part: Any, data: Dataset) -> bool:
     if type(part) is not MulExpression or part.size < FEWEST_ROWS:
         return False
     left, right = part.args
-    shape = left.shape if not left.variables() else right.shape[::-1] if not right.variables() else ()
+    shape: Any = left.shape if not left.variables() else right.shape[::-1] if not right.variables() else ()
     is_own = shape == (data.given.n_rows, data.given.n_features)
     return (
         len(shape) == 2 and shape[0] >= FEWEST_ROWS and (is_own or shape[0] >= 2 * shape[1]) and bool(part.variables())

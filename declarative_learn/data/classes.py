@@ -8,7 +8,7 @@ first rivals, then their second, and so on.
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from ..numerics.conic import rescaled
 from ..numerics.exact import ROUNDOFF
 from .dataset import Dataset
 from .design import Design, is_mostly_empty, sparse_products_and_sums
-from .passes import combination, thinned, with_ones
+from .passes import combination, curved_sets, with_ones
 
 _MOST_CELLS, _MOST_EXACT_CELLS = 60_000_000, 10_000_000
 _WORTH_COMPILING = 5e7  # multiplications in a Gram matrix
@@ -211,21 +211,14 @@ class MarginDesign(Design):
             sums[:, k], errors[:, k] = found[:size], error[:size] + self.width * ROUNDOFF * np.linalg.norm(each) * norms
         return sums.ravel(), errors.ravel()
 
-    def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
-        value, weights = per_row(slice(None), scores := self.scores(theta))
-        return scores, value, self.combine(weights)
-
     def hessian(self, curvatures: list[Array], most: float) -> tuple[Array, bool]:
         """The block of two classes is minus the rows' Gram matrix, weighted by the product of their q's."""
         K, rows = self.width + 1, self.raw
         total, is_exact = np.zeros((self.size, self.size)), True
         for each in curvatures:
             q = rows.by_class(each[:-1], each[-1])
-            sums = np.maximum(q.sum(axis=0), 1e-300)
-            sizes, kept = sums - q.max(axis=0), 1.0
-            if np.count_nonzero(sizes) > most / self.width:
-                is_exact, kept = False, thinned(sizes, int(most / self.width)) / np.maximum(sizes, 1e-300)
-            counted = np.flatnonzero(sizes * kept)
+            sums, kept, is_whole = curved_sets(q, most / self.width)
+            counted, is_exact = np.flatnonzero(kept), is_exact and is_whole
             total -= self._gram_by_class(counted, q.T[counted] * np.sqrt(kept / sums)[counted, None])
         # Each diagonal block is minus the sum of the others, so it need not come from a difference.
         blocks, same = total.reshape(self.size // K, K, -1, K), np.arange(K)

@@ -243,9 +243,8 @@ class Design(MayBePartitioned):
 
     def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
         """Scores, and from them a sum and `combine`, reading X once. `per_row` gives a block's term and weights."""
-        if self.is_sparse:
-            scores = self.scores(theta)
-            value, weights = per_row(slice(None), scores)
+        if self.is_sparse or self.width > 1:
+            value, weights = per_row(slice(None), scores := self.scores(theta))
             return scores, value, self.combine(weights)
         w, scores = theta[: self.n_features] / self.scale, np.empty(self.n_rows)
         offset = theta[self.n_features] - self._late_center @ w if self.intercept else 0.0

@@ -214,3 +214,12 @@ def thinned(weights: Array, count: int) -> Array:
         unit = weights @ light / max(count - len(weights) + np.count_nonzero(light), 1)
     draws = np.random.default_rng(0).random(len(weights))
     return np.where(weights > unit * draws, np.maximum(weights, unit), 0.0)
+
+
+def curved_sets(q: Array, most: float) -> tuple[Array, Array, bool]:
+    """For Hessians diag(q) - q q' / Σq, one in each column: Σq, a factor that keeps at most `most`, and if all are."""
+    sums = np.maximum(q.sum(axis=0), 1e-300)
+    sizes = sums - q.max(axis=0)
+    if np.count_nonzero(is_curved := sizes > 1e-300) <= most:
+        return sums, 1.0 * is_curved, True
+    return sums, thinned(sizes * is_curved, int(most)) / np.maximum(sizes, 1e-300), False

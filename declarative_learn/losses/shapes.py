@@ -1,4 +1,4 @@
-"""The convex functions of one number that CVXPY's atoms add up to, and the loss that each stands for."""
+"""The convex functions that CVXPY's atoms add up to, and the loss that each stands for."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from scipy.special import expit, xlogy
+from scipy.special import expit, logsumexp, xlogy
 
 from ..common.types import Array, Expression
 from .base import RowLoss, middle_and_spread, power_of_two
 from .curve import Curve
-from .logistic import Logistic
+from .hinge import CrammerSinger
+from .logistic import Logistic, Multinomial
 from .piecewise import Piecewise
 from .tweedie import Poisson
 
@@ -33,13 +34,17 @@ class Tilted(NamedTuple):
 
 
 class Shape(ABC):
-    """Never negative. It is even, or else it never falls."""
+    """It is even, or else it never falls."""
 
-    is_even = False
+    is_even, is_nonneg = False, True
     excess_over_mirror: float | None = None  # c, if shape(a) = shape(-a) + c * a
 
     @abstractmethod
     def value(self, a: Array) -> Array: ...
+
+
+class Bend(Shape):
+    """A shape of one argument."""
 
     @abstractmethod
     def slope(self, a: Array) -> Array: ...
@@ -48,7 +53,7 @@ class Shape(ABC):
     def tilted(self, tilt: Array, constant: Array) -> Tilted:
         """As a loss, which takes in a line of slope `tilt` if it can. `constant` is a where the variables are 0."""
 
-    def per_unit(self, units: Array) -> tuple[Shape, Array] | None:
+    def per_unit(self, units: Array) -> tuple[Bend, Array] | None:
         """Another shape and its weights, which give at a / units what this gives at a."""
         return None
 
@@ -60,7 +65,7 @@ def common_value(values: Array) -> float | None:
 
 
 @dataclass(frozen=True)
-class Ramp(Shape):
+class Ramp(Bend):
     """0 up to a = 0, then a² / (2 bend) until its slope is `high`, then straight. If even, the same of |a|."""
 
     high: float = 1.0
@@ -89,7 +94,7 @@ class Ramp(Shape):
         shift = self.bend * taken if level is None else -constant
         return Tilted(_OfCurve(curve), -1.0, taken, shift, None, -0.5 * self.bend * taken**2)
 
-    def per_unit(self, units: Array) -> tuple[Shape, Array] | None:
+    def per_unit(self, units: Array) -> tuple[Bend, Array] | None:
         if self.high == np.inf:
             return self, units**2
         if (unit := common_value(units) if self.bend else 1.0) is None:
@@ -98,7 +103,7 @@ class Ramp(Shape):
 
 
 @dataclass(frozen=True)
-class Softplus(Shape):
+class Softplus(Bend):
     excess_over_mirror = 1.0
 
     def value(self, a: Array) -> Array:
@@ -113,7 +118,7 @@ class Softplus(Shape):
 
 
 @dataclass(frozen=True)
-class Exponential(Shape):
+class Exponential(Bend):
     def value(self, a: Array) -> Array:
         return np.exp(a)
 
@@ -123,6 +128,25 @@ class Exponential(Shape):
     def tilted(self, tilt: Array, constant: Array) -> Tilted:
         target = np.maximum(-tilt, 0.0)
         return Tilted(Poisson(), 1.0, -target, 0.0, target, target - xlogy(target, target))
+
+
+@dataclass(frozen=True)
+class JointShape(Shape):
+    """Of several arguments, one in each line of `a`: their largest, or if it is soft, their log_sum_exp."""
+
+    is_soft: bool
+    is_nonneg = False
+
+    @property
+    def level(self) -> float:
+        """It is any one argument, plus the loss of that one's margins over the others, raised by this."""
+        return float(not self.is_soft)
+
+    def loss(self, count: int) -> RowLoss:
+        return (Multinomial if self.is_soft else CrammerSinger)(count)
+
+    def value(self, a: Array) -> Array:
+        return np.asarray(logsumexp(a, axis=0) if self.is_soft else a.max(axis=0))
 
 
 KINK, SQUARE, ABSOLUTE = Ramp(), Ramp(np.inf, 0.5, True), Ramp(is_even=True)

@@ -14,6 +14,7 @@ from ..common.types import Array
 from ..compile.candidate import NO_ANSWER, Candidate, Outcome
 from ..compile.lower import Forms
 from ..compile.problem import Lowered
+from ..compile.recognise.restated import Restated
 from ..compile.row_bounds import has_terms_to_recognise
 from ..data.passes import over_rows
 from ..diagnose import explain
@@ -33,18 +34,22 @@ from .intercept import centre_intercept
 from .restated import solve_restated
 
 
-def solve_convex(statement: Statement, named: Solver | None, settings: Settings, state: Any = None) -> Solution:
-    """`named` is None for "auto". `state` is that of a solution to resume from."""
+def solve_convex(
+    statement: Statement, named: Solver | None, settings: Settings, state: Any = None, must_attain: bool = True
+) -> Solution:
+    """`named` is None for "auto". `state` is that of a solution to resume from.
+
+    Unless it `must_attain` the infimum, a point near one that no point reaches will do.
+    """
+
+    def solve(program: Statement, restated: Restated | None = None) -> Solution:
+        return _Solve(Forms(program), named, settings, must_attain, restated).best(state)
+
     with own_threads():
-        as_written = partial(_Solve(Forms(statement), named, settings).best, state)
-        if named is not None or not has_terms_to_recognise(statement):
-            return as_written()
-        return solve_restated(
-            statement,
-            lambda other: _Solve(Forms(other.statement), None, settings, way_back=partial(carried_back, other)).best(
-                state
-            ),
-            as_written,
+        return (
+            solve_restated(statement, solve)
+            if named is None and has_terms_to_recognise(statement)
+            else solve(statement)
         )
 
 
@@ -90,9 +95,14 @@ class _Tried:
 
 class _Solve:
     def __init__(
-        self, forms: Forms, named: Solver | None, settings: Settings, must_attain: bool = True, way_back: Any = None
+        self,
+        forms: Forms,
+        named: Solver | None,
+        settings: Settings,
+        must_attain: bool = True,
+        restated: Restated | None = None,
     ) -> None:
-        self._way_back = way_back  # to the program that this one restates
+        self._way_back = restated and partial(carried_back, restated)
         self._forms, self._statement, self._named, self._settings = forms, forms.statement, named, settings
         self._must_attain, self._check = must_attain, Check(settings.tol)
         self._separation: Separation | None = None  # if it is possible

@@ -14,9 +14,11 @@ from cvxpy.reductions.solution import failure_solution
 from ..common.caller import warn_caller
 from ..data.dataset import Dataset
 from ..data.inputs import require_positive
+from ..diagnose.explain import DESCENT_MESSAGE
 from ..solvers.base import Settings
 from ..statement.solution import Solution, Status
 from ..statement.statement import Statement
+from ..verify.verdict import verdict
 from .convex import solve_convex
 
 METHOD = "declarative_learn"
@@ -55,7 +57,13 @@ def solve(
     start, statement = time.monotonic(), _as_statement(problem)
     parameters = statement.parameter_values()
     seconds = np.inf if time_limit is None else require_positive("time_limit", time_limit, infinite=True)
-    solution = solve_convex(statement, None, Settings(require_positive("tol", tol), start + seconds, bool(verbose)))
+    settings = Settings(require_positive("tol", tol), start + seconds, bool(verbose))
+    solution = solve_convex(statement, None, settings)
+    if solution.status is Status.UNBOUNDED and solution.message != DESCENT_MESSAGE:
+        # The objective falls for ever, but perhaps to a floor. CVXPY's "unbounded" would say that it has none.
+        near = solve_convex(statement, None, settings, must_attain=False)
+        if near.gap is not None and near.violation is not None and near.violation <= tol:
+            solution = verdict(replace(near, gap=None), tol, is_local=True, message=solution.message)
     if point := solution._point:
         solution = replace(
             solution, w=None, row_duals=None, _point=replace(point, others={**point.others, **parameters})
@@ -87,7 +95,7 @@ def _as_statement(problem: cp.Problem) -> Statement:
 
 def _unpack(problem: cp.Problem, statement: Statement, solution: Solution, tol: float) -> None:
     point = solution._point
-    if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) and point is None:
+    if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
         failure = failure_solution(cp.INFEASIBLE if solution.status is Status.INFEASIBLE else cp.UNBOUNDED)
         failure.opt_val *= -1 if statement.maximize else 1
         problem.unpack(failure)

@@ -12,17 +12,15 @@ from ..statement.solution import Conflict, Solution, Status
 from ..statement.statement import Statement
 
 
-def solve_restated(
-    statement: Statement, fast: Callable[[Restated], Solution], as_written: Callable[[], Solution]
-) -> Solution:
+def solve_restated(statement: Statement, solve: Callable[..., Solution]) -> Solution:
     try:
         restated = Restated(statement)
     except Unrecognised as reason:
-        return _noted(as_written(), ("slow", f"The rows were solved as written, since {reason}."))
-    solution = fast(restated)
+        return _noted(solve(statement), ("slow", f"The rows were solved as written, since {reason}."))
+    solution = solve(restated.statement, restated)
     if solution.status is Status.INACCURATE:
         return _noted(
-            as_written(), ("slow", "The rows were solved as written, since their restated form was not proved.")
+            solve(statement), ("slow", "The rows were solved as written, since their restated form was not proved.")
         )
     if solution.conflict is not None:
         conflict = _in_own_names(restated, solution.conflict)

@@ -12,7 +12,7 @@ from .verdict import Certificate
 
 
 def carried_back(restated: Restated, found: Examined, proof: Certificate, tol: float) -> tuple[Examined, Certificate]:
-    """The bound is the restated program's. The objective and the rows' constraints are evaluated as they were written."""
+    """The bound is the restated program's. The objective and the constraints are evaluated as they were written."""
     statement, at = restated.original, found.point
     values = restated.values(at.w, at.b, at.others)
     others = {v.id: v.project(values[v.id].reshape(v.shape, order="F")) for v in statement.own_variables()}
@@ -21,7 +21,12 @@ def carried_back(restated: Restated, found: Examined, proof: Certificate, tol: f
         w, b = np.append(w.reshape(statement.w.shape, order="F"), b), b[:0]
     point = point_at(statement, w, float(b.sum()), others)
 
-    rooms, shares, functions, counterparts = {}, dict(found.shares), restated.row_functions, restated.counterparts
+    rooms, shares, functions, counterparts = (
+        {},
+        dict(found.shares),
+        restated.found.row_functions,
+        restated.found.counterparts,
+    )
     for constraint in statement.constraints:
         with np.errstate(all="ignore"):
             rooms[constraint.id] = room = room_in(point.fix(constraint))

@@ -166,15 +166,19 @@ class Affine:
         is_one_row = all(each.rows.min() == each.rows.max() for each in self.varying)
         return is_one_row and all(common_value(part) is not None for part in parts)
 
-    def multiple_of(self, other: Affine) -> tuple[Array, Affine] | None:
-        """For each row a ratio, and what is left beside that multiple of `other`, if none of that is `by_row`."""
-        if len(self) != len(other):
-            return None
+    def share_of(self, other: Affine) -> Array:
+        """For each row, the multiple of `other` that it holds, going by the blocks that are `by_row`."""
         ratio = np.zeros(len(self))
         for theirs in other.by_row:
             for ours in filter(theirs.joins, self.by_row):
                 np.divide(ours.factors, theirs.factors, out=ratio, where=(theirs.factors != 0) & (ours.factors != 0))
-        left = self - other * ratio
+        return ratio
+
+    def multiple_of(self, other: Affine) -> tuple[Array, Affine] | None:
+        """For each row a ratio, and what is left beside that multiple of `other`, if none of that is `by_row`."""
+        if len(self) != len(other):
+            return None
+        left = self - other * (ratio := self.share_of(other))
         return None if left.by_row else (ratio, left)
 
     def value(self, values: Values) -> Array:

@@ -17,7 +17,7 @@ _MOST_PIECES = 64
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """weights * shape(its one argument, which is affine); or with no shape, weights * the largest of its arguments."""
+    """weights * shape(arguments), which are affine; or with no shape, weights * the largest of any arguments."""
 
     weights: Array
     shape: Shape | None
@@ -34,7 +34,11 @@ class Term:
     def value(self, values: Values) -> Array:
         found = [each.value(values) for each in self.arguments]
         with np.errstate(over="ignore", invalid="ignore"):
-            heights = np.max(found, axis=0) if self.shape is None else self.shape.value(found[0])
+            heights = (
+                np.max(found, axis=0)
+                if self.shape is None
+                else self.shape.value(found[0] if len(found) == 1 else np.array(found))
+            )
         return self.weights * np.where(self.weights != 0, heights, 0.0)
 
 
@@ -106,7 +110,10 @@ class Elementwise:
         return (
             not self.linear.varying
             and self.linear.constant.min() >= 0
-            and all(t.weights.min() >= 0 and (t.shape or any(a.is_nonneg for a in t.arguments)) for t in self.terms)
+            and all(
+                t.weights.min() >= 0 and ((t.shape and t.shape.is_nonneg) or any(a.is_nonneg for a in t.arguments))
+                for t in self.terms
+            )
         )
 
     def pieces(self) -> list[Elementwise]:

@@ -1,4 +1,4 @@
-"""From a sum of shapes to as few losses as there are: terms about one argument are joined, with the lines beside them."""
+"""From a sum of shapes to few losses: terms of one argument are joined, and take in the lines beside them."""
 
 from __future__ import annotations
 
@@ -8,20 +8,25 @@ import numpy as np
 
 from ...common.types import Array
 from ...losses.base import RowLoss
-from ...losses.shapes import KINK, Ramp, Shape
+from ...losses.shapes import KINK, Bend, JointShape, Ramp
 from .affine import Affine, Values
 from .elementwise import Elementwise, Term
+from .joint import Rivals
 
 
 @dataclass(eq=False)
 class Joined:
     """weights * shape(argument), but for a line, is the sum of the `members`. Each has ±1 times that argument."""
 
-    shape: Shape
+    shape: Bend
     argument: Affine
     weights: Array
     members: list[tuple[Term, Array]]
     tilt: Array | float = 0.0  # of the line that its loss has taken in
+
+    @property
+    def arguments(self) -> list[Affine]:
+        return [term.argument for term, _ in self.members]
 
     def slopes(self, values: Values, by_solver: Array) -> list[tuple[Affine, Array]]:
         """Each member's argument, and its slope there. At a kink only the solver knows the whole's."""
@@ -32,7 +37,7 @@ class Joined:
 
 
 def _slope(term: Term, values: Values) -> Array:
-    assert term.shape is not None
+    assert isinstance(term.shape, Bend)
     return term.shape.slope(term.argument.value(values))
 
 
@@ -44,7 +49,7 @@ class LossOnRows:
     argument: Affine
     weights: Array
     target: Array | None = None
-    joined: Joined | None = None  # None for a loss that the user asked for by name
+    joined: Joined | Rivals | None = None  # None for a loss that the user asked for by name
     signs: Array | float = 1.0  # of the joined argument in this one
 
 
@@ -57,42 +62,49 @@ class Folded:
 def folded(function: Elementwise) -> Folded:
     """It must have no maximum, and no negative weight."""
     found, line, groups = Folded(), function.linear.unperturbed, list[tuple[Array, Joined]]()
+
+    def add(part: Affine, rows: Array) -> None:
+        nonlocal line
+        line += Elementwise(part).placed(rows, len(line)).linear
+
     for whole in function.terms:
         rows = np.flatnonzero(whole.weights)
-        term = _in_units(Elementwise(function.linear.only(lambda _: False), (whole,))[rows].terms[0])
-        for own, group in groups:
-            if np.array_equal(own, rows) and (lost := _join(group, term)) is not None:
-                line += Elementwise(group.argument * lost).placed(rows, len(line)).linear
+        term = Term(whole.weights[rows], whole.shape, tuple(each[rows] for each in whole.arguments))
+        if isinstance(term.shape, JointShape):
+            rivals, count = Rivals.of(term, line[rows]), len(term.arguments)
+            add(rivals.own_piece() * term.weights, rows)
+            weights = np.tile(term.weights, count - 1)
+            found.losses.append(LossOnRows(term.shape.loss(count), rivals.margins(), weights, None, rivals))
+            continue
+        shape, term = _in_units(term)
+        for group in (group for own, group in groups if np.array_equal(own, rows)):
+            if (lost := _join(group, term)) is not None:
+                add(group.argument * lost, rows)
                 break
         else:
-            assert term.shape is not None
-            groups.append(
-                (rows, Joined(term.shape, term.argument.unperturbed, term.weights, [(term, np.ones(len(rows)))]))
-            )
+            groups.append((rows, Joined(shape, term.argument.unperturbed, term.weights, [(term, np.ones(len(rows)))])))
     for rows, group in groups:
-        argument, weights = group.argument, group.weights
-        ratio, _ = line[rows].only(lambda b: any(map(b.joins, argument.products))).multiple_of(argument) or (
-            0 * weights,
-            None,
-        )
+        argument, weights, ratio = group.argument, group.weights, line[rows].share_of(group.argument)
         tilted = group.shape.tilted(ratio / weights, argument.constant)
-        group.tilt, taken = tilted.tilt, np.where(np.asarray(tilted.tilt) != 0, ratio, 0.0)
-        line -= Elementwise(argument * taken).placed(rows, len(line)).linear
+        group.tilt = tilted.tilt
+        add(argument * np.where(np.asarray(tilted.tilt) != 0, -ratio, 0.0), rows)
         found.lines.append(Affine(weights * tilted.constant))
-        own = argument.shifted(tilted.shift) * tilted.signs
-        found.losses.append(LossOnRows(tilted.loss, own, weights, tilted.target, group, tilted.signs))
+        shifted = argument.shifted(tilted.shift) * tilted.signs
+        found.losses.append(LossOnRows(tilted.loss, shifted, weights, tilted.target, group, tilted.signs))
     found.lines.append(line)
     return found
 
 
-def _in_units(term: Term) -> Term:
+def _in_units(term: Term) -> tuple[Bend, Term]:
     """With the rows of its matrix as they are, where the shape can take their factors instead."""
-    assert term.shape is not None
+    assert isinstance(term.shape, Bend)
     units = np.max([np.zeros(len(term.weights)), *(np.abs(each.factors) for each in term.argument.products)], axis=0)
     if (found := term.shape.per_unit(units := np.where(units > 0, units, 1.0))) is None:
-        return term
+        return term.shape, term
     blocks = tuple(replace(each, factors=each.factors / units) for each in term.argument.blocks)
-    return Term(term.weights * found[1], found[0], (Elementwise(Affine(term.argument.constant / units, blocks)),))
+    return found[0], Term(
+        term.weights * found[1], found[0], (Elementwise(Affine(term.argument.constant / units, blocks)),)
+    )
 
 
 def _join(group: Joined, term: Term) -> Array | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...common.types import Array
-from ...losses.shapes import ABSOLUTE, KINK, Ramp, Shape, common_value
+from ...losses.shapes import ABSOLUTE, KINK, JointShape, Ramp, Shape, common_value
 from .affine import Affine, Unrecognised
 from .elementwise import Elementwise, Term
 
@@ -17,16 +17,16 @@ _CURVED = (
     "a row takes the larger of a curve and something else, which is no function of one argument. "
     "With a piecewise linear loss in place of the curve, it is"
 )
-_MANY_ARGUMENTS = (
-    "a row's term has several arguments, each with its own weights. For three or more classes, use "
-    'p.loss("logistic") or p.loss("hinge")'
-)
+
+
+class _SeveralArguments(Exception):
+    pass
 
 
 def applied(shape: Shape | None, *arguments: Elementwise) -> Elementwise:
-    """The shape of its one argument; or with None, the maximum of them all."""
+    """The shape of its arguments; or with None, their maximum."""
     inner = arguments[0]
-    if shape is None or not inner.terms:
+    if shape is None or not any(each.terms for each in arguments):
         return Elementwise.of(shape, *arguments) if shape or len(arguments) > 1 else inner
     if all(term.weights.max() <= 0 for term in inner.terms) and shape.is_even:
         inner *= -1.0
@@ -66,7 +66,10 @@ def without_maxima(function: Elementwise, ceiling: Ceiling) -> Elementwise:
 def as_kinks(pieces: list[Elementwise], ceiling: Ceiling) -> Elementwise:
     shared, lines = _apart_from_curves(pieces)
     if len(lines) > 2:
-        lines = _each_in_use(lines, ceiling)
+        try:
+            lines = _each_in_use(lines, ceiling)
+        except _SeveralArguments:
+            return shared + Elementwise.of(JointShape(is_soft=False), *map(Elementwise, lines))
     base = next((k for k, line in enumerate(lines) if not line.by_row), len(lines) // 2)
     found = shared + Elementwise(lines[base])
     for k, line in enumerate(lines):
@@ -89,7 +92,12 @@ def _apart_from_curves(pieces: list[Elementwise]) -> tuple[Elementwise, list[Aff
 
 def _excess(term: Term, other: Term) -> Affine:
     """term - other, if that is affine."""
-    if term.shape is not None and term.shape == other.shape and np.array_equal(term.weights, other.weights):
+    if (
+        term.shape is not None
+        and len(term.arguments) == 1
+        and term.shape == other.shape
+        and np.array_equal(term.weights, other.weights)
+    ):
         if (term.argument - other.argument).is_zero:
             return Affine(np.zeros(len(term.weights)))
         if term.shape.excess_over_mirror is not None and (term.argument + other.argument).is_zero:
@@ -102,7 +110,7 @@ def _each_in_use(lines: list[Affine], ceiling: Ceiling) -> list[Affine]:
     reference, by_slope = next((line for line in lines if line.by_row), lines[0]), dict[float, list[Affine]]()
     for line in lines:
         if (found := line.multiple_of(reference)) is None or (slope := common_value(found[0])) is None:
-            raise Unrecognised(_MANY_ARGUMENTS)
+            raise _SeveralArguments
         by_slope.setdefault(slope, []).append(line)
     slopes = sorted(by_slope)
     lines, k = [_highest(by_slope[slope], ceiling) for slope in slopes], 1
@@ -111,7 +119,7 @@ def _each_in_use(lines: list[Affine], ceiling: Ceiling) -> list[Affine]:
         chord = lines[k - 1] * (1 - share) + lines[k + 1] * share  # which the larger of its ends never falls under
         above = lines[k] - chord
         if above.varying and len(lines) > 3:
-            raise Unrecognised(_MANY_ARGUMENTS)
+            raise _SeveralArguments
         if not above.varying and above.constant.min() < 0 and above.constant.max() <= 0:
             del lines[k], slopes[k]
             k = max(k - 1, 1)
@@ -131,7 +139,7 @@ def _highest(lines: list[Affine], ceiling: Ceiling) -> Affine:
         else:
             best = _where(above.constant > 0, line, best)
     if not all(each.is_uniform for each in others):
-        raise Unrecognised(_MANY_ARGUMENTS)
+        raise _SeveralArguments
     return best + ceiling([Affine(np.zeros(len(best))), *others]) if others else best
 
 

@@ -18,7 +18,7 @@ from cvxpy.atoms.elementwise.power import Power
 
 from ...common.types import Array, Expression, Matrix
 from ...data.dataset import ScoreMap
-from ...losses.shapes import ABSOLUTE, SQUARE, Exponential, Ramp, Shape, Softplus
+from ...losses.shapes import ABSOLUTE, SQUARE, Exponential, JointShape, Ramp, Shape, Softplus
 from ...statement.statement import Statement
 from ...statement.terms import REARRANGING, RowValues
 from .affine import Affine, Block, Perturbation, Unrecognised
@@ -66,11 +66,17 @@ class Reader:
 
     def arguments(self, score_map: ScoreMap, rows: Array) -> Affine:
         """Of some of the program's own rows."""
-        statement, (signs, ones) = self._statement, (score_map.signs[rows], np.ones(len(rows)))
-        blocks = [Block(statement.w, rows, ones, statement.data.X, np.arange(statement.w.size))]
-        blocks += [Block(statement.b, np.zeros(len(rows), int), ones)] * statement.data.design.intercept
+        w, b, data = self._statement.w, self._statement.b, self._statement.data.given
+        ones, owners, blocks = np.ones(len(rows)), self._statement.data.owners(rows), []
+        by_class = [ones]
+        if w.ndim > 1:  # an entry is the own class's score less a rival's
+            own, place = data.labels[owners], rows // data.n_rows
+            by_class = [1.0 * (own == k) - (place + (place >= own) == k) for k in range(w.shape[1])]
+        for k, factors in enumerate(by_class):
+            blocks.append(Block(w, owners, factors, data.X, k * w.shape[0] + np.arange(w.shape[0])))
+            blocks += [Block(b, np.full(len(rows), k), factors)] * data.design.intercept
         constant = sum((each[rows] for each in score_map.constants), 0 * ones)
-        return Affine(constant, (*blocks, Block(self.of_scores, rows, ones))) * signs
+        return Affine(constant, (*blocks, Block(self.of_scores, rows, ones))) * score_map.signs[rows]
 
     def _as_wide_as(self, node: Expression, arg: Expression) -> Elementwise:
         found = self.read(arg)
@@ -127,7 +133,7 @@ class Reader:
         if not isinstance(node, cp.log_sum_exp):
             return _extreme(isinstance(node, cp.max), slices)
         if len(slices) != 2:
-            raise Unrecognised('log_sum_exp has more than two terms a row. For classes, use p.loss("logistic")')
+            return applied(JointShape(is_soft=True), *slices) if len(slices) > 2 else slices[0]
         base, other = sorted(slices, key=lambda each: bool(each.linear.by_row))
         return base + applied(Softplus(), other - base)
 

@@ -171,7 +171,7 @@ def _by_envelope(parts: Parts, slack: Any) -> Callable[[Values], Array] | None:
 def _rounded(
     slack: Any, square: Term, weights: Array, pieces: list[Elementwise], rest: Elementwise
 ) -> tuple[Elementwise, Callable[[Values], Array], tuple[Array, Array]] | None:
-    """The least of square(x) + weights * max(pieces) + rest; the x that gives it; and the two ends of that x's range."""
+    """The least of square(x) + weights * max(pieces) + rest; the x that gives it; and the ends of that x's range."""
     assert isinstance(square.shape, Ramp)
     zero, counts = Elementwise.constant(np.zeros(slack.size)), weights > 0
     stiffness = np.where(counts, square.weights / square.shape.bend, 1.0)
@@ -186,7 +186,7 @@ def _rounded(
         others = [each - base for each in pieces if each is not base]
         flat = rest + base * weights
         pull, *rates = map(slope, [flat, *others])
-        if pull is None or (rate := rates[0]) is None or not all(np.array_equal(rate, each) for each in rates):
+        if pull is None or (rate := rates[0]) is None or any(each is None or (each != rate).any() for each in rates):
             continue
         if pull[~counts].any() or not (bend := common_value((weights * rate**2 / stiffness)[counts])):
             return None

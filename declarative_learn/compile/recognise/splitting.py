@@ -96,9 +96,8 @@ class Splitting:
     def _is_by_rows(self, node: Any) -> bool:
         """Whether its entries belong to single rows. Those of a sum over rows do not."""
         if id(node) not in self._by_rows:
-            if isinstance(node, RowValues) or any(node is each for each in self.slacks):
-                found = True
-            elif is_data_product(node, self._statement.data):
+            is_slack = any(node is each for each in self.slacks)
+            if is_slack or isinstance(node, RowValues) or is_data_product(node, self._statement.data):
                 found = True
             else:
                 keeps = isinstance(node, (cp.Constraint, ElementwiseAtom, *REARRANGING)) or node.size >= FEWEST_ROWS
@@ -118,8 +117,16 @@ class Splitting:
             function, loosening = self.reader.read(constraint.expr) * sign, Perturbation(constraint.size)
             self.loosened[constraint.id] = loosening, function
             loosened = function - Elementwise(Affine.of(loosening))
-            rows = np.flatnonzero(loosened.linear.constant != -np.inf)  # an endless bound holds
-            self.parts.constraints.append(RowConstraint(loosened[rows], is_equality, self._block))
+            places = positions(constraint.expr)
+            # A slack that is repeated along a short axis is bounded once by each line.
+            is_repeated = places.ndim == 2 and any(
+                v.size == max(places.shape) < places.size for v in _entrywise(constraint)
+            )
+            for line in (
+                (places.T if places.shape[0] > places.shape[1] else places) if is_repeated else [places.ravel("F")]
+            ):
+                rows = line[loosened.linear.constant[line] != -np.inf]  # an endless bound holds
+                self.parts.constraints.append(RowConstraint(loosened[rows], is_equality, self._block))
         elif constraint.size == 1:
             self.parts.totals.append(total := Total(constraint, is_equality, block=self._block))
             self._add(total, constraint.expr, sign)
@@ -264,7 +271,7 @@ class Splitting:
         return variable
 
     def _decide(self, variable: cp.Variable, total: Total) -> None:
-        """An affine sum may be held either way. It can turn convex, as its slacks go, only where that would be legal."""
+        """An affine sum may turn convex, as its slacks go, only where CVXPY's rules would allow that."""
         parts, total.is_equality = self.parts, True
         if not any(each.uses(slack) for each in total.sums.values() for slack in self.slacks):
             return
@@ -278,10 +285,7 @@ class Splitting:
             return
         for way in (1.0, -1.0):
             curved = way * (cp.square(cp.Variable()) - 1)
-            if all(
-                each.is_dcp()
-                for each in substitute(holders, lambda part, new=curved: new if part is variable else None)
-            ):
+            if all(each.is_dcp() for each in _with(holders, variable, curved)):
                 total.is_equality, total.rest = False, [-way * variable]
                 total.sums = {count: each * way for count, each in total.sums.items()}
                 return
@@ -298,6 +302,10 @@ class Splitting:
         link = variable == small if node.is_affine() else variable >= small if node.is_convex() else variable <= small
         self.parts.rest.append((link, self._block))
         return variable
+
+
+def _with(constraints: list[Any], variable: Expression, other: Expression) -> Any:
+    return substitute(constraints, lambda part: other if part is variable else None)
 
 
 def _parts(node: Any) -> list[Any]:

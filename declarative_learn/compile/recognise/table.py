@@ -24,13 +24,14 @@ class Place:
 
 
 class Table:
-    def __init__(self, arguments: list[Affine], usual_intercept: Any) -> None:
+    def __init__(self, arguments: list[Affine], usual_intercept: Any, may_turn: bool) -> None:
+        """Unless it `may_turn` rows by their signs, each is its argument as it is."""
         self._sources: list[Affine] = []
         found = [self._home_of(each.only(each.varying.__contains__)) for each in arguments]
         self._drop_unused_rows(found)
-        self.intercept = self._find_intercept(usual_intercept)
+        self.intercept = self._find_intercept(usual_intercept) if may_turn else None
         self.variables = [each for each in variables_of(self._sources) if each is not self.intercept]
-        turns = [self._turns(source) for source in self._sources]
+        turns = [self._turns(source) if may_turn else np.ones(len(source)) for source in self._sources]
         self._sources = [source * turn for source, turn in zip(self._sources, turns, strict=True)]
         starts = np.cumsum([0, *map(len, self._sources)])
         self.places = [Place(starts[k] + rows, signs * turns[k][rows]) for k, rows, signs in found]
@@ -107,7 +108,9 @@ def _is_as_given(block: Block) -> bool:
 
 
 def _filled_cells(block: Block) -> float:
-    return np.count_nonzero(block.factors) * (1 if block.matrix is None else block.matrix.size / block.matrix.shape[0])
+    return int(np.count_nonzero(block.factors)) * (
+        1 if block.matrix is None else block.matrix.size / block.matrix.shape[0]
+    )
 
 
 def _add_to(cells: Array, block: Block) -> None:
