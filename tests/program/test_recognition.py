@@ -87,7 +87,7 @@ def test_the_margins_of_three_classes_with_a_slack_for_each_row():
     [
         lambda p: (0.1 * cp.sum_squares(p.scores()), []),
         lambda p: (0.0, [cp.abs(p.scores()) <= 2]),
-        lambda p: (cp.norm1(p.scores(Y > 0) - 1), [p.loss("hinge", rows=Y < 0) <= 90, p.scores([0, 1]) == 0.2]),
+        lambda p: (cp.norm1(p.scores(Y > 0) - 1), [p.loss("hinge", rows=Y < 0) <= 130, p.scores([0, 1]) == 0.2]),
     ],
 )
 def test_beside_a_named_loss_with_weights_and_an_offset(more):
