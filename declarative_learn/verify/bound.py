@@ -24,7 +24,7 @@ from .conic_multipliers import ConicMultipliers, ConicRows, Separable
 from .lines import Lines, Movable, Sample, Totals
 from .repair import Bound, Columns, Repair, Start
 
-_HANDFUL, _FEW_HELPERS = 20, 600
+_HANDFUL, _FEW_HELPERS = 100, 600
 _MANY_HELPERS = 100  # as full columns, they would cost the cube of their number
 MOST_FREE_COLUMNS = 5_001
 _LEAST_SAMPLE = 300
@@ -215,7 +215,7 @@ class Lagrangian:
         is_thorough = plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD
         if not self._rows.has_rows or plan.is_quick or is_thorough:
             return Columns(free, free[:0])
-        lengths = np.where(free >= size, self._rows.column_lengths[free], np.inf)
+        lengths = np.where((free >= size) & ~lowered.conic.coupled[free], self._rows.column_lengths[free], np.inf)
         is_sparse, is_thin = lengths <= FEW_ROWS, lengths <= len(self.z) / 20
         if not plan.exactly and np.count_nonzero(is_thin & ~is_sparse) > _MANY_HELPERS:
             is_sparse |= is_thin

@@ -140,7 +140,7 @@ class Repair:
     def _prepare(self) -> bool:
         """Take the full columns of the movable rows, centred on their medians. False if they are too many."""
         lowered, design, full, X = self._lowered, self._data.design, self._columns.full, self._rows.X
-        if len(full) > 1 and not lowered.row_maps:
+        if len(full) > design.intercept and not lowered.row_maps:
             is_used = (self._error > 0) | (lowered.conic.curvature > 0)
             is_used[lowered.conic.A.indices] = True
             is_used[: design.size] |= np.append(np.ravel(abs(X).sum(axis=0)) > 0, len(self._rows))[: design.size] > 0

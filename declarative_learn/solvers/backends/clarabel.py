@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import clarabel
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
 from ...common.errors import unknown_name
+from ...common.types import Array, Matrix
 from ...compile.candidate import Candidate, Outcome
 from ...compile.lower import Forms
 from ...numerics.conic import ConicProgram, Feature
@@ -21,6 +23,7 @@ from .scaling import ConicSolver
 
 _BRIEF = 100_000  # a solve with fewer matrix entries ends before Ctrl-C would be missed
 _POLISH_ROWS = 5_000
+_DENSE_ORDER = 300  # up to here, building sparse matrices costs more than a dense factor
 _DAMPING = 1e-10
 _OUTCOMES = {
     "Solved": Outcome.SOLVED,
@@ -95,6 +98,20 @@ class PolishedClarabel(Clarabel):
         return _polished(conic, found) if can_polish and not settings.expired else found
 
 
+def _saddle_system(conic: ConicProgram, active: Array) -> tuple[Matrix, Callable[[Array], Array]]:
+    """The optimality conditions' matrix, and a solver for it with a trace of damping."""
+    damping = np.repeat([_DAMPING, -_DAMPING], [conic.size, count := np.count_nonzero(active)])
+    if len(damping) <= _DENSE_ORDER and len(active) <= 4 * _DENSE_ORDER:
+        A = conic.A.toarray()[active]
+        system = np.block([[conic.P.toarray(), A.T], [A, np.zeros((count, count))]])
+        factor, order, _ = lapack.dgetrf(system + np.diag(damping))
+        return system, lambda target: lapack.dgetrs(factor, order, target)[0]
+    A = conic.A[active]
+    system = sp.block_array([[conic.P, A.T], [A, None]], format="csc")
+    damped = system + sp.diags_array(damping, format="csc")
+    return system, splu(damped, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve
+
+
 def _polished(conic: ConicProgram, candidate: Candidate) -> Candidate:
     """Solve the optimality conditions on the rows that look active. Keep the result only if it meets them all.
 
@@ -107,13 +124,10 @@ def _polished(conic: ConicProgram, candidate: Candidate) -> Candidate:
     n, is_equality = conic.size, np.arange(len(conic.b)) < conic.cones.zero
     active = is_equality | (candidate.z > conic.b - conic.A @ candidate.x)
     for _ in range(3):
-        A = conic.A[active]
-        system = sp.block_array([[conic.P, A.T], [A, None]], format="csc")
-        damping = sp.diags_array(np.repeat([_DAMPING, -_DAMPING], [n, A.shape[0]]), format="csc")
-        factor = splu(system + damping, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
+        system, solve = _saddle_system(conic, active)
         target, point = np.append(-conic.c, conic.b[active]), np.append(candidate.x, candidate.z[active])
         for _ in range(6):  # damped steps stay near the start, which settles ties between multipliers
-            point += factor.solve(target - system @ point)
+            point += solve(target - system @ point)
         x, z = point[:n], np.zeros(len(conic.b))
         z[active] = point[n:]
         noise = 1e-13 * (1 + np.abs(point).max())

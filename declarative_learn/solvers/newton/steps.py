@@ -74,7 +74,7 @@ class Newton:
         here = start if is_evaluated else self._ready(replace(start, evaluation=None))
         for _ in range(max_steps):
             objective = self.objective(here.x, here.scores)
-            if objective < self._settings.enough and here.feasible and self._caps_hold(here):
+            if objective < self._settings.enough and here.feasible and self._caps_hold(here, 0.0):
                 raise Enough
             size = max(abs(objective), self._problem.negligible) if self._problem.losses or here.steps else 0.0
             model, theta = self._linear_model(here), here.x[: design.size]
@@ -102,7 +102,7 @@ class Newton:
             gain = current - promised
             self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
-            if gain <= precision * size and is_trusted and self._caps_hold(goal):
+            if gain <= precision * size and is_trusted and self._caps_hold(goal, precision):
                 # A leftover gradient weakens the bound where nothing curves, so look at that once.
                 if is_settled or self._capped or gain <= 1e-16 * size:
                     return goal, candidate
@@ -142,9 +142,9 @@ class Newton:
         move = np.minimum(max(np.abs(theta).max(), 1.0), np.abs(residual) / np.maximum(bend, 1e-200))
         return bool(move @ np.abs(residual) <= allowance)
 
-    def _caps_hold(self, point: Iterate) -> bool:
+    def _caps_hold(self, point: Iterate, precision: float) -> bool:
         totals = ((term.total(point.scores), point.x[term.column]) for term in self._capped)
-        return all(total - cap <= 1e-9 * abs(total) for total, cap in totals)
+        return all(total - cap <= max(precision / 10, 1e-9) * abs(total) for total, cap in totals)
 
     def _merit(self, line: Callable[[float], Iterate], goal: Iterate, length: float) -> float:
         point = line(length)
