@@ -78,7 +78,7 @@ class Canonical:
     def per_constraint(self, per_row: Array) -> dict[int, Array]:
         """A number per row (multipliers, usually), as a flat array per constraint id."""
         parts = self._invert(np.zeros(self.conic.size), per_row).dual_vars
-        return {key: np.ravel(part, order="F").astype(float) for key, part in parts.items()}
+        return {key: np.ravel(part, order="F") + 0.0 for key, part in parts.items()}
 
     def _invert(self, x: Array, z: Array) -> Any:
         z, _ = self._stated.split_multipliers(z)

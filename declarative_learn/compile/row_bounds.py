@@ -285,7 +285,11 @@ def _as_mix(part: Any) -> tuple[RowValues, Array] | None:
 
 
 def is_data_product(part: Any, data: Dataset) -> bool:
-    """Whether it is unknowns times a matrix of rows: the program's own X, or any that is tall."""
+    """Whether it is unknowns times a matrix of rows: the program's own X, or any that is tall, or one column."""
+    if type(part) is multiply and part.ndim == 1 and part.size >= FEWEST_ROWS:
+        weight, column = part.args if part.args[0].variables() else part.args[::-1]
+        is_column = isinstance(weight, Promote) and weight.is_affine() and not isinstance(column, Promote)
+        return is_column and bool(weight.variables()) and bool(np.ptp(np.abs(column.value)))  # signs are no data
     if type(part) is not MulExpression or part.size < FEWEST_ROWS:
         return False
     left, right = part.args
@@ -305,6 +309,7 @@ def has_terms_to_recognise(statement: Statement) -> bool:
         [statement.cost, *(c for c, known in zip(statement.constraints, is_bound, strict=True) if not known)],
         set(),
     )
+    products = 0  # rows may be written one by one
     while pending:
         if id(part := pending.pop()) in seen or _as_mix(part):
             continue
@@ -312,4 +317,6 @@ def has_terms_to_recognise(statement: Statement) -> bool:
             return True
         seen.add(id(part))
         pending += part.args
+        if type(part) is MulExpression and (products := products + 1) >= FEWEST_ROWS:
+            return True
     return False

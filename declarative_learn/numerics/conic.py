@@ -215,7 +215,7 @@ class ConicProgram:
         return replace(
             self,
             P=sp.csr_array((P.data, (place[P.row], place[P.col])), shape=(size, size)),
-            c=np.bincount(place, self.c, size),
+            c=np.bincount(place, self.c, size).astype(float),
             A=moved(self.A),
             integer=place[self.integer],
         )

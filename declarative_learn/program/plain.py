@@ -8,10 +8,12 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.solution import Solution as CvxpySolution
 from cvxpy.reductions.solution import failure_solution
 
 from ..common.caller import warn_caller
+from ..common.errors import listing
 from ..data.dataset import Dataset
 from ..data.inputs import require_positive
 from ..diagnose.explain import DESCENT_MESSAGE
@@ -22,6 +24,7 @@ from ..verify.verdict import verdict
 from .convex import solve_convex
 
 METHOD = "declarative_learn"
+_NO_EFFECT = "warm_start", "ignore_dpp", "enforce_dpp", "canon_backend"  # they change only how CVXPY gets there
 
 
 def solve(
@@ -94,7 +97,7 @@ def _as_statement(problem: cp.Problem) -> Statement:
 
 
 def _unpack(problem: cp.Problem, statement: Statement, solution: Solution, tol: float) -> None:
-    point = solution._point
+    point, problem._solver_stats = solution._point, SolverStats(METHOD, solution.time, num_iters=solution.iterations)
     if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
         failure = failure_solution(cp.INFEASIBLE if solution.status is Status.INFEASIBLE else cp.UNBOUNDED)
         failure.opt_val *= -1 if statement.maximize else 1
@@ -107,7 +110,7 @@ def _unpack(problem: cp.Problem, statement: Statement, solution: Solution, tol: 
     duals = {
         constraint.id: _as_cvxpy_holds(constraint, solution.duals[name])
         for name, (constraint,) in statement.blocks.items()
-        if len(solution.duals.get(name, ()))
+        if len(solution.duals.get(name, ())) and not isinstance(constraint, cp.PowConeND)  # which goes as smaller cones
     }
     status = cp.OPTIMAL if solution.status is Status.OPTIMAL else cp.OPTIMAL_INACCURATE
     values = {each.id: point.others[each.id] for each in problem.variables()}
@@ -117,11 +120,17 @@ def _unpack(problem: cp.Problem, statement: Statement, solution: Solution, tol: 
 def _as_cvxpy_holds(constraint: cp.Constraint, dual: Any) -> Any:
     if len(constraint.dual_variables) > 1:  # a cone splits its own
         return dual.copy()
-    return dual.reshape(constraint.shape, order="F").copy() if constraint.shape else float(dual[0])
+    return dual.reshape(constraint.shape, order="F").copy() if constraint.shape else dual[0].item()
 
 
 def _solve_method(problem: cp.Problem, **options: Any) -> Any:
-    solve(problem, **options)
+    ours = {name: options.pop(name) for name in ("tol", "time_limit", "verbose") if name in options}
+    if others := [name for name, value in options.items() if name not in _NO_EFFECT and value not in (None, False)]:
+        raise ValueError(
+            f"method={METHOD!r} chooses its own solver, and takes tol, time_limit and verbose. "
+            f"Leave out {listing(others)}."
+        )
+    solve(problem, **ours)
     return problem.value
 
 

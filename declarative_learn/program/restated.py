@@ -1,4 +1,4 @@
-"""Solve a program whose row terms are written in the user's own way. Recognising them never changes the answer."""
+"""Solve a program whose row terms are written in the user's own way."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from ..statement.statement import Statement
 def solve_restated(statement: Statement, solve: Callable[..., Solution]) -> Solution:
     try:
         restated = Restated(statement)
-    except Unrecognised as reason:
+    except (Unrecognised, ValueError, IndexError) as error:  # what cannot be read can still be solved
+        reason = error if isinstance(error, Unrecognised) else f"they could not be read ({error})"
         return _noted(solve(statement), ("slow", f"The rows were solved as written, since {reason}."))
     solution = solve(restated.statement, restated)
     if solution.status is Status.INACCURATE:

@@ -172,6 +172,8 @@ class Writer:
         write, p = self._write, node.p.value if isinstance(node.p, cp.Constant) else None
         if p == 0.5:
             return write("root", self.text(node.args[0], SUM, place)), POWER
+        if p != 2 and node.domain and not node.args[0].is_nonneg():  # as x^3 it would hide that x may not be negative
+            return write.call("power", self.text(node.args[0], SUM, place), self.text(node.p)), ATOM
         base = self.text(node.args[0], ATOM, place)
         exponent = self.text(node.p, SUM if write.column else ATOM)  # LaTeX raises it, which groups it
         return write("square", base) if p == 2 else write("power", base, exponent), POWER

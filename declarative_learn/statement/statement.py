@@ -121,7 +121,10 @@ class Point:
 
     def value(self, expression: Expression) -> Any:
         with np.errstate(all="ignore"):  # outside an atom's domain the value is NaN, which fails the check
-            return self.fix(expression).value
+            try:
+                return self.fix(expression).value
+            except np.linalg.LinAlgError:
+                return np.full(expression.shape, np.nan)
 
     def _constant_for(self, part: Any) -> Expression | None:
         statement, data = self.statement, self.statement.data

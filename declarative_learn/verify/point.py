@@ -47,7 +47,7 @@ class Examined:
     cost: float  # the objective, as minimised
     violation: float
     rooms: dict[int, Array]  # by constraint id
-    shares: dict[int, float]  # the least of each, as a share of its size
+    sizes: dict[int, Array]  # what each one's room is measured against
     binding: dict[str, bool]
     floor: float  # a cost smaller than this is zero but for rounding
 
@@ -152,9 +152,7 @@ def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> E
     for constraint in (each for each in statement.constraints if each.id not in room):
         with np.errstate(all="ignore"):
             room[constraint.id] = room_in(point.fix(constraint))
-        unit = sizes.get(constraint.id, np.ones(1))
-        unit = unit if unit.shape == room[constraint.id].shape else unit.max()
-        share[constraint.id] = (room[constraint.id] / np.where(unit > 0, unit, 1.0)).min(initial=np.inf)
+        share[constraint.id] = least_share(room[constraint.id], sizes.get(constraint.id, np.ones(1)))
 
     violation = -float(np.min(list(share.values()), initial=0.0))
     cost = float(point.value(statement.cost))
@@ -164,11 +162,16 @@ def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> E
         cost,
         violation + 0.0 if np.isfinite(violation) and np.isfinite(cost) else np.inf,
         room,
-        share,
+        sizes,
         {name: any(share[c.id] <= tol for c in block) for name, block in statement.blocks.items()},
         lowered.least_term * (cost <= lowered.rounding or not lowered.statement.cost.is_nonneg())
         + 1e-6 * _cancelling_terms(lowered, y, cost),
     )
+
+
+def least_share(room: Array, sizes: Array) -> float:
+    sizes = sizes if sizes.shape == room.shape else sizes.max(initial=0.0)
+    return float((room / np.where(sizes > 0, sizes, 1.0)).min(initial=np.inf))
 
 
 def _row_sizes(lowered: Lowered, y: Array) -> Array:

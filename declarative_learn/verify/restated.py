@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..compile.recognise.restated import Restated
-from .point import Examined, point_at, room_in
+from .point import Examined, least_share, point_at, room_in
 from .verdict import Certificate
 
 
@@ -21,25 +21,21 @@ def carried_back(restated: Restated, found: Examined, proof: Certificate, tol: f
         w, b = np.append(w.reshape(statement.w.shape, order="F"), b), b[:0]
     point = point_at(statement, w, float(b.sum()), others)
 
-    rooms, shares, functions, counterparts = (
-        {},
-        dict(found.shares),
-        restated.found.row_functions,
-        restated.found.counterparts,
-    )
+    functions, counterparts, rooms, shares = restated.found.row_functions, restated.found.counterparts, {}, {}
     for constraint in statement.constraints:
         with np.errstate(all="ignore"):
-            rooms[constraint.id] = room = room_in(point.fix(constraint))
+            rooms[constraint.id] = room_in(point.fix(constraint)) if constraint.size else np.zeros(0)
+        sizes = found.sizes.get(counterparts.get(constraint.id, -1), np.ones(1))
         if constraint.id in functions:
-            sizes = sum(part.size_at(values) for part in functions[constraint.id].affine_parts())
-            typical = np.mean(sizes, where=np.isfinite(sizes)) or 1.0
-            shares[constraint.id] = np.min(np.where(room == np.inf, np.inf, room / np.maximum(sizes, typical)))
-        else:
-            shares[constraint.id] = found.shares[counterparts[constraint.id]]
+            sizes = np.nan_to_num(
+                sum(part.size_at(values) for part in functions[constraint.id].affine_parts()), posinf=0
+            )
+            sizes = np.maximum(sizes, sizes.mean())
+        shares[constraint.id] = least_share(rooms[constraint.id], sizes)
     cost, violation = float(point.value(statement.cost)), -float(np.min([-found.violation, *shares.values()]))
     binding = {name: any(shares[c.id] <= tol for c in block) for name, block in statement.blocks.items()}
     violation = violation + 0.0 if np.isfinite(violation) and np.isfinite(cost) else np.inf
-    examined = replace(found, point=point, cost=cost, violation=violation, rooms=rooms, shares=shares, binding=binding)
+    examined = replace(found, point=point, cost=cost, violation=violation, rooms=rooms, sizes={}, binding=binding)
     if proof.duals is None:
         return examined, replace(proof, collinear=())
     duals, on_scores = restated.duals(values, proof.duals, proof.of_terms)

@@ -184,5 +184,5 @@ def _shadow_price(constraint: Constraint, duals: Array) -> float:
     if isinstance(constraint, SOC):
         return float(duals.reshape(constraint.num_cones(), -1)[:, 0].sum())
     if isinstance(constraint, PSD):
-        return float(np.trace(duals.reshape(constraint.shape)))
-    return float(duals.sum()) if isinstance(constraint, Inequality | Equality | NonNeg | Zero) else np.nan
+        return float(np.trace(duals.reshape(constraint.shape)).real)
+    return float(duals.sum().real) if isinstance(constraint, Inequality | Equality | NonNeg | Zero) else np.nan

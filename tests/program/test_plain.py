@@ -94,3 +94,17 @@ def test_errors_are_cvxpys():
         dl.solve(cp.Problem(cp.Minimize(cp.norm(x)), [cp.abs(D.X @ x - D.t) <= 30, x[0] == 1]), time_limit=1e-9)
     with pytest.raises(ValueError, match=r"p\.solve"):
         dl.solve(dl.Program(D.X))
+
+
+def test_cvxpys_keywords():
+    problem = cp.Problem(cp.Minimize(cp.square(cp.Variable() - 1) + 2))
+    assert problem.solve(method="declarative_learn", warm_start=True, solver=None, tol=1e-8) == approx(2)
+    assert problem.solver_stats.solver_name == "declarative_learn"
+    with pytest.raises(ValueError, match="Leave out 'solver'"):
+        problem.solve(method="declarative_learn", solver=cp.SCS)
+
+
+def test_a_complex_dual():
+    x = cp.Variable(complex=True)
+    dl.solve(cp.Problem(cp.Minimize(cp.abs(x - 1j)), [held := x == 2 + 3j]))
+    assert held.dual_value == approx(-(1 + 1j) / np.sqrt(2), abs=1e-6)

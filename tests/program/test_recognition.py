@@ -79,7 +79,7 @@ def test_the_margins_of_three_classes_with_a_slack_for_each_row():
     p.subject_to(p.margins() >= 1 - xi[:, None])
     s, named = p.solve(), dl.SoftMarginSVM().fit(X, grades)
     assert "recognised" in s.summary() and s.objective == approx(named.solution_.objective, rel=2e-6)
-    assert s.w.T == approx(named.coef_, abs=2e-3)
+    assert approx(named.coef_, abs=2e-3) == s.w.T
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_beside_a_named_loss_with_weights_and_an_offset(more):
 @pytest.mark.parametrize(
     ("term", "why"),
     [
-        (lambda r: cp.sum(cp.abs(r) ** 3), "Power is not among the atoms"),
+        (lambda r: cp.sum(cp.abs(r) ** 3), "power is not among the atoms"),
         (lambda r: cp.sum(cp.pos(cp.square(r) - 1)), "the larger of a curve and something else"),
         (lambda r: cp.pnorm(r, 3), "Write the term as a sum over rows"),
     ],
@@ -159,3 +159,43 @@ def test_awkward_targets_keep_their_proof(loss, shift, unit):
     p.minimize(cp.norm1(p.residuals()) if loss == "absolute" else cp.sum_squares(p.target - p.X @ p.w - p.b))
     assert (s := p.solve()).status == "optimal" and "recognised" in s.summary()
     assert s.objective == approx(expected, rel=2e-6)
+
+
+def awkward_spellings():
+    w, b, u, few = cp.Variable(4), cp.Variable(), cp.Variable(200), np.arange(200) < 8
+    r, D = X @ w - T, cp.Variable((4, 4), diag=True)
+    return {
+        "more than there are": (cp.sum_largest(cp.abs(r), 201), []),
+        "more than a group has": (cp.sum_squares(r), [cp.sum_largest(cp.abs(r[few]), 10) <= 1]),
+        "a norm of 0": (cp.norm(u) + cp.norm1(w), [u == X @ w - X @ [1, -2, 3, 1]]),
+        "a sign that convexity needs": (cp.square(cp.norm(r) + 0.1 * cp.norm1(w)), []),
+        "an empty group": (cp.norm1(r) + cp.sum(cp.abs(r[few & ~few])), []),
+        "a diagonal variable": (cp.norm1(r) + cp.sum_squares(cp.diag(D) - w), []),
+        "two axes": (cp.max(cp.sum(cp.reshape(cp.abs(r), (50, 2, 2), order="F"), axis=(0, 2))), []),
+        "by column": (cp.sum(cp.huber(sum(X[:, j] * w[j] for j in range(4)) + b - T)), []),
+        "a diagonal form": (cp.quad_form(r, np.diag(np.arange(200.0))), []),
+    }
+
+
+@pytest.mark.parametrize("name", awkward_spellings())
+def test_an_awkward_spelling(name):
+    cost, constraints = awkward_spellings()[name]
+    problem = cp.Problem(cp.Minimize(cost), constraints)
+    if name == "an empty group":  # which CVXPY cannot compile
+        expected = cp.Problem(cp.Minimize(cost.args[0])).solve(cp.CLARABEL)
+        assert dl.solve(problem).objective == approx(expected, rel=1e-6)
+    else:
+        assert "\nrecognised" in agrees(problem)
+
+
+def test_rows_in_a_loop_are_called_slow():
+    w = cp.Variable(4)
+    assert "one by one" in agrees(cp.Problem(cp.Minimize(sum(cp.abs(X[i] @ w - T[i]) for i in range(50)))))
+
+
+def test_a_cap_that_was_restated_too_loosely_is_caught(monkeypatch):
+    tilted = shapes.Ramp.tilted
+    monkeypatch.setattr(shapes.Ramp, "tilted", lambda *about: tilted(*about)._replace(constant=-0.5))
+    w = cp.Variable(4)
+    capped = cp.Problem(cp.Minimize(cp.sum_squares(w)), [cp.norm1(X @ w - T) <= 0.9 * np.abs(T).sum()])
+    assert "was not proved" in agrees(capped)

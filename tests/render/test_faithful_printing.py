@@ -274,3 +274,9 @@ def test_only_the_data_are_called_x():
     p = dl.Program(X, list("abc") * 4)
     p.subject_to(p.scores() <= 1, p.scores([0, 1, 5]) <= 1)
     assert re.findall(r"(\S+)·w", str(p)) == ["X", "A₁"] and "A₁ = (" in str(p)
+
+
+def test_a_power_shows_when_it_confines_its_argument():
+    p = dl.Program([[0.0], [1.0]])
+    p.minimize(cp.power(p.b, 3) + cp.power(cp.abs(p.b), 3) + cp.power(p.b, 4))
+    assert str(p).endswith("power(b, 3) + |b|^3 + b^4")

@@ -21,6 +21,7 @@ from ...data.dataset import ScoreMap
 from ...losses.shapes import ABSOLUTE, SQUARE, Exponential, JointShape, Ramp, Shape, Softplus
 from ...statement.statement import Statement
 from ...statement.terms import REARRANGING, RowValues
+from ..row_bounds import is_data_product
 from .affine import Affine, Block, Perturbation, Unrecognised
 from .elementwise import Elementwise
 from .maxima import applied
@@ -38,6 +39,12 @@ def numbers(node: Expression) -> Array:
 
 def positions(node: Expression) -> Array:
     return np.arange(node.size).reshape(node.shape, order="F")
+
+
+def along_axis(node: Any) -> Array:
+    """For a reduction, the positions in its argument: a column for each of its own entries."""
+    places, axes = positions(node.args[0]), np.atleast_1d(() if node.axis is None else node.axis).astype(int)
+    return np.moveaxis(places, axes, np.arange(len(axes))).reshape(-1, node.size, order="F")
 
 
 class Reader:
@@ -97,6 +104,9 @@ class Reader:
         if isinstance(node, multiply | DivExpression):
             varying, fixed = args if args[0].variables() else args[::-1]
             factors = self._as_wide_as(node, fixed).linear.constant
+            if is_data_product(node, self._statement.data):  # one column, times its weight
+                column = self._known_matrix(factors[:, None])
+                return Elementwise(_times(column, self.read(varying.args[0]).linear))
             return self._as_wide_as(node, varying) * (1 / factors if isinstance(node, DivExpression) else factors)
         if isinstance(node, MulExpression):
             return self._product(node)
@@ -108,8 +118,9 @@ class Reader:
             return applied(shape, self.read(args[0]))
         if isinstance(node, Power) and node.p.value == 1:
             return self.read(args[0])
+        name = type(node).__name__.removesuffix("Approx").removesuffix("Atom").lower()
         raise Unrecognised(
-            f"{type(node).__name__.removesuffix('Approx')} is not among the atoms that are read: pos, neg, abs, "
+            f"{name} is not among the atoms that are read: pos, neg, abs, "
             "maximum, minimum, square, huber, logistic and exp. Use those, or a dl.Loss or dl.TargetLoss of your own"
         )
 
@@ -123,11 +134,7 @@ class Reader:
         return _sum(parts)
 
     def _along_axis(self, node: Any) -> Elementwise:
-        whole, places = self.read(node.args[0]), positions(node.args[0])
-        if node.axis is not None:
-            axes = np.atleast_1d(node.axis)
-            places = np.moveaxis(places, axes, np.arange(len(axes)))
-        slices = [whole[each] for each in places.reshape(-1, node.size, order="F")]
+        slices = [self.read(node.args[0])[each] for each in along_axis(node)]
         if isinstance(node, Sum):
             return _sum(slices)
         if not isinstance(node, cp.log_sum_exp):

@@ -7,6 +7,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 
 from ...common.types import Array, Constraint, Expression
 from ...data.dataset import Dataset
@@ -135,6 +136,8 @@ class Restated:
         self.blocks = {str(k): block for k, (_, block) in enumerate(self.found.rest)}
         blocks = {name: (constraint,) for name, constraint in zip(self.blocks, constraints, strict=True)}
         statement = Statement(self._data, self._w, self._b, cost, False, blocks, {})
+        if not (cost.is_convex() and all(each.is_dcp() for each in constraints)):
+            raise Unrecognised("their restated form is not convex by CVXPY's rules. Keep sums out of other atoms")
         if sum(each.size for each in statement.own_variables()) > max(_MOST_OTHERS, self._data.n_rows):
             raise Unrecognised("the rest of the program is larger than its rows. Nothing needs restating")
         return statement
@@ -145,7 +148,7 @@ class Restated:
 
     def values(self, w: Array, b: float, others: Mapping[int, Array]) -> Values:
         """Of every variable, flat. One that nothing is left to hold takes the value nearest 0."""
-        table, found = self._table, Values({key: np.ravel(value, "F") for key, value in others.items()})
+        table, found = self._table, Values({key: _flattened(value) for key, value in others.items()})
         found |= zip(
             (each.id for each in table.variables),
             np.split(w, np.cumsum([v.size for v in table.variables])),
@@ -159,7 +162,7 @@ class Restated:
             *self.original.b.variables(),
         ]:
             if variable.id not in found:
-                found[variable.id] = np.ravel(variable.project(np.zeros(variable.shape)), "F")
+                found[variable.id] = _flattened(variable.project(np.zeros(variable.shape)))
         for definition in reversed(self.found.definitions):
             found[definition.variable.id] = definition.value(found)
         return found
@@ -172,6 +175,10 @@ class Restated:
 
     def blocks_behind(self, name: str) -> set[str | None]:
         return {self.blocks[name], *self.found.blocks_behind(self.found.rest[int(name)][0])}
+
+
+def _flattened(value: Any) -> Array:
+    return np.ravel(value.toarray() if sp.issparse(value) else value, "F")
 
 
 def _in(block: str | None) -> str:

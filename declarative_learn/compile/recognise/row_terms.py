@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import cvxpy as cp
@@ -24,6 +24,25 @@ from .slacks import minimise_out
 from .splitting import Splitting
 
 
+class _Norm:
+    """The 2-norm of many rows is that of their triangular factor, which has at most a row for each unknown."""
+
+    def __init__(self, argument: Affine) -> None:
+        self.argument, self._variables = argument, variables_of([argument])
+        parts: list[Any] = [sum(b.coefficients() for b in argument.varying if b.variable is v) for v in self._variables]
+        cells = np.column_stack([*(each.toarray() if sp.issparse(each) else each for each in parts), argument.constant])
+        self._root, self.size = np.asarray(np.linalg.qr(cells, mode="r")), cp.Variable(name="norm")
+        self.cone = cp.SOC(self.size, self._root @ cp.hstack([*map(flat, self._variables), np.ones(1)]))
+
+    def slopes(self, dual: Array) -> Array:
+        """By each row. They come from the cone's dual, since a norm of 0 has no gradient."""
+        lengths = np.linalg.norm(self._root, axis=0) + 1e-300
+        mix = -np.linalg.lstsq(self._root / lengths, dual[1:], rcond=1e-12)[0] / lengths
+        parts = np.split(mix, np.cumsum([each.size for each in self._variables], dtype=int))
+        values = Values(zip((each.id for each in self._variables), parts, strict=False))
+        return Affine(self.argument.constant * mix[-1], self.argument.blocks).value(values)
+
+
 @dataclass(eq=False)
 class Sum:
     """A `Total`, as losses."""
@@ -32,6 +51,7 @@ class Sum:
     lines: list[Affine]  # as they were written, with their perturbations
     losses: list[LossOnRows]
     rest: list[Expression]
+    norms: list[_Norm] = field(default_factory=list)
     constraint: Constraint | None = None
 
 
@@ -65,7 +85,9 @@ class RowTerms:
         for factor, argument in total.norms:
             if argument.terms:
                 raise Unrecognised("a 2-norm is taken of a term for each row. Use its square, which is a sum")
-            found.rest.append(factor * cp.norm(_shortened(argument.linear)))
+            found.norms.append(norm := _Norm(argument.linear))
+            found.rest.append(factor * norm.size)
+            self.rest.append((norm.cone, total.block))
         for factor, atom in total.losses:
             term = atom.terms(self._statement.data)[0]
             if len(rows := np.flatnonzero(term.weights)):
@@ -135,12 +157,12 @@ class RowTerms:
         for function, constraint in self._linear:
             add(function, duals.get(constraint.id, np.zeros(len(function))))
         for each in self.sums:
+            for norm in each.norms:
+                add(norm.argument, norm.slopes(duals[norm.cone.id]))
             if not (price := 1.0 if each.constraint is None else float(duals[each.constraint.id][0])):
                 continue
             for line in each.lines:
                 add(line, np.full(len(line), price))
-            for factor, argument in each.total.norms:
-                add(argument.linear, price * factor * (at := argument.value(values)) / (np.linalg.norm(at) or 1.0))
             for loss in each.losses:
                 by_solver = of_losses[loss] * loss.signs / price
                 for part, slope in (
@@ -162,12 +184,3 @@ def _require_plain_variables(statement: Statement) -> None:
         raise Unrecognised("the program has integer variables of its own, which go to a solver as they are stated")
     if any(part.is_complex() for part in statement.parts(Leaf)):
         raise Unrecognised("the program has complex numbers. Split them into real and imaginary parts")
-
-
-def _shortened(function: Affine) -> Expression:
-    """With the same 2-norm, and at most one entry for each unknown."""
-    variables = variables_of([function])
-    columns: list[Any] = [sum(b.coefficients() for b in function.varying if b.variable is v) for v in variables]
-    cells = [each.toarray() if sp.issparse(each) else each for each in columns]
-    root = np.asarray(np.linalg.qr(np.column_stack([*cells, function.constant]), mode="r"))
-    return root @ cp.hstack([*map(flat, variables), np.ones(1)])

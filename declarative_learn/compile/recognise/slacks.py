@@ -34,8 +34,8 @@ def minimise_out(parts: Parts, slacks: list[Any]) -> list[Definition]:
         slack, value = next(((s, v) for s, step in steps if (v := step(parts, s))), (left[0], None))
         if value is None:
             raise Unrecognised(
-                f"{slack.name()} has an entry for each row, but is not a slack: something pulls it both ways, or ties "
-                "its entries together. Let each entry be bounded by its own row, and appear only in sums"
+                f"a variable of {slack.size:,} entries stands beside the rows, but is not a slack. For that, each of "
+                "its constraints must cover all its entries, one to a row, and it must otherwise only add to sums"
             )
         definitions.append(Definition(slack, value))
         left = [each for each in left if each is not slack]

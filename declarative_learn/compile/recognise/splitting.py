@@ -13,26 +13,26 @@ from cvxpy.atoms.affine.index import index, special_index
 from cvxpy.atoms.affine.sum import Sum
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.atoms.elementwise.elementwise import Elementwise as ElementwiseAtom
 from cvxpy.atoms.elementwise.power import Power
 from cvxpy.atoms.norm_inf import norm_inf
 from cvxpy.atoms.pnorm import Pnorm
+from cvxpy.atoms.quad_form import QuadForm
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 
 from ...common.types import Array, Constraint, Expression
 from ...losses.shapes import ABSOLUTE, SQUARE, Exponential
 from ...statement.statement import Statement
-from ...statement.terms import REARRANGING, LossSum, RowValues, substitute
-from ..row_bounds import FEWEST_ROWS, is_data_product
+from ...statement.terms import REARRANGING, LossSum, substitute
+from ..row_bounds import FEWEST_ROWS
 from .affine import Affine, Perturbation, Unrecognised
 from .elementwise import Elementwise
 from .maxima import applied
 from .parts import Parts, RowConstraint, Total
-from .reader import Reader, numbers, positions
+from .reader import Reader, along_axis, numbers, positions
+from .rowwise import LINEAR, Rowwise, entrywise
 
 _MOST_SUMS = 200  # in one product with a matrix
 _SIGNS = {Inequality: 1.0, NonPos: 1.0, NonNeg: -1.0, Equality: 1.0, Zero: 1.0}  # of `expr`, in expr <= 0
-_LINEAR = Wrap, cp.conj, NegExpression, AddExpression, multiply, DivExpression, MulExpression, Sum, *REARRANGING
 
 
 def limits_of(variable: Any) -> tuple[Any, Any] | None:
@@ -52,10 +52,10 @@ class Splitting:
         self._statement, self.parts, self.reader = statement, Parts(), Reader(statement, self._stand_in)
         self.loosened: dict[int, tuple[Perturbation, Elementwise]] = {}  # by constraint id, with its function
         self._block: str | None = None
-        self._by_rows: dict[int, tuple[Any, bool]] = {}
         self._rewritten: dict[int, tuple[Any, Any]] = {}
         self._undecided: list[tuple[cp.Variable, Total]] = []
-        self.slacks = self._find_slacks()
+        self._rows = Rowwise(statement)
+        self.slacks = self._rows.slacks
 
     def split(self) -> Parts:
         self.parts.totals.append(objective := Total())
@@ -77,50 +77,20 @@ class Splitting:
             self._decide(variable, total)
         return self.parts
 
-    def _find_slacks(self) -> list[Any]:
-        """The long variables that stand beside rows of data, or beside other such variables."""
-        statement, self.slacks = self._statement, []
-        roots = [statement.cost, *statement.constraints]
-        products = [each for root in roots for each in _parts(root) if is_data_product(each, statement.data)]
-        weights = {v.id for each in products for v in each.variables() if v.size < each.size} | {statement.w.id}
-        while True:
-            self._by_rows, found = {}, dict[int, Any]()
-            for root in roots:
-                for part in _parts(root):
-                    if isinstance(part, cp.Constraint | AddExpression | ElementwiseAtom) and self._is_by_rows(part):
-                        found |= {v.id: v for v in _entrywise(part) if v.size >= FEWEST_ROWS and v.id not in weights}
-            if len(found) <= len(self.slacks):
-                return self.slacks
-            self.slacks = list(found.values())
-
-    def _is_by_rows(self, node: Any) -> bool:
-        """Whether its entries belong to single rows. Those of a sum over rows do not."""
-        if id(node) not in self._by_rows:
-            is_slack = any(node is each for each in self.slacks)
-            if is_slack or isinstance(node, RowValues) or is_data_product(node, self._statement.data):
-                found = True
-            else:
-                keeps = isinstance(node, (cp.Constraint, ElementwiseAtom, *REARRANGING)) or node.size >= FEWEST_ROWS
-                keeps = keeps or (isinstance(node, _LINEAR) and type(node) not in (Sum, MulExpression))
-                found = keeps and any(map(self._is_by_rows, node.args))
-            self._by_rows[id(node)] = node, found
-        return self._by_rows[id(node)][1]
-
-    def _touches_rows(self, node: Any) -> bool:
-        return any(isinstance(part, LossSum) or self._is_by_rows(part) for part in _parts(node))
-
     def _split_constraint(self, constraint: Constraint) -> None:
         sign, is_equality = _SIGNS.get(type(constraint)), isinstance(constraint, Equality | Zero)
-        if sign is None or not self._touches_rows(constraint):
+        if not constraint.size:
+            return
+        if sign is None or not self._rows.are_in(constraint):
             self.parts.rest.append((self._rewrite(constraint), self._block))
-        elif self._is_by_rows(constraint):
+        elif self._rows.has(constraint):
             function, loosening = self.reader.read(constraint.expr) * sign, Perturbation(constraint.size)
             self.loosened[constraint.id] = loosening, function
             loosened = function - Elementwise(Affine.of(loosening))
             places = positions(constraint.expr)
             # A slack that is repeated along a short axis is bounded once by each line.
             is_repeated = places.ndim == 2 and any(
-                v.size == max(places.shape) < places.size for v in _entrywise(constraint)
+                v.size == max(places.shape) < places.size for v in entrywise(constraint)
             )
             for line in (
                 (places.T if places.shape[0] > places.shape[1] else places) if is_repeated else [places.ravel("F")]
@@ -138,11 +108,11 @@ class Splitting:
         args = node.args
         if not factor:
             return
-        if not self._touches_rows(node):
+        if not self._rows.are_in(node):
             total.rest.append(node if factor == 1 else factor * node)
         elif isinstance(node, LossSum):
             total.losses.append((factor, node))
-        elif self._is_by_rows(node):
+        elif self._rows.has(node):
             total.add(self.reader.read(node) * factor)
         elif isinstance(node, (AddExpression, NegExpression, Wrap, Sum, *REARRANGING)) and all(
             a.size == 1 for a in args
@@ -155,34 +125,12 @@ class Splitting:
         elif not self._add_sum(total, node, factor):
             total.rest.append(factor * self._rewrite(node))
 
-    def _is_sum(self, node: Any) -> bool:
-        if isinstance(node, Power) and node.p.value == 2 and isinstance(node.args[0], Pnorm) and node.size == 1:
-            return node.args[0].p == 2 and self._is_sum(node.args[0])
-        kinds = (
-            Sum,
-            MulExpression,
-            cp.norm1,
-            cp.quad_over_lin,
-            Pnorm,
-            norm_inf,
-            cp.max,
-            cp.min,
-            cp.sum_largest,
-            cp.log_sum_exp,
-        )
-        if isinstance(node, cp.quad_over_lin) and node.args[1].variables() or isinstance(node, Pnorm) and node.p != 2:
-            return False
-        return (
-            type(node) is not multiply
-            and isinstance(node, kinds)
-            and not self._is_by_rows(node)
-            and any(map(self._is_by_rows, node.args))
-        )
-
     def _add_sum(self, total: Total, node: Any, factor: float, entry: int = 0) -> bool:
         """Add one entry of a reduction over rows. False if the node is none."""
-        if not self._is_sum(node):
+        if not self._rows.are_reduced_by(node):
             return False
+        if not all(arg.size for arg in node.args):  # a sum over an empty group
+            return True
         if isinstance(node, Power):
             total.add(applied(SQUARE, self.reader.read(node.args[0].args[0])) * factor)
             return True
@@ -190,9 +138,7 @@ class Splitting:
             rows, weights = _weighted_entries(node, entry)
             self._add_weighted(total, node.args[not node.args[0].variables()], rows, factor * weights)
             return True
-        rows = np.arange(node.args[0].size)
-        if node.size > 1:
-            rows = np.moveaxis(positions(node.args[0]), node.axis, 0).reshape(-1, node.size, order="F")[:, entry]
+        rows = np.arange(node.args[0].size) if node.size == 1 else along_axis(node)[:, entry]
         if isinstance(node, Sum):
             self._add_weighted(total, node.args[0], rows, np.full(len(rows), factor))
             return True
@@ -201,6 +147,8 @@ class Splitting:
             total.add(applied(ABSOLUTE, inner) * factor)
         elif isinstance(node, cp.quad_over_lin):
             total.add(applied(SQUARE, inner) * (factor / numbers(node.args[1])[0]))
+        elif isinstance(node, QuadForm):
+            total.add(applied(SQUARE, inner) * (factor * node.args[1].value.diagonal()))
         elif isinstance(node, Pnorm):
             total.norms.append((factor, inner))
         else:
@@ -224,7 +172,7 @@ class Splitting:
         excess = (applied(ABSOLUTE, inner) if isinstance(node, norm_inf) else inner) - Elementwise(
             Affine.of(level)[zeros.astype(int)]
         )
-        total.rest.append(factor * float(getattr(node, "k", 1)) * level)
+        total.rest.append(factor * min(float(getattr(node, "k", 1)), len(inner)) * level)
         if isinstance(node, cp.sum_largest):
             total.add(applied(None, excess, Elementwise.constant(zeros)) * factor)
         elif isinstance(node, cp.log_sum_exp):
@@ -236,23 +184,23 @@ class Splitting:
     def _rewrite(self, node: Any) -> Any:
         """With a new variable in place of each sum over rows, and of each handful of rows."""
         if id(node) not in self._rewritten:
-            self._rewritten[id(node)] = node, self._without_rows(node) if self._touches_rows(node) else node
+            self._rewritten[id(node)] = node, self._without_rows(node) if self._rows.are_in(node) else node
         return self._rewritten[id(node)][1]
 
     def _without_rows(self, node: Any) -> Any:
-        if isinstance(node, LossSum) or self._is_sum(node):
+        if isinstance(node, LossSum) or self._rows.are_reduced_by(node):
             if node.size > _MOST_SUMS:
                 raise Unrecognised(f"more than {_MOST_SUMS} sums are taken over the rows. Use fewer groups")
             entries = [self._epigraph(node, entry) for entry in range(node.size)]
             return entries[0] if node.shape == () else cp.reshape(cp.hstack(entries), node.shape, order="F")
-        if isinstance(node, cp.Constraint) or not self._is_by_rows(node):
+        if isinstance(node, cp.Constraint) or not self._rows.has(node):
             return node.copy([self._rewrite(arg) for arg in node.args])
         if node.size >= FEWEST_ROWS:
             raise Unrecognised(
                 "values for each row go into a cone, or into an atom that is no sum, norm, maximum or mean of them. "
                 "Write the term as a sum over rows"
             )
-        variable = cp.Variable(node.shape, name="rows")
+        variable = _standing_for(node, node.shape)
         way = -1.0 if not node.is_convex() else 1.0
         link = (self.reader.read(node) - Elementwise(Affine.of(variable))) * way
         self.parts.constraints.append(RowConstraint(link, node.is_affine(), self._block))
@@ -260,7 +208,7 @@ class Splitting:
 
     def _epigraph(self, node: Any, entry: int) -> Expression:
         """By CVXPY's rules, whatever holds a convex part gains nothing by its being larger."""
-        variable, way = cp.Variable(name="sum"), 1.0 if node.is_convex() else -1.0
+        variable, way = _standing_for(node, ()), 1.0 if node.is_convex() else -1.0
         self.parts.totals.append(total := Total(rest=[-way * variable], block=self._block))
         if isinstance(node, LossSum):
             self._add(total, node, way)
@@ -284,7 +232,7 @@ class Splitting:
         ):
             return
         for way in (1.0, -1.0):
-            curved = way * (cp.square(cp.Variable()) - 1)
+            curved = way * (cp.square(cp.Variable()) - (not (way * variable).is_nonneg()))
             if all(each.is_dcp() for each in _with(holders, variable, curved)):
                 total.is_equality, total.rest = False, [-way * variable]
                 total.sums = {count: each * way for count, each in total.sums.items()}
@@ -292,39 +240,25 @@ class Splitting:
 
     def _stand_in(self, node: Expression) -> Expression | None:
         """For the reader. A part that is the same for every row and not linear becomes a variable of its own."""
-        if self._is_by_rows(node):
+        if self._rows.has(node):
             return None
-        if isinstance(node, LossSum) or self._is_sum(node):
+        if isinstance(node, LossSum) or self._rows.are_reduced_by(node):
             return self._rewrite(node)
-        if isinstance(node, _LINEAR) and (type(node) is not Sum or node.args[0].size <= 64 * node.size):
+        if isinstance(node, LINEAR) and (type(node) is not Sum or node.args[0].size <= 64 * node.size):
             return None
-        variable, small = cp.Variable(node.shape, name="bound"), self._rewrite(node)
+        variable, small = _standing_for(node, node.shape), self._rewrite(node)
         link = variable == small if node.is_affine() else variable >= small if node.is_convex() else variable <= small
         self.parts.rest.append((link, self._block))
         return variable
 
 
+def _standing_for(node: Any, shape: tuple[int, ...]) -> Any:
+    """With its sign, which CVXPY's rules may need of it."""
+    return cp.Variable(shape, name="term", nonneg=node.is_nonneg(), nonpos=node.is_nonpos() and not node.is_nonneg())
+
+
 def _with(constraints: list[Any], variable: Expression, other: Expression) -> Any:
     return substitute(constraints, lambda part: other if part is variable else None)
-
-
-def _parts(node: Any) -> list[Any]:
-    seen, pending = {}, [node]
-    while pending:
-        if id(part := pending.pop()) not in seen:
-            seen[id(part)] = part
-            pending += part.args
-    return list(seen.values())
-
-
-def _entrywise(node: Any) -> list[Any]:
-    """The variables that reach the node entry by entry."""
-    if isinstance(node, cp.Variable):
-        return [node]
-    is_mixed = isinstance(node, RowValues | LossSum) or (
-        node.size < FEWEST_ROWS and not isinstance(node, (cp.Constraint, ElementwiseAtom, AddExpression, *REARRANGING))
-    )
-    return [] if is_mixed else [variable for arg in node.args for variable in _entrywise(arg)]
 
 
 def _weighted_entries(node: Any, entry: int) -> tuple[Array, Array]:

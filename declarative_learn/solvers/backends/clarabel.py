@@ -100,7 +100,7 @@ class PolishedClarabel(Clarabel):
 
 def _saddle_system(conic: ConicProgram, active: Array) -> tuple[Matrix, Callable[[Array], Array]]:
     """The optimality conditions' matrix, and a solver for it with a trace of damping."""
-    damping = np.repeat([_DAMPING, -_DAMPING], [conic.size, count := np.count_nonzero(active)])
+    damping = np.repeat([_DAMPING, -_DAMPING], [conic.size, count := int(active.sum())])
     if len(damping) <= _DENSE_ORDER and len(active) <= 4 * _DENSE_ORDER:
         A = conic.A.toarray()[active]
         system = np.block([[conic.P.toarray(), A.T], [A, np.zeros((count, count))]])

@@ -162,7 +162,7 @@ class Rows:
     def moves(self, room: Array) -> Matrix:
         """A column for each way in which the scalar rows' multipliers can move by one unit of their `room`."""
         places = np.arange(len(room) + 1)
-        alone = sp.csr_array((np.where(self.is_joint, 0.0, room), places[:-1], places))
+        alone = sp.csr_array((np.where(self.is_joint, 0.0, room), places[:-1], places), (len(room), len(room)))
         return sum((joint.moves(room) for joint in self.joint.values()), alone)
 
     def factor(self, moves: Matrix, curved: Matrix | None) -> LeastNorm:
