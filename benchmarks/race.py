@@ -101,8 +101,8 @@ def race(X, y, options, *, peers, target, accuracy=1e-4, patience=None, kind=Pro
         patience = patience or min(max(1.2 * target * seconds, LEAST_PATIENCE), MOST_PATIENCE)
         contest = Race(problem, judge, accuracy, patience, options.verbose)
         contest.hold(installed)
-        if contest.winner() is None:
-            result.peer_needs_over = patience if len(contest.notes) < len(installed) else None
+        if contest.winner() is None and len(contest.notes) < len(installed):
+            result.peer_needs_over = patience
             notes.append(f"no peer reached {accuracy:.0e} in a run of {patience:.3g} s")
         if shown := contest.winner() or contest.nearest():
             result.peer = contest.side(shown)

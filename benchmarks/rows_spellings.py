@@ -119,7 +119,11 @@ def _by_clarabel(state, X, y):
 def _gallery(X, y, options, state):
     runs = _both_ways(state, X, y)
     note = "the slower of " + ", and ".join(f"{side.seconds:.3g} s {side.name}" for side, _ in runs)
-    return _result(runs, None if options.ours else _by_clarabel(state, X, y), X, 30, note)
+    try:
+        peer = None if options.ours else _by_clarabel(state, X, y)
+    except cp.SolverError:
+        peer, note = None, f"{note}; CVXPY with Clarabel raised SolverError"
+    return _result(runs, peer, X, 30, note)
 
 
 def _portfolio(X, y):
