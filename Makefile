@@ -42,8 +42,14 @@ fuzz: $(VENV)/.installed
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-bench-learners: $(VENV)/.bench
-	$(BIN)/python benchmarks/learners.py $(ARGS)
+bench-learners: $(VENV)/.bench .venv-fasterrisk/.installed
+	FASTERRISK_PYTHON=.venv-fasterrisk/bin/python $(BIN)/python benchmarks/learners.py $(ARGS)
+
+# FasterRisk needs NumPy 1, and so Python 3.11 or 3.12.
+.venv-fasterrisk/.installed:
+	$(PYTHON) -m venv .venv-fasterrisk
+	.venv-fasterrisk/bin/python -m pip install -q fasterrisk==0.1.10 "numpy<2"
+	touch $@
 
 bench-dask: $(VENV)/.bench
 	$(BIN)/python benchmarks/cluster.py $(ARGS)

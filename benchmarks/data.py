@@ -148,3 +148,9 @@ def satellite():
     """6,435 x 36, standardised, in 6 classes."""
     table = pd.read_csv(_shared("multiclass/satellite.csv.gz"))
     return scale(_dense(table.drop(columns="classes"))), table["classes"].to_numpy(str)
+
+
+def risk_scores(name):
+    """X, labels of -1 and +1, and the file's path."""
+    table = pd.read_csv(path := _shared(f"risk_scores/{name}.csv.gz"))
+    return _dense(table.iloc[:, 1:]), _signs(table.iloc[:, 0] > 0), path

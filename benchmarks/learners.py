@@ -6,6 +6,7 @@ import warnings
 from contextlib import closing
 from pathlib import Path
 
+import cards
 from report import figure_text, machine, markdown, ratio_text, rewrite
 from timing import QUICK, Child, once, peak_bytes, timed
 
@@ -41,13 +42,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run the rows whose title contains any of these, in any case")
     words, lines = parser.parse_args().words, []
+
+    def is_wanted(title):
+        return any(word.lower() in title.lower() for word in words or [""])
+
     for position, (title, usual, *_) in enumerate(learners()):
-        for n_rows in (usual, 10 * usual) if any(word.lower() in title.lower() for word in words or [""]) else ():
+        for n_rows in (usual, 10 * usual) if is_wanted(title) else ():
             with closing(Child(position)) as child:
                 lines.append([title, f"{n_rows:,}", *child.run(_measure, n_rows)[1]])
             print(*lines[-1], sep=" | ", flush=True)
+    of_cards = []
+    for line in cards.lines(is_wanted):
+        of_cards.append(line)
+        print(*line, sep=" | ", flush=True)
     if not words:
-        rewrite(HERE.parent / "docs" / "performance.md", "learners", f"{markdown(HEADINGS, lines)}\n\n{machine()}")
+        tables = markdown(HEADINGS, lines), markdown(cards.HEADINGS, of_cards), machine()
+        rewrite(HERE.parent / "docs" / "performance.md", "learners", "\n\n".join(tables))
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from .models.neighbors.local import LocalClassifier
 from .models.network.classifier import NeuralNetwork
 from .models.perceptron import Perceptron
 from .models.regression import LinearRegression
+from .models.risk_score import RiskScore
 from .models.separator import LinearSeparator
 from .models.svm import HardMarginSVM, SoftMarginSVM
 from .program.builder import Program
@@ -51,6 +52,7 @@ __all__ = [
     "Program",
     "ProgramClassifier",
     "ProgramRegressor",
+    "RiskScore",
     "RuleClassifier",
     "SoftMarginSVM",
     "Solution",

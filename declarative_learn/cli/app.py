@@ -67,7 +67,9 @@ def fit(
     as_json: o.Json = False,
     model: Annotated[
         Model | None,
-        o.stating("Default: logistic, or with --loss regression. Only soft-svm and logistic let classes overlap."),
+        o.stating(
+            "Default: logistic, or with --loss regression. Separator, hard-svm and perceptron let no classes overlap."
+        ),
     ] = None,
     loss: Annotated[
         str | None,
@@ -83,6 +85,8 @@ def fit(
     kernel: Annotated[Kernel, o.stating("For a curved boundary.")] = Kernel.LINEAR,
     gamma: Annotated[float | None, o.stating("The kernel's scale. Default: from the data's variance.")] = None,
     degree: Annotated[int | None, o.stating("Of the poly kernel. Default: 3.")] = None,
+    max_features: Annotated[int | None, o.stating("Of a risk score: the most columns. Default: 5.")] = None,
+    max_points: Annotated[int | None, o.stating("Of a risk score: the most points for one. Default: 5.")] = None,
     nonnegative: Annotated[list[str] | None, o.stating("A column whose weight is >= 0. May be repeated.")] = None,
     nonpositive: Annotated[list[str] | None, o.stating("A column whose weight is <= 0. May be repeated.")] = None,
     constraints: Annotated[
@@ -118,8 +122,9 @@ def fit(
         if curved and (nonnegative or nonpositive):
             raise ValueError("Under a kernel no column has a weight. Leave out --kernel, or the signs.")
         of_kernel = {"kernel": curved, "gamma": gamma, "degree": degree}
+        of_card = {"max_features": max_features, "max_points": max_points}
         estimator = formulation.estimator(
-            model, loss=loss, offset=offset, C=c, **of_kernel, solver=solver, time_limit=time_limit
+            model, loss=loss, offset=offset, C=c, **of_kernel, **of_card, solver=solver, time_limit=time_limit
         )
         on_dask = data.is_dir() or scheduler is not None
         wanted = formulation.target_for(estimator, target, positive_class, all_classes, on_dask)

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..common.errors import InfeasibleError, SolverError, UnboundedError
 from ..data.encoding import TableEncoding
 from ..diagnose import explain
+from ..models.risk_score import RiskScore
 from ..program.builder import Program
 from ..statement.solution import Solution, Status
 from . import evidence
@@ -101,6 +102,7 @@ class Fit:
             **{name: getattr(s, name) for name in ("solver", "objective", "gap", "violation", "time")},
             **{f"training_{name}": value for name, value in figures.items()},
             "weights": evidence.by_name(examples, s.w) if is_fitted and s.w is not None else None,
+            **({"points": evidence.by_name(examples, self.model.points_)} if isinstance(self.model, RiskScore) else {}),
             "intercept": evidence.by_class(examples, s.b) if is_fitted else None,
             "constraints": s.constraint_table().to_dict("index") if is_fitted else None,
             "conflict": s.conflict and evidence.conflict_facts(examples, s.conflict),
@@ -129,6 +131,8 @@ class Fit:
             table.to_string(float_format="{:.6g}".format, na_rep="-") if self.model.constraints else "",
             "Under a kernel, no column has a weight."
             if s.w is None
+            else str(self.model)
+            if isinstance(self.model, RiskScore)
             else evidence.weights_text(self.examples, s.w, s.b),
         ]
 

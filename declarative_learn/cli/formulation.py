@@ -11,6 +11,7 @@ from ..losses.base import OF_TARGETS, RowLoss
 from ..models.logistic import LogisticRegression
 from ..models.perceptron import Perceptron
 from ..models.regression import LinearRegression
+from ..models.risk_score import RiskScore
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
 from .measures import loss_of
@@ -24,6 +25,7 @@ class Model(StrEnum):
     LOGISTIC = "logistic"
     PERCEPTRON = "perceptron"
     REGRESSION = "regression"
+    RISK_SCORE = "risk-score"
 
 
 class Kernel(StrEnum):
@@ -33,7 +35,7 @@ class Kernel(StrEnum):
     SIGMOID = "sigmoid"
 
 
-_KINDS = LinearSeparator, HardMarginSVM, SoftMarginSVM, LogisticRegression, Perceptron, LinearRegression
+_KINDS = LinearSeparator, HardMarginSVM, SoftMarginSVM, LogisticRegression, Perceptron, LinearRegression, RiskScore
 ESTIMATORS = dict(zip(Model, _KINDS, strict=True))
 _WITH_PARAMETER = {kind.name: kind for kind in (getattr(losses, name) for name in losses.__all__)}
 LOSSES = [name.replace("_", "-") for name in [*OF_TARGETS, *_WITH_PARAMETER]]
@@ -45,7 +47,8 @@ def estimator(model: Model | None, **options: Any) -> Any:
     model = model or (Model.REGRESSION if "loss" in given else Model.LOGISTIC)
     for name in given:
         if model not in (takers := [each for each, kind in ESTIMATORS.items() if name in kind().get_params()]):
-            raise ValueError(f"--model {model} takes no --{name}. Those that do: {', '.join(takers)}.")
+            option = name.replace("_", "-")
+            raise ValueError(f"--model {model} takes no --{option}. Those that do: {', '.join(takers)}.")
     for name, kernels in {"gamma": ("poly", "rbf", "sigmoid"), "degree": ("poly",)}.items():
         if name in given and given.get("kernel") not in kernels:
             raise ValueError(f"--{name} needs --kernel {' or '.join(kernels)}.")
@@ -81,7 +84,9 @@ def target_for(model: Any, column: str | None, positive_class: str | None, all_c
     if all_classes and positive_class is not None:
         raise ValueError("--positive-class makes two classes, and --all-classes keeps them all. Give only one.")
     two_only = None
-    if not model._takes_many_classes():
+    if isinstance(model, RiskScore):
+        two_only = "A risk score takes only two."
+    elif not model._takes_many_classes():
         two_only = "A kernel takes only two: for more, leave out --kernel."
     elif on_dask:
         two_only = "Dask takes only two: for more, give one file and no --scheduler."

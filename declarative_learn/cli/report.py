@@ -11,6 +11,7 @@ import pandas as pd
 from .. import plot
 from ..common import markup
 from ..data.encoding import libsvm_indices
+from ..models.risk_score import RiskScore
 from ..plot.canvas import AS_TEXT, BLUE, GREY, label
 from ..program.builder import Program
 from ..statement.solution import Solution, Status
@@ -42,10 +43,18 @@ def fit_report(source: str, model: Any, X: Any, y: Any, row_data: Any = None) ->
         section(f"Program ({program.kind})", verbatim(program)),
         section("Checked result", scrolling(markup.facts(solution._facts())), _traces([solution])),
         kind.picture(model, X, y),
+        _card(model, X, y),
         section("Weights", *weights),
         section("Constraints", _constraints(solution) or paragraph("You set none.")),
         performance(kind, model, X, y, row_data),
     )
+
+
+def _card(model: Any, X: Any, y: Any) -> str:
+    if not isinstance(model, RiskScore):
+        return ""
+    caption = "The risk at each total, and the share observed among the training rows."
+    return section("Card", verbatim(model), figure(caption, partial(plot.risk, model, X, y), 3.4))
 
 
 def compare_report(

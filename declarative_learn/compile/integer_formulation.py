@@ -12,7 +12,7 @@ import numpy as np
 from ..common.types import Array, Constraint, Expression
 from ..losses.base import OF_LABELS
 from ..statement.statement import Statement
-from ..statement.terms import LossSum, Nonzeros, RowValues, WholeWeights
+from ..statement.terms import LossSum, Nonzeros, RowValues, Used, WholeWeights
 from .integer_scope import Scope, error_counts, has, refusal
 
 
@@ -29,7 +29,7 @@ class Formulation:
         if error := refusal(statement):
             raise error
         self.statement, self.scope, data = statement, Scope(statement), statement.data
-        self.selects, self.is_whole = has(statement, Nonzeros), has(statement, WholeWeights)
+        self.selects, self.is_whole = has(statement, Nonzeros) or has(statement, Used), has(statement, WholeWeights)
         self.rows = self._counted = self._group = np.zeros(0, int)
         if atoms := error_counts(statement):
             self._counted = np.flatnonzero(np.sum([atom.terms(data)[0].weights for atom in atoms], axis=0))
@@ -61,9 +61,13 @@ class Formulation:
     def _unused(self, used: Array) -> list[Constraint]:
         return [] if used.all() else [self.statement.w[np.flatnonzero(~used)] == 0]
 
+    def _permitted(self, used: Any) -> list[Constraint]:
+        return [each >= used for each in {v.id: v for v in self.statement.parts(Used)}.values()]
+
     def with_binaries(self, coarse: bool = False) -> Statement:
         w, scope, links = self.statement.w, self.scope, self._box()
         if self.selects:
+            links += self._permitted(self.used)
             links += [w >= cp.multiply(scope.low, self.used), w <= cp.multiply(scope.high, self.used)]
         if self.rows.size:
             least, largest = (each[self.rows] for each in scope.margins(coarse))
@@ -92,7 +96,7 @@ class Formulation:
 
     def fixed(self, wrong: Array, used: Array, points: Array) -> Statement:
         """Convex, and free of any big-M: every choice is made."""
-        holds = self._unused(used)
+        holds = self._unused(used) + self._permitted(1.0 * used)
         if (right := self.rows[~wrong]).size:
             # Half, since the solver that made the choices may have used its tolerance.
             least = self.scope.margins()[0][right] / (1 if self.scope.unit_margin else 2)

@@ -11,11 +11,14 @@ import scipy.sparse as sp
 
 from ..common.errors import UnsupportedError, listing
 from ..common.types import Array, Expression
+from ..numerics.conic import Feature
 from ..statement.statement import Statement
-from ..statement.terms import LossSum, Nonzeros, RowValues, WholeWeights, find, substitute
+from ..statement.terms import LossSum, Nonzeros, RowValues, ScaledPoints, Used, WholeWeights, find, substitute
+from .features import features
 from .lower import lower, score_scale
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 50_000, 1_000, 2_000_000
+_MILP_ROWS = 1_000  # up to here a MILP solver is the quicker
 REACH = 100.0  # of score, for each spread of a column
 RESOLUTION = 1e-5  # solvers let a binary be 1e-6 off, which must not buy a row its margin
 
@@ -36,7 +39,32 @@ def needs_unit_margin(statement: Statement) -> bool:
     return any(variable is statement.w for variable in rest.variables())
 
 
+def is_for_search(statement: Statement) -> bool:
+    """Whether "auto" takes it to branch and bound. A count of errors, or a small linear program, goes as a MILP."""
+    if error_counts(statement) or not statement.is_convex or any(_is_own_integer(v) for v in statement.own_variables()):
+        return False
+    is_small = statement.data.n_rows <= _MILP_ROWS and not has(statement, ScaledPoints)
+    return not is_small or bool(features(statement) - {Feature.INTEGER})
+
+
+def _is_own_integer(variable: Any) -> bool:
+    return not isinstance(variable, Used | WholeWeights) and bool(
+        variable.attributes["boolean"] or variable.attributes["integer"]
+    )
+
+
+def search_refusal(statement: Statement) -> UnsupportedError | None:
+    return _refusal(statement, 1_000_000, 20_000_000)
+
+
 def refusal(statement: Statement) -> UnsupportedError | None:
+    """Of the program with binary variables and a big-M."""
+    if has(statement, ScaledPoints):
+        return UnsupportedError('A fitted scale times whole points is no MILP, and has no export. Use solver="auto".')
+    return _refusal(statement, MAX_ROWS, MAX_CELLS)
+
+
+def _refusal(statement: Statement, most_rows: int, most_cells: int) -> UnsupportedError | None:
     data = statement.data
     data.require_every_row("An integer program", "Fit it on a sample of the rows.")
     if data.offset is not None and error_counts(statement):
@@ -48,17 +76,17 @@ def refusal(statement: Statement) -> UnsupportedError | None:
             f"The rate constraint {name!r} is met by reweighting a convex program, and this is an integer one. "
             "Cap the errors on some rows instead, as in p.loss('zero_one', rows=p.y > 0) <= 5."
         )
-    if data.n_rows > MAX_ROWS or data.n_features > MAX_COLUMNS or data.n_rows * data.n_features > MAX_CELLS:
+    if data.n_rows > most_rows or data.n_features > MAX_COLUMNS or data.n_rows * data.n_features > most_cells:
         return UnsupportedError(
             f"X has {data.n_rows:,} rows and {data.n_features:,} columns, and the limit for an integer program is "
-            f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Take a sample, or use the hinge "
+            f"{most_rows:,} rows, {MAX_COLUMNS:,} columns and {most_cells:,} cells. Take a sample, or use the hinge "
             "loss with l1_ratio=1, which is convex and also keeps few features."
         )
     return None
 
 
 def _stated_limits(statement: Statement) -> tuple[Array, Array]:
-    on_weights = [c for c in statement.constraints if not list(find(c, LossSum | RowValues | Nonzeros))]
+    on_weights = [c for c in statement.constraints if not list(find(c, LossSum | RowValues | Nonzeros | Used))]
     return lower(replace(statement, objective=None, blocks={"": tuple(on_weights)})).weight_limits()
 
 
@@ -136,5 +164,8 @@ class Scope:
 
 
 def printed_assumptions(statement: Statement) -> list[str]:
-    is_searched = statement.is_integer and not statement.data.access.is_limited and not refusal(statement)
-    return Scope(statement).assumptions() if is_searched else []
+    if has(statement, ScaledPoints):
+        return ["each w·xᵢ is multiplied by one fitted scale >= 0"]
+    has_big_m = statement.is_integer and not statement.data.access.is_limited and not refusal(statement)
+    is_set = all(each.value is not None for each in statement.parts(cp.Parameter))
+    return Scope(statement).assumptions() if has_big_m and is_set and not is_for_search(statement) else []

@@ -7,7 +7,7 @@ from numbers import Integral
 
 from ..common.types import Constraint
 from ..program.builder import Program
-from ..statement.terms import Nonzeros, WholeWeights
+from ..statement.terms import Nonzeros, ScaledPoints, WholeWeights
 
 _LARGEST = 1_000_000
 
@@ -59,3 +59,12 @@ class IntegerWeights:
     def __call__(self, p: Program) -> list[Constraint]:
         p._data.require_two_classes("IntegerWeights")
         return [p.w == WholeWeights(p.w.size, name="points", integer=True), p.w >= self.low, p.w <= self.high]
+
+
+def card_limits(max_features: int, max_points: int, p: Program) -> list[Constraint]:
+    """A `RiskScore`'s: w is whole points, which the scores take times a fitted scale."""
+    _require_whole("max_features", max_features, 0)
+    _require_whole("max_points", max_points, 1)
+    p._data.require_two_classes("a RiskScore")
+    points = ScaledPoints(p.w.size, name="points", integer=True)
+    return [p.w == points, p.w >= -max_points, p.w <= max_points, Nonzeros(p.w) <= max_features]

@@ -23,6 +23,7 @@ class Curve(ABC):
     # stands in its first place. Its curvature is a q for each and one more, with Hessian diag(q) - q q' / Σq.
     width = 1
     level, low, high, bend = 0.0, -np.inf, np.inf, 0.0
+    curvature_rate = np.inf  # the most by which the logarithm of its curvature changes, for each unit of m
     band = np.inf  # half the width of its parabola. Where that is small, as Huber's may be, it is all but a kink
 
     @abstractmethod
@@ -53,7 +54,7 @@ class Curve(ABC):
 class _Rescaled(Curve):
     def __init__(self, curve: Curve, unit: float, height: float) -> None:
         self._curve, self._unit, self._height = curve, unit, height
-        self.is_smooth, self.convex = curve.is_smooth, curve.convex
+        self.is_smooth, self.convex, self.curvature_rate = curve.is_smooth, curve.convex, curve.curvature_rate * unit
 
     def value(self, m: Array, target: Any = None) -> Array:
         return self._curve.value(m * self._unit, target) / self._height

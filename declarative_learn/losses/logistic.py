@@ -12,7 +12,7 @@ from .curve import Curve, JointCurve
 
 class _Softplus(Curve):
     has_dual_form = is_entropy = True
-    low, high = 0.0, 1.0
+    low, high, curvature_rate = 0.0, 1.0, 1.0
 
     def value(self, m: Array, target: Any = None) -> Array:
         values = np.copysign(m, -1.0)

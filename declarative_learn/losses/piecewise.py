@@ -28,6 +28,7 @@ class Piecewise(Curve):
         vars(self).update(
             is_smooth=bool(self.bend), is_kinked=not self.bend, is_quadratic=self.low == -self.high == -np.inf
         )
+        vars(self)["curvature_rate"] = 0.0 if self.is_quadratic else np.inf
 
     def value(self, m: Array, target: Any = None) -> Array:
         short = self.level - m

@@ -32,6 +32,7 @@ class _Deviance(Curve):
     """Its slope is exp(up * s) - target * exp((up - 1) * s), where up = 2 - power."""
 
     up: float
+    curvature_rate = 1.0
 
     def value(self, m: Array, target: Any = None) -> Array:
         return self._value(m, target, None)

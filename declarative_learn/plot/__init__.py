@@ -1,6 +1,7 @@
 """Pictures of models and programs. Each takes `ax=None` and returns a matplotlib Axes. They need the `plot` extra."""
 
 from .boundary import decision_boundary
+from .card import risk
 from .coefficients import regularization_path, weights
 from .curves import losses, traces
 from .hulls import conflict
@@ -14,6 +15,7 @@ __all__ = [
     "fitted",
     "losses",
     "regularization_path",
+    "risk",
     "traces",
     "weights",
 ]

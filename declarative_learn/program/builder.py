@@ -32,7 +32,7 @@ from ..solvers.base import Settings, Solver
 from ..statement.rates import RateLimit
 from ..statement.solution import Solution
 from ..statement.statement import Statement, Unknown, checked_constraint, checked_objective, describe
-from ..statement.terms import LossSum, RowValues
+from ..statement.terms import LossSum, RowValues, Used
 from .convex import solve_convex
 from .integer_search import DEFAULT_SECONDS, solve_integer
 from .rate_search import search_rates
@@ -73,6 +73,7 @@ class Program:
 
     _descriptions: Mapping[str, str] = {}  # by block; shared and empty at first, so it is replaced and never changed
 
+    _used: Used | None = None
     _by_margin: Dataset | None = None  # with three or more classes, the data that the statement is over
 
     def __init__(
@@ -175,6 +176,12 @@ class Program:
         if self._by_margin is not None:
             return self.w[self._positions(name), labels.index(of_class)]
         return self.weight(name) if labels.index(of_class) else -self.weight(name)
+
+    def used(self, name: Hashable | Sequence[Hashable] | None = None) -> Expression:
+        """0/1 permissions for a column, a list of them, or all. A 0 forces the weight to 0; a 1 forces nothing."""
+        self._data.require_two_classes("p.used")
+        self._used = Used(self.w.size, name="used", boolean=True) if self._used is None else self._used
+        return self._used if name is None else self._used[self._positions(name)]
 
     def _positions(self, name: Any) -> int | list[int]:
         is_label = isinstance(name, str) or (isinstance(name, tuple) and name in self._data.names)

@@ -96,7 +96,7 @@ class Candidates:
         """As many columns as the limit on features allows. Those whose weight cannot be 0 come first."""
         caps = [c.args[1].value for c in self._statement.constraints if isinstance(c.args[0], Nonzeros)]
         strength = np.where((self._scope.low > 0) | (self._scope.high < 0), np.inf, np.abs(w) * self._scope.spreads)
-        return np.isin(np.arange(len(w)), np.argsort(-strength, kind="stable")[: int(min(caps))])
+        return np.isin(np.arange(len(w)), np.argsort(-strength, kind="stable")[: int(min(caps, default=len(w)))])
 
     def _roundings(self, w: Array) -> Iterator[Array]:
         """The fit, the fit stretched over the range of points (a count of errors is blind to that), and no points."""

@@ -1,4 +1,4 @@
-"""Branch and bound, and the verdict. Of the solver's answer, only its choices and its bound are used."""
+"""An integer program by a MILP solver, and the verdict. Only the solver's choices and its bound are used."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..common.errors import UnsupportedError
+from ..common.process import own_threads
 from ..compile.candidate import NO_ANSWER, Candidate, Outcome
 from ..compile.features import term_needing
 from ..compile.integer_formulation import Formulation
+from ..compile.integer_scope import is_for_search
 from ..compile.lower import Forms
 from ..diagnose import explain
 from ..diagnose.conflict import find_conflict, minimal
@@ -22,6 +24,7 @@ from ..verify.point import read_point
 from ..verify.verdict import unproven, verdict
 from .convex import solve_convex
 from .integer_candidates import Candidates
+from .search.tree import solve_by_search
 
 DEFAULT_SECONDS = 30.0
 _STAY_LINEAR = (
@@ -76,6 +79,9 @@ def _search(form: Formulation, forms: Forms, backend: Solver, found: Candidates,
 
 
 def solve_integer(statement: Statement, named: Solver | None, settings: Settings) -> Solution:
+    if named is None and is_for_search(statement):
+        with own_threads():
+            return solve_by_search(statement, settings)
     form = Formulation(statement)
     backend, label = _backend(Forms(form.with_binaries()), named)
     settings.report(f"solver: {label}")

@@ -24,7 +24,7 @@ from ..data.design import Design
 from ..data.passes import over_rows, per_row
 from ..numerics.exact import exact_product
 from .rates import RateLimit
-from .terms import LossSum, Nonzeros, RowTerm, RowValues, WholeWeights, find, substitute
+from .terms import LossSum, Nonzeros, RowTerm, RowValues, Used, WholeWeights, find, substitute
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ class Statement:
     @property
     def is_integer(self) -> bool:
         """The user's own integer variables do not count: they go to the solver as stated."""
-        return any(atom.loss._counts_errors for atom in self.losses) or bool(list(self.parts(Nonzeros | WholeWeights)))
+        return any(atom.loss._counts_errors for atom in self.losses) or bool(
+            list(self.parts(Nonzeros | WholeWeights | Used))
+        )
 
     def parameter_values(self) -> dict[int, Array]:
         """A copy of each `cp.Parameter`'s value, by id. Raises if one has none."""

@@ -284,6 +284,14 @@ class WholeWeights(Variable):
     """The integers that w is set equal to."""
 
 
+class ScaledPoints(WholeWeights):
+    """The same, where the scores take w times a fitted scale that is not negative."""
+
+
+class Used(Variable):
+    """For each column, 0 or 1. A 0 forces its weight to 0."""
+
+
 def _first_outside(design: Design, term: RowTerm, loss: Any) -> list[tuple[float, float]]:
     assert term.target is not None
     rows = np.flatnonzero(~loss._target_domain[0](term.target))

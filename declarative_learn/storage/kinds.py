@@ -21,6 +21,7 @@ from ..models.neighbors.local import LocalClassifier
 from ..models.network.classifier import NeuralNetwork
 from ..models.perceptron import Perceptron
 from ..models.regression import LinearRegression
+from ..models.risk_score import RiskScore
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
 from ..statement.solution import Conflict, Solution, Standing
@@ -46,6 +47,7 @@ ESTIMATORS = _named(
     Perceptron,
     ProgramClassifier,
     ProgramRegressor,
+    RiskScore,
     RuleClassifier,
     SoftMarginSVM,
     StructuralRiskMinimizer,

@@ -1,0 +1,66 @@
+"""What a risk score keeps of its fit, and how it reads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...common.caller import warn_caller
+from ...data.encoding import libsvm_indices
+from ...data.passes import times
+from ...diagnose.explain import named
+from ...program.builder import Program
+from ...program.search.tree import NOT_ATTAINED
+from ...statement.solution import Solution
+from ...statement.statement import one_line
+from ...statement.terms import LossSum, RowValues, Used, WholeWeights, find
+
+_MOST_TOTALS = 61
+
+
+def require_on_points(p: Program) -> None:
+    """The scores and the intercept depend on the scale, so a constraint on them would not be convex."""
+    statement = p._statement()
+
+    def is_other(constraint: Any) -> bool:
+        others = [v for v in constraint.variables() if v is not statement.w and not isinstance(v, Used | WholeWeights)]
+        return bool(others or list(find(constraint, RowValues | LossSum)))
+
+    if names := [*statement.rates, *(name for name, block in statement.blocks.items() if any(map(is_other, block)))]:
+        raise ValueError(
+            f"A card's constraints may use only p.w, p.weight and p.used, and {named(statement.descriptions, names)} "
+            "uses more. For scores, rates or the intercept, use LogisticRegression with MaxFeatures and IntegerWeights."
+        )
+
+
+def card_attributes(p: Program, solution: Solution) -> dict[str, Any]:
+    assert solution._point is not None and solution.w is not None
+    points = solution._point.w
+    scale = float(solution.w @ points / (points @ points or 1.0))
+    if NOT_ATTAINED in solution.message:
+        warn_caller(
+            "The card separates some of the training rows, so its risks there are 0 or 1, which new rows may not bear "
+            "out. Its order of the rows is sound. Use fewer columns or more rows, or calibrate it on other rows."
+        )
+    totals = np.unique(times(p.X, points)[p.sample_weight > 0].round(9)) + 0.0
+    if len(totals) > _MOST_TOTALS:
+        low, high = np.clip((np.array([-6.0, 6.0]) - solution.b) / (scale or 1e-300), totals[0], totals[-1])
+        digits = 1 - int(np.floor(np.log10(high - low or 1.0)))
+        totals = np.unique(np.linspace(low, high, 21).round(max(digits, 0))) + 0.0
+    return {"points_": points.astype(int), "scale_": scale, "_totals": totals}
+
+
+def card_text(model: Any, risks: pd.Series) -> str:
+    names = model._columns or [f"column {j}" for j in libsvm_indices(model) or range(model.n_features_in_)]
+    order = sorted(np.flatnonzero(model.points_), key=lambda j: -model.points_[j])
+    questions = [(one_line(names[j]), f"{model.points_[j]:+d}") for j in order]
+    of_totals = [(f"{total:g}", f"{risk:.1%}") for total, risk in risks.items()]
+    label = f"Risk of {one_line(model.classes_[1])}"
+    return "\n\n".join(map(_aligned, [[("Column", "Points"), *questions], [("Total", label), *of_totals]]))
+
+
+def _aligned(rows: list[tuple[str, str]]) -> str:
+    left, right = (max(len(row[k]) for row in rows) for k in (0, 1))
+    return "\n".join(f"{first:<{left}}  {second:>{right}}" for first, second in rows)
