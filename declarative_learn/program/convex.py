@@ -132,7 +132,10 @@ class _Solve:
             if self._settings.expired or (method.is_last_word and latest.candidate.outcome is Outcome.SOLVED):
                 break
         solution = self.judged(min(tried, key=self._shortcoming))
-        if self._settings.expired or not self._statement.is_convex or self._statement.data.kernel or self._way_back:
+        is_out_of_steps = self._statement.objective is None and solution._stopped_short  # as a perceptron often is
+        if self._settings.expired or is_out_of_steps:
+            return solution
+        if not self._statement.is_convex or self._statement.data.kernel or self._way_back:
             return solution
         return with_culprits(solution, self._statement.data.given)
 

@@ -37,13 +37,6 @@ _SCIP_TAKES = {Feature.INTEGER, Feature.QUADRATIC, Feature.SECOND_ORDER}
 def _why_none_takes(forms: Forms) -> str:
     if not forms.statement.is_convex:
         return f"A loss is not convex, which no installed solver combines with integer variables. {_STAY_LINEAR}"
-    if forms.statement.data.some_targets is not None:
-        needs = "quadratic integer programs, such as SCIP (pyscipopt)"
-        return (
-            "This regression with MaxFeatures or IntegerWeights needs a solver for "
-            f"{needs if forms.features <= _SCIP_TAKES else 'integer programs with cones, such as MOSEK'}, and small "
-            "data. A cap on p.penalty(1) is convex, and also keeps few features."
-        )
     beyond = forms.features - _SCIP_TAKES
     curved = next(feature for feature in Feature if feature in (beyond or forms.features))
     need = "is quadratic" if curved is Feature.QUADRATIC else f"needs {curved.value}"
@@ -56,6 +49,11 @@ def _why_none_takes(forms: Forms) -> str:
 
 def _backend(forms: Forms, named: Solver | None) -> tuple[Solver, str]:
     chosen = registry.integer_solver(forms)
+    if named is not None and named.refusal(forms) and is_for_search(forms.statement):
+        cause = (
+            f'{named.name} cannot solve this integer program. Use solver="auto", which searches by branch and bound.'
+        )
+        raise UnsupportedError(cause) if chosen.refusal(forms) else registry.unsupported(forms, cause)
     if chosen.refusal(forms) and (named is None or named.refusal(forms)):
         raise UnsupportedError(_why_none_takes(forms))
     if named is None:

@@ -86,8 +86,8 @@ def test_the_program_prints_and_exports():
 
 def test_refusals():
     X, y, _ = measured(20, 2)
-    with pytest.raises(UnsupportedError, match="quadratic integer"):
-        LinearRegression(constraints=MaxFeatures(1)).fit(X, y)
+    with pytest.raises(UnsupportedError, match='Use solver="auto"'):
+        LinearRegression(constraints=MaxFeatures(1), solver="highs").fit(X, y)
     with pytest.raises(UnsupportedError, match="5,000"):
         LinearRegression().fit(sp.eye_array(20, 5001), y)
     with pytest.raises(ValueError, match="a number for each row"):

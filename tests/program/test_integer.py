@@ -153,8 +153,12 @@ def test_a_conflict_is_named():
     ("model", "data", "words"),
     [
         (dl.LinearClassifier("zero_one"), IRIS, "l1_ratio=1"),
-        (dl.SoftMarginSVM(constraints=MaxFeatures(2)), IRIS, "l1_ratio=1"),
-        (dl.LogisticRegression(C=np.inf, constraints=IntegerWeights(0, 2)), IRIS, "'logistic'"),
+        (dl.SoftMarginSVM(constraints=MaxFeatures(2), solver="highs"), IRIS, 'solver="auto"'),
+        (
+            dl.LogisticRegression(C=np.inf, constraints=lambda p: p.w[0] == cp.Variable(integer=True)),
+            IRIS,
+            "'logistic'",
+        ),
         (fewest_errors(solver="clarabel"), IRIS, "highs, scipy, pulp"),
         (fewest_errors(constraints=MinRecall(0.9)), IRIS, "Cap the errors"),
         (fewest_errors(), noisy(50_001, 1, 0), "50,000 rows"),

@@ -9,7 +9,7 @@ from pytest import approx
 from support import noisy, optimum
 
 import declarative_learn as dl
-from declarative_learn.constraints import IntegerWeights, MaxFeatures
+from declarative_learn.constraints import MaxFeatures
 
 pytestmark = pytest.mark.skipif(
     not {"SCIP", "GLPK_MI", "ECOS_BB"} <= set(cp.installed_solvers()), reason="needs pyscipopt, cvxopt and ecos"
@@ -20,7 +20,7 @@ PAIRS = [list(pair) for pair in combinations(range(4), 2)]
 
 @pytest.mark.parametrize(
     ("solver", "l1_ratio", "ran"),
-    [("auto", 0, "scip"), ("auto", 1, "highs"), ("scip", 1, "scip"), ("glpk_mi", 1, "glpk")],
+    [("scip", 0, "scip"), ("auto", 1, "highs"), ("scip", 1, "scip"), ("glpk_mi", 1, "glpk")],
 )
 def test_the_best_two_columns_are_proved(solver, l1_ratio, ran):
     s = dl.SoftMarginSVM(l1_ratio=l1_ratio, constraints=MaxFeatures(2), solver=solver).fit(X, y).solution_
@@ -32,7 +32,7 @@ def test_the_best_two_columns_are_proved(solver, l1_ratio, ran):
 @pytest.mark.parametrize("scale", [1, 1000])
 def test_least_squares_on_the_best_two_columns(scale):
     target = scale * (X @ [1, 0.5, -2, 0.2] + 0.3 * y)
-    s = dl.LinearRegression(constraints=MaxFeatures(2)).fit(X, target).solution_
+    s = dl.LinearRegression(constraints=MaxFeatures(2), solver="scip").fit(X, target).solution_
     best = min(np.linalg.lstsq(np.column_stack([X[:, pair], np.ones(40)]), target)[1][0] for pair in PAIRS)
     assert (s.status, s.objective) == ("optimal", approx(best))
 
@@ -55,7 +55,7 @@ def test_a_long_search_stops_at_the_time_limit(solver, l1_ratio):
 
 def test_ecos_bb_is_neither_chosen_nor_advised():
     with pytest.raises(dl.UnsupportedError) as caught:
-        dl.LogisticRegression(constraints=IntegerWeights(-3, 3)).fit(X, y)
+        dl.LogisticRegression(constraints=lambda p: p.w[0] == cp.Variable(integer=True)).fit(X, y)
     assert "SCIP" not in str(caught.value) and "ecos" not in str(caught.value)
     with pytest.raises(dl.UnsupportedError, match="can take it: scip.$"):
         dl.SoftMarginSVM(constraints=MaxFeatures(2), solver="highs").fit(X, y)

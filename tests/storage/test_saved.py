@@ -46,6 +46,7 @@ CASES = {
     "circle": (dl.CircleClassifier(), X, INSIDE),
     "ellipse": (dl.EllipseClassifier(C=100), X, INSIDE),
     "scorecard": (dl.LinearClassifier("zero_one", np.inf, constraints=[MaxFeatures(1), IntegerWeights(-3, 3)]), X, Y),
+    "risk-score": (dl.RiskScore(2, constraints=Sign("<b>")), X, INSIDE),
     "regression": (dl.LinearRegression(constraints=Sign("<b>")), X, POINTS[:, 0] ** 2),
     "quantile": (dl.LinearRegression(dl.losses.Quantile(0.9), 10), X, POINTS[:, 0] ** 2),
     "poisson": (dl.LinearRegression("poisson", offset="<b>"), X, np.arange(24) % 4),
