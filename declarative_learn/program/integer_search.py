@@ -47,14 +47,11 @@ def _why_none_takes(forms: Forms) -> str:
     )
 
 
-def _backend(forms: Forms, named: Solver | None) -> tuple[Solver, str]:
+def _backend(forms: Forms, named: Solver | None, auto_searches: bool) -> tuple[Solver, str]:
     chosen = registry.integer_solver(forms)
-    if named is not None and named.refusal(forms) and is_for_search(forms.statement):
-        cause = (
-            f'{named.name} cannot solve this integer program. Use solver="auto", which searches by branch and bound.'
-        )
-        raise UnsupportedError(cause) if chosen.refusal(forms) else registry.unsupported(forms, cause)
     if chosen.refusal(forms) and (named is None or named.refusal(forms)):
+        if named is not None and auto_searches:
+            raise UnsupportedError(f'{named.name} cannot take this integer program. Use solver="auto", which can.')
         raise UnsupportedError(_why_none_takes(forms))
     if named is None:
         return chosen, f"{chosen.name} (auto: the program has integer variables)"
@@ -77,11 +74,12 @@ def _search(form: Formulation, forms: Forms, backend: Solver, found: Candidates,
 
 
 def solve_integer(statement: Statement, named: Solver | None, settings: Settings) -> Solution:
-    if named is None and is_for_search(statement):
+    auto_searches = is_for_search(statement)
+    if named is None and auto_searches:
         with own_threads():
             return solve_by_search(statement, settings)
     form = Formulation(statement)
-    backend, label = _backend(Forms(form.with_binaries()), named)
+    backend, label = _backend(Forms(form.with_binaries()), named, auto_searches)
     settings.report(f"solver: {label}")
     found = Candidates(form, settings)
     found.start()
