@@ -26,7 +26,7 @@ from .examples import Examples
 from .formulation import ESTIMATORS, Model
 
 FORMULATIONS = {
-    str(model): kind for model, kind in ESTIMATORS.items() if model not in (Model.PERCEPTRON, Model.REGRESSION)
+    str(model): ESTIMATORS[model] for model in (Model.SEPARATOR, Model.HARD_SVM, Model.SOFT_SVM, Model.LOGISTIC)
 }
 _FIGURES = {"objective": ".8g", "gap": ".0e", "accuracy": ".3f", "time": ".3f"}
 

@@ -60,7 +60,7 @@ def search_refusal(statement: Statement) -> UnsupportedError | None:
 def refusal(statement: Statement) -> UnsupportedError | None:
     """Of the program with binary variables and a big-M."""
     if has(statement, ScaledPoints):
-        return UnsupportedError('A fitted scale times whole points is no MILP, and has no export. Use solver="auto".')
+        return UnsupportedError('Only solver="auto" takes a fitted scale times whole points. It has no export.')
     return _refusal(statement, MAX_ROWS, MAX_CELLS)
 
 

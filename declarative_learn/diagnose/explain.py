@@ -132,6 +132,7 @@ def _separated_classes(data: Dataset, direction: Array) -> list[Any]:
     return data.classes[np.bincount(data.given.labels, is_left, len(data.classes)) == 0].tolist()
 
 
+NOT_ATTAINED = "Some rows are separated, so larger weights would always gain a little more."
 DESCENT_MESSAGE = (
     "The program is unbounded: the objective improves without end in a direction that no constraint stops. "
     "Add a penalty or a bound."

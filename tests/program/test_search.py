@@ -191,3 +191,56 @@ def test_prostate_as_published(data_folder):
     model = dl.LinearRegression(constraints=MaxFeatures(2)).fit(X[train], y[train])
     assert model.solution_.status == "optimal" and model.coef_ == approx([0.7397, 0.3163, *[0] * 6], abs=5e-5)
     assert np.mean((model.predict(X[~train]) - y[~train]) ** 2) == approx(0.4925, abs=5e-5)
+
+
+def rare_answers(seed, d):
+    rng = np.random.default_rng(seed)
+    X = (rng.random((n := rng.choice([20, 50, 150]), d)) < rng.choice([0.1, 0.4])) * 1.0
+    y = np.where(X @ rng.normal(size=d) * 3 + rng.logistic(size=n) > 0, 1.0, -1.0)
+    y[:2] = -1, 1
+    return X, y
+
+
+@pytest.mark.filterwarnings("ignore:The model separates")
+@pytest.mark.parametrize("seed", [14, 16, 27, 125, 210])
+def test_the_scale_does_not_split_tied_totals(seed):
+    X, y = rare_answers(seed, 3)
+    s = dl.RiskScore(2, 2).fit(X, y).solution_
+    assert (s.status, s.objective) == ("optimal", approx(best_over_points(X, y, 2, True, lambda w: True), rel=1e-5))
+
+
+def test_a_column_that_adds_nothing_gets_no_points():
+    X, y = rare_answers(13, 4)
+    with pytest.warns(match="separates"):
+        points = dl.RiskScore(3).fit(np.column_stack([y > 0, X]), y).points_
+    assert points.tolist() == [1, 0, 0, 0, 0]
+
+
+def test_a_total_that_no_points_reach():
+    with pytest.raises(dl.InfeasibleError):
+        dl.RiskScore(3, constraints=lambda p: cp.sum(p.w) == 16).fit(*table(0, "logistic"))
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma", dl.losses.Tweedie(1.5), dl.losses.Quantile(0.8)], ids=str)
+def test_with_weights_and_an_offset(loss):
+    (X, y), rng = table(2, "poisson"), np.random.default_rng(0)
+    frame, y, weights = (
+        pd.DataFrame(X, columns=list("abcde")).assign(o=rng.normal(size=70) / 3),
+        y + 0.5,
+        np.arange(70) % 3,
+    )
+    s = dl.LinearRegression(loss, offset="o", constraints=MaxFeatures(2)).fit(frame, y, weights).solution_
+    fits = (
+        dl.LinearRegression(loss, offset="o").fit(frame[[*pair, "o"]], y, weights)
+        for pair in itertools.combinations("abcde", 2)
+    )
+    assert (s.status, s.objective) == ("optimal", approx(min(each.solution_.objective for each in fits), rel=2e-6))
+
+
+def test_a_likelihood_that_is_maximised():
+    X, y = table(4, "logistic")
+    p = program(X, y, "logistic")
+    p.maximize(-p.loss("logistic"))
+    p.subject_to(MaxFeatures(1))
+    least = min(least_on([j], X, y, "logistic", 0, lambda w: []) for j in range(5))
+    assert ((s := p.solve()).status, s.objective) == ("optimal", approx(-least, rel=2e-6))

@@ -22,6 +22,7 @@ from ...data.kernels import Kernel, Linear, as_kernel
 from ...data.on_partitions import lazy_on_dask, scored_by_partition
 from ...data.passes import times
 from ...diagnose.culprits import without_culprits
+from ...diagnose.explain import NOT_ATTAINED
 from ...program.builder import Program
 from ...program.rate_search import RATE_SEARCH
 from ...solvers.base import Solver
@@ -136,6 +137,11 @@ class SolvedEstimator(FittedEstimator, ABC):
             raise InfeasibleError(solution.message, solution.conflict)
         if solution.status is Status.UNBOUNDED:
             raise UnboundedError(solution.message)
+        if NOT_ATTAINED in solution.message:
+            warn_caller(
+                "The model separates some of the training rows, and is surer of them than new rows may bear out. "
+                "Its order of the rows is sound. Use fewer columns or more rows, or calibrate it on other rows."
+            )
         if solution.status is Status.OPTIMAL or (solution.status is Status.FEASIBLE and not solution._stopped_short):
             return
         if solution.solver_status == RATE_SEARCH and solution.b is None:

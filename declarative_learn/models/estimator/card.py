@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...common.caller import warn_caller
 from ...data.encoding import libsvm_indices
 from ...data.passes import times
 from ...diagnose.explain import named
 from ...program.builder import Program
-from ...program.search.tree import NOT_ATTAINED
 from ...statement.solution import Solution
 from ...statement.statement import one_line
 from ...statement.terms import LossSum, RowValues, Used, WholeWeights, find
@@ -39,12 +37,8 @@ def card_attributes(p: Program, solution: Solution) -> dict[str, Any]:
     assert solution._point is not None and solution.w is not None
     points = solution._point.w
     scale = float(solution.w @ points / (points @ points or 1.0))
-    if NOT_ATTAINED in solution.message:
-        warn_caller(
-            "The card separates some of the training rows, so its risks there are 0 or 1, which new rows may not bear "
-            "out. Its order of the rows is sound. Use fewer columns or more rows, or calibrate it on other rows."
-        )
-    totals = np.unique(times(p.X, points)[p.sample_weight > 0].round(9)) + 0.0
+    totals = times(p.X, points)[p.sample_weight > 0]
+    totals = np.unique(totals.round(12 - int(np.log10(np.abs(totals).max() or 1.0)))) + 0.0
     if len(totals) > _MOST_TOTALS:
         low, high = np.clip((np.array([-6.0, 6.0]) - solution.b) / (scale or 1e-300), totals[0], totals[-1])
         digits = 1 - int(np.floor(np.log10(high - low or 1.0)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,9 +22,9 @@ class Model:
 
 
 class Incumbent:
-    def __init__(self, tol: float, floor: float) -> None:
+    def __init__(self, tol: float, floor: float, on_progress: Callable[[], None]) -> None:
         """A cost under `floor` is measured against that."""
-        self.tol, self.floor = tol, floor
+        self.tol, self.floor, self.on_progress = tol, floor, on_progress
         self.model: Model | None = None
 
     @property

@@ -163,7 +163,8 @@ class SmoothNodes:
         subsets, best, columns = self._subsets, self._best, node.allowed
         chosen, is_leaf = np.append(columns, subsets.intercept), self._rules.allow(columns)
         start = np.zeros(len(chosen)) if node.start is None else node.start[chosen]
-        fit = node.known or subsets.fit(columns, start, best.goal - subsets.constant, is_rough=not is_leaf)
+        is_rough = not is_leaf and node.start is not None  # the root's bound is what an early stop reports
+        fit = node.known or subsets.fit(columns, start, best.goal - subsets.constant, is_rough)
         if is_leaf and self._points is None:
             self.offer(columns, fit)
         bound = max(fit.bound + subsets.constant, node.bound)

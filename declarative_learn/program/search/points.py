@@ -37,9 +37,10 @@ class Points:
         low, high = lowered.weight_limits()
         self.low, self.high = np.ceil(low - 1e-9), np.floor(high + 1e-9)
         conic, d = lowered.conic, statement.w.size
-        rows = conic.A[: conic.cones.linear].toarray()
+        rows, limits, zero = conic.A[: conic.cones.linear].toarray(), conic.b[: conic.cones.linear], conic.cones.zero
+        rows, limits = np.vstack([rows, -rows[:zero]]), np.append(limits, -limits[:zero])
         is_own = ~rows[:, d:].any(axis=1) & (np.count_nonzero(rows, axis=1) > 1)
-        self._rows, self._limits = rows[is_own, :d], conic.b[: len(rows)][is_own]  # which sift many vectors at once
+        self._rows, self._limits = rows[is_own, :d], limits[is_own]  # which sift many vectors at once
         self._units = subsets.lowered.units[:d]
 
     def count(self, columns: Array) -> float:
@@ -70,9 +71,8 @@ class Points:
             return fit.bound + constant
         for vectors in _all_vectors(self.low[columns], self.high[columns]):
             if len(self._rows):
-                vectors = vectors[
-                    (vectors @ self._rows[:, columns].T <= self._limits + 1e-9 * (1 + np.abs(self._limits))).all(axis=1)
-                ]
+                excess = vectors @ self._rows[:, columns].T - self._limits
+                vectors = vectors[(excess <= 1e-9 * (1 + np.abs(self._limits))).all(axis=1)]
             squares = self._nearest(columns, fit.proof, vectors)[0]
             near = np.flatnonzero(squares <= self._furthest(fit.proof) ** 2)
             near = near[np.argsort(squares[near], kind="stable")]
@@ -83,9 +83,23 @@ class Points:
                     return fit.bound + constant
                 proved = max(self._try(columns, fit, vector, self._best.goal - constant)[1] + constant, bound)
                 floor = min(floor, proved)
+                self._best.on_progress()
             if settings.expired:
                 return fit.bound + constant
         return floor if floor < self._best.goal else np.inf
+
+    def drop_idle_columns(self) -> None:
+        """Of two cards that are as good, the shorter."""
+        best, subsets = self._best, self._subsets
+        limit = best.cost + 0.2 * best.tol * best.size(best.cost)
+        for j in np.flatnonzero(best.model.w) if best.model else ():
+            assert (kept := best.model) is not None
+            rest = np.setdiff1d(np.flatnonzero(kept.w), j)
+            fit = subsets.fit(rest, np.zeros(len(rest) + len(subsets.intercept)), limit - subsets.constant)
+            if self.low[j] <= 0 <= self.high[j] and fit.model.value + subsets.constant <= limit:
+                best.model = None
+                self._try(rest, fit, kept.w[rest], np.inf)
+                best.model = best.model if best.cost <= limit else kept
 
     def _furthest(self, model: LocalModel) -> float:
         """No vector that lies further from the fit can beat the best."""
@@ -122,7 +136,7 @@ class Points:
         """The vector's cost and a bound on it, less the constant; both infinite if it breaks a constraint."""
         subsets, model, k = self._subsets, fit.model, len(columns)
         theta, scale = vector / self._units[columns], float(self._nearest(columns, model, vector[None])[1][0])
-        totals, ones, H = model.A[:, :k] @ theta, model.A[:, k:], model.hessian
+        totals, ones, H = subsets.totals(model.A[:, :k], columns, theta), model.A[:, k:], model.hessian
         b = model.theta[k:] - H[k:, :k] @ (scale * theta - model.theta[:k]) / (H[k:, k:].sum() or 1.0)
         ridge, rest = float(0.5 * model.ridge[:k] @ theta**2), np.zeros(len(b))
         if self._has_scale:

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from ...common.types import Array
 from ...compile.problem import Lowered
+from ...numerics.exact import ROUNDOFF
 from ...statement.terms import RowTerm
 from ...verify.curvature import LocalModel
 
@@ -84,10 +85,11 @@ class Subsets:
         self.A, self._codes = np.asfortranarray(A[first]), [each[first] for each in self._codes]
         # One far row drags a mean so far that the other rows' values look like the intercept's.
         self._shift = np.zeros((len(self.intercept), design.n_features))
+        self._taken_off = np.abs(design.center / design.scale)[: design.n_features]
         for k in self.intercept:
             medians = np.quantile(self.A[:, :k], 0.5, axis=0, method="lower")
             self.A[:, :k] -= medians
-            self._shift[0] = medians / self.A[0, k]
+            self._shift[0], self._taken_off = medians / self.A[0, k], self._taken_off + np.abs(medians)
         self._levels = np.array([each.max() + 1.0 for each in self._codes])
         self.empty = self.fit(np.zeros(0, int), np.zeros(len(self.intercept)), np.inf)
 
@@ -114,6 +116,15 @@ class Subsets:
         if len(columns) and not model.value <= self.empty.model.value:
             model = replace_theta(model, np.append(np.zeros(len(columns)), self.empty.model.theta))
         return minimise(model, goal, self.floor, is_rough)
+
+    def totals(self, A: Array, columns: Array, theta: Array) -> Array:
+        """A @ theta, with ties restored. A fitted scale would otherwise grow until it split them by their rounding."""
+        totals, sizes = A @ theta, (np.abs(A) + self._taken_off[columns]) @ np.abs(theta)
+        noise = 4 * (len(columns) + 2) * ROUNDOFF * sizes
+        order = np.argsort(totals)
+        is_new = np.append(True, np.diff(totals[order]) > noise[order][1:])
+        totals[order] = totals[order][is_new][np.cumsum(is_new) - 1]
+        return totals
 
     def stated(self, columns: Array, theta: Array) -> tuple[Array, float]:
         """w and b in the user's units."""

@@ -31,9 +31,6 @@ from .rules import Rules
 from .subsets import Subsets
 
 LABEL = "branch and bound (auto: the program chooses columns or whole weights)"
-NOT_ATTAINED = (
-    "Some rows are separated, so larger weights would always gain a little more. These are within tol of the least."
-)
 _REPORT_EVERY = 1.0  # seconds
 
 
@@ -41,12 +38,14 @@ class Search:
     def __init__(self, statement: Statement, settings: Settings) -> None:
         self._statement, self._settings, self._rules = statement, settings, (rules := Rules(statement))
         bare = None if list(find(statement.cost, Used)) else lower(replace(statement, blocks={}))
-        self.best, self.nodes = Incumbent(settings.tol, 1e-6 if bare is None else bare.least_term), 0
+        self.best, self.nodes = Incumbent(settings.tol, 1e-6 if bare is None else bare.least_term, self._report), 0
         self._convex, self._open = ConvexNodes(statement, rules, self.best), list[tuple[float, int, Node]]()
         self._floor, self._order, self._reported = np.inf, itertools.count(), (np.inf, 0.0)
         self._method: ConvexNodes | SmoothNodes = self._convex
         d, has_scale = statement.w.size, has(statement, ScaledPoints)
         self._root = Node(np.arange(d), np.zeros(0, int), 0.0 if statement.cost.is_nonneg() else -np.inf)
+        self._current = self._root.bound  # of the node in hand
+        self.points: Points | None = None
         on_points = rules.whole is not None and all(_is_on_points(each, statement, rules) for each in rules.others)
         if bare is not None and Subsets.takes(bare) and (on_points or not rules.others):
             self._begin_smoothly(Subsets(bare), has_scale)
@@ -77,10 +76,11 @@ class Search:
         if points is None:
             smooth.offer(sets[0][0], subsets.fit(sets[0][0], sets[0][1].model.theta, np.inf))
             return
+        self.points = points
         for columns, fit in sorted(sets, key=lambda each: points.likely_cost(*each)):
             if fit.model.value + subsets.constant < self.best.cost and not (settings.expired and self.best.model):
                 points.improve(columns, fit, settings)
-                self._report(root.bound)
+                self._report()
 
     @property
     def bound(self) -> float:
@@ -94,18 +94,16 @@ class Search:
             if settings.expired and (self.best.model is not None or (spare := spare - 1) < 0):
                 self._keep(node)
                 return
-            late = (
-                replace(settings, deadline=np.inf)
-                if self.best.model is None and self._method is self._convex
-                else settings
-            )
+            needs_model = self.best.model is None and self._method is self._convex
+            late = replace(settings, deadline=np.inf) if needs_model else settings
             division, self.nodes = self._method.divide(node, late), self.nodes + 1
             if not division.children:
                 self._floor = min(self._floor, division.bound)
             for other in division.children[1:]:
                 self._keep(other)
             node = division.children[0] if division.children else self._next()
-            self._report(np.inf if node is None else node.bound)
+            self._current = np.inf if node is None else node.bound
+            self._report()
 
     def _keep(self, node: Node) -> None:
         heapq.heappush(self._open, (node.bound, -next(self._order), replace(node, known=None)))
@@ -115,18 +113,15 @@ class Search:
             self._open.clear()
         return heapq.heappop(self._open)[2] if self._open else None
 
-    def _report(self, of_current: float) -> None:
+    def _report(self) -> None:
         cost, now = self.best.cost, time.monotonic()
         if self._settings.verbose and (cost < self._reported[0] or now > self._reported[1] + _REPORT_EVERY):
-            self._reported, bound, sign = (
-                (cost, now),
-                min(self.bound, of_current),
-                -1 if self._statement.maximize else 1,
-            )
-            gap = (cost - bound) / self.best.size(cost) if cost < np.inf else np.inf
-            self._settings.report(
-                f"nodes {self.nodes:>7}  best {sign * cost:<16.10g}  bound {sign * bound:<16.10g}  gap {gap:.1e}"
-            )
+            self._reported = cost, now
+            self._settings.report(self.progress(cost, min(self.bound, self._current)))
+
+    def progress(self, cost: float, bound: float) -> str:
+        gap, sign = (cost - bound) / self.best.size(cost) if cost < np.inf else np.inf, 1 - 2 * self._statement.maximize
+        return f"nodes {self.nodes:>7}  best {sign * cost:<16.10g}  bound {sign * bound:<16.10g}  gap {gap:.1e}"
 
 
 def _is_on_points(constraint: Constraint, statement: Statement, rules: Rules) -> bool:
@@ -146,9 +141,10 @@ def solve_by_search(statement: Statement, settings: Settings) -> Solution:
             search.run()
         except Unbounded as found:
             return replace(found.solution, solver=LABEL)
-    model, bound = search.best.model, search.bound
-    is_complete = bound >= search.best.goal
-    stopped = settings.expired and not is_complete
+        bound, is_complete = search.bound, search.bound >= search.best.goal
+        if search.points is not None:
+            search.points.drop_idle_columns()
+    model, stopped = search.best.model, settings.expired and not is_complete
     run = unproven(
         LABEL,
         "complete" if is_complete else "time limit" if stopped else "incomplete",
@@ -162,12 +158,12 @@ def solve_by_search(statement: Statement, settings: Settings) -> Solution:
         return verdict(run, conflict=conflict, message=explain.conflict_message(statement, conflict))
     evidence = _evidence(statement, model, settings.tol)
     cost = -evidence["objective"] if statement.maximize else evidence["objective"]
-    gap, notes = (cost - bound) / search.best.size(cost), [NOT_ATTAINED] * (not model.is_attained)
+    gap, notes = (cost - bound) / search.best.size(cost), [explain.NOT_ATTAINED] * (not model.is_attained)
     if not abs(gap) <= settings.tol:
         cause = "The time ran out" if stopped else "Part of the search could not be proved"
         limit = f"the bound on the objective is {-bound if statement.maximize else bound:.6g}"
         notes.append(f"{cause}. The best model found has {evidence['objective']:.6g}, and {limit}.")
-    settings.report(f"nodes {search.nodes:>7}  best {evidence['objective']:<16.10g}  gap {gap:.1e}")
+    settings.report(search.progress(cost, bound))
     return verdict(
         run, settings.tol, is_local=True, message=" ".join(notes), gap=gap if np.isfinite(gap) else None, **evidence
     )
