@@ -68,12 +68,7 @@ class PerRow(MayBePartitioned):
         return source_of(getattr(self, self._per_row[0]))
 
     def mapped(self, change: Callable[..., Any], *others: Self) -> Self:
-        def changed(*values: Any) -> Any:
-            if type(values[0]) is tuple:
-                return tuple(map(changed, *values))
-            return None if values[0] is None else change(*values)
-
-        new = {name: changed(*(getattr(each, name) for each in (self, *others))) for name in self._per_row}
+        new = {name: _changed(change, *(getattr(each, name) for each in (self, *others))) for name in self._per_row}
         return replace(self, **new)  # type: ignore[type-var]
 
     def on_block(self, block: Block) -> Self:
@@ -134,6 +129,12 @@ def over_rows(
     if source is None:
         return finish(work(*arguments))
     return source.round_trip(partial(_called, work, arguments), partial(_merged, merge), finish)
+
+
+def _changed(change: Callable[..., Any], *values: Any) -> Any:
+    if type(values[0]) is tuple:
+        return tuple(map(partial(_changed, change), *values))
+    return None if values[0] is None else change(*values)
 
 
 def _same(value: T) -> T:

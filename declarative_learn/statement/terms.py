@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -312,17 +313,19 @@ def substitute(node: Any, replace: Callable[[Any], Expression | None]) -> Any:
     A rebuilt constraint keeps its id.
     """
     rebuilt: dict[int, Any] = {}
-
-    def visit(part: Any) -> Any:
-        if id(part) not in rebuilt:
-            new = replace(part)
-            if new is None:
-                args = [visit(arg) for arg in part.args]
-                new = part if all(a is b for a, b in zip(args, part.args, strict=True)) else part.copy(args)
-            rebuilt[id(part)] = new
-        return rebuilt[id(part)]
-
+    visit = partial(_substituted, replace, rebuilt)
     return [visit(each) for each in node] if isinstance(node, list) else visit(node)
+
+
+def _substituted(replace: Callable[[Any], Expression | None], rebuilt: dict[int, Any], part: Any) -> Any:
+    """Not a closure: one that calls itself is a reference cycle, and keeps a fit's arrays until a collection."""
+    if id(part) not in rebuilt:
+        new = replace(part)
+        if new is None:
+            args = [_substituted(replace, rebuilt, arg) for arg in part.args]
+            new = part if all(a is b for a, b in zip(args, part.args, strict=True)) else part.copy(args)
+        rebuilt[id(part)] = new
+    return rebuilt[id(part)]
 
 
 def find(node: Any, kind: Any) -> Iterator[Any]:

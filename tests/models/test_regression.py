@@ -1,5 +1,7 @@
 """Least squares, against scikit-learn, SciPy and hand-written CVXPY."""
 
+import gc
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -96,3 +98,17 @@ def test_refusals():
 
 def test_scikit_learns_checks():
     check_estimator(LinearRegression(), on_skip=None)
+
+
+def test_a_fit_leaves_no_reference_cycle_to_hold_its_rows():
+    X, y, _ = measured(200, 3)
+    model = LinearRegression().fit(X, y)
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        model.fit(X, y)
+        gc.collect()
+        assert not [each for each in gc.garbage if type(each).__module__.startswith("declarative_learn")]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
