@@ -80,6 +80,11 @@ class Statement:
             list(self.parts(Nonzeros | WholeWeights | Used))
         )
 
+    def is_on_points(self, constraint: Constraint) -> bool:
+        """Whether it uses only w and the permissions: no score, loss, intercept or variable of the user's."""
+        is_own = all(v is self.w or isinstance(v, Used | WholeWeights) for v in constraint.variables())
+        return is_own and not list(find(constraint, RowValues | LossSum))
+
     def parameter_values(self) -> dict[int, Array]:
         """A copy of each `cp.Parameter`'s value, by id. Raises if one has none."""
         found = {each.id: each for node in [self.cost, *self.constraints] for each in node.parameters()}

@@ -28,6 +28,9 @@ class LocalModel:
         self._losses, self.slopes = term.weights * losses, term.signed_weights * slopes
         self.value, self._arguments = float(self._losses.sum() + 0.5 * ridge @ theta**2), arguments
 
+    def at(self, theta: Array) -> LocalModel:
+        return LocalModel(self.A, self.term, self.ridge, theta)
+
     @cached_property
     def curvatures(self) -> Array:
         return self.term.weights * self.term.loss.curvature(self._arguments, self.term.target)

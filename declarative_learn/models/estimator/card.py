@@ -13,7 +13,6 @@ from ...diagnose.explain import named
 from ...program.builder import Program
 from ...statement.solution import Solution
 from ...statement.statement import one_line
-from ...statement.terms import LossSum, RowValues, Used, WholeWeights, find
 
 _MOST_TOTALS = 61
 
@@ -21,12 +20,8 @@ _MOST_TOTALS = 61
 def require_on_points(p: Program) -> None:
     """The scores and the intercept depend on the scale, so a constraint on them would not be convex."""
     statement = p._statement()
-
-    def is_other(constraint: Any) -> bool:
-        others = [v for v in constraint.variables() if v is not statement.w and not isinstance(v, Used | WholeWeights)]
-        return bool(others or list(find(constraint, RowValues | LossSum)))
-
-    if names := [*statement.rates, *(name for name, block in statement.blocks.items() if any(map(is_other, block)))]:
+    others = [name for name, block in statement.blocks.items() if not all(map(statement.is_on_points, block))]
+    if names := [*statement.rates, *others]:
         raise ValueError(
             f"A card's constraints may use only p.w, p.weight and p.used, and {named(statement.descriptions, names)} "
             "uses more. For scores, rates or the intercept, use LogisticRegression with MaxFeatures and IntegerWeights."

@@ -142,7 +142,7 @@ class Points:
         if self._has_scale:
             start = LocalModel(np.column_stack([totals, ones]), model.term, np.append(0.0, rest), np.append(scale, b))
             if not start.value <= subsets.empty.model.value:
-                start = LocalModel(start.A, start.term, start.ridge, np.append(0.0, subsets.empty.model.theta))
+                start = start.at(np.append(0.0, subsets.empty.model.theta))
         else:
             start = LocalModel(ones, replace(model.term, constants=(*model.term.constants, totals)), rest, b)
         found = minimise(start, goal - ridge, subsets.floor)

@@ -48,7 +48,7 @@ def minimise(model: LocalModel, goal: float, floor: float, is_rough: bool = Fals
         if not gain > (1e-4 if is_rough and model.value < goal else 1e-11) * size:
             break
         step, length = model.inverse_root @ model.whitened_gradient, 1.0
-        while not (new := replace_theta(model, model.theta - length * step)).value <= model.value - 0.1 * length * gain:
+        while not (new := model.at(model.theta - length * step)).value <= model.value - 0.1 * length * gain:
             if (length := length / 4) < 1e-20:
                 break
         if not new.value < model.value:
@@ -60,11 +60,7 @@ def minimise(model: LocalModel, goal: float, floor: float, is_rough: bool = Fals
     if rest.is_proved or not 0 < len(rest.A) < len(model.A):
         return Fit(model, rest)
     further = minimise(rest, goal, floor)  # a far row's curvature held the steps back, though its loss is spent
-    return Fit(min(model, replace_theta(model, further.model.theta), key=lambda each: each.value), further.proof)
-
-
-def replace_theta(model: LocalModel, theta: Array) -> LocalModel:
-    return LocalModel(model.A, model.term, model.ridge, theta)
+    return Fit(min(model, model.at(further.model.theta), key=lambda each: each.value), further.proof)
 
 
 class Subsets:
@@ -114,7 +110,7 @@ class Subsets:
             A, term = self.A[:, chosen], self.term
         model = LocalModel(A, term, self.ridge[chosen], start)
         if len(columns) and not model.value <= self.empty.model.value:
-            model = replace_theta(model, np.append(np.zeros(len(columns)), self.empty.model.theta))
+            model = model.at(np.append(np.zeros(len(columns)), self.empty.model.theta))
         return minimise(model, goal, self.floor, is_rough)
 
     def totals(self, A: Array, columns: Array, theta: Array) -> Array:

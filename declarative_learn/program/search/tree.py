@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ...common.errors import UnsupportedError
-from ...common.types import Constraint
 from ...compile.integer_scope import has, search_refusal
 from ...compile.lower import lower
 from ...diagnose import explain
@@ -20,7 +19,7 @@ from ...diagnose.conflict import minimal
 from ...solvers.base import Settings
 from ...statement.solution import Conflict, Solution, Standing
 from ...statement.statement import Statement
-from ...statement.terms import LossSum, RowValues, ScaledPoints, Used, WholeWeights, find
+from ...statement.terms import ScaledPoints, Used, WholeWeights, find
 from ...verify.point import point_at, room_in
 from ...verify.verdict import unproven, verdict
 from .beam import good_sets
@@ -46,7 +45,7 @@ class Search:
         self._root = Node(np.arange(d), np.zeros(0, int), 0.0 if statement.cost.is_nonneg() else -np.inf)
         self._current = self._root.bound  # of the node in hand
         self.points: Points | None = None
-        on_points = rules.whole is not None and all(_is_on_points(each, statement, rules) for each in rules.others)
+        on_points = rules.whole is not None and all(map(statement.is_on_points, rules.others))
         if bare is not None and Subsets.takes(bare) and (on_points or not rules.others):
             self._begin_smoothly(Subsets(bare), has_scale)
         elif has_scale and statement.objective is not None:
@@ -122,13 +121,6 @@ class Search:
     def progress(self, cost: float, bound: float) -> str:
         gap, sign = (cost - bound) / self.best.size(cost) if cost < np.inf else np.inf, 1 - 2 * self._statement.maximize
         return f"nodes {self.nodes:>7}  best {sign * cost:<16.10g}  bound {sign * bound:<16.10g}  gap {gap:.1e}"
-
-
-def _is_on_points(constraint: Constraint, statement: Statement, rules: Rules) -> bool:
-    variables = constraint.variables()
-    return not list(find(constraint, RowValues | LossSum)) and all(
-        v is statement.w or v is rules.used for v in variables
-    )
 
 
 def solve_by_search(statement: Statement, settings: Settings) -> Solution:
