@@ -22,7 +22,7 @@ test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	.venv-lowest/bin/python -m pip install -q uv
 	.venv-lowest/bin/uv pip install -q -p .venv-lowest --resolution lowest-direct -e ".[plot,dask]"
-	.venv-lowest/bin/uv pip install -q -p .venv-lowest hypothesis polars pytest pytest-xdist
+	.venv-lowest/bin/uv pip install -q -p .venv-lowest duckdb hypothesis polars pytest pytest-xdist
 	.venv-lowest/bin/pytest -q -n auto --maxprocesses 4
 
 test-solvers:
@@ -42,13 +42,20 @@ fuzz: $(VENV)/.installed
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-bench-learners: $(VENV)/.bench .venv-fasterrisk/.installed
-	FASTERRISK_PYTHON=.venv-fasterrisk/bin/python $(BIN)/python benchmarks/learners.py $(ARGS)
+bench-learners: $(VENV)/.bench .venv-fasterrisk/.installed .venv-tables/.installed
+	FASTERRISK_PYTHON=.venv-fasterrisk/bin/python TABLE_PEERS_PYTHON=.venv-tables/bin/python \
+		$(BIN)/python benchmarks/learners.py $(ARGS)
 
 # FasterRisk needs NumPy 1, and so Python 3.11 or 3.12.
 .venv-fasterrisk/.installed:
 	$(PYTHON) -m venv .venv-fasterrisk
 	.venv-fasterrisk/bin/python -m pip install -q fasterrisk==0.1.10 "numpy<2"
+	touch $@
+
+# pyGAM needs an older SciPy, and optbinning brings a HiGHS of its own.
+.venv-tables/.installed:
+	$(PYTHON) -m venv .venv-tables
+	.venv-tables/bin/python -m pip install -q optbinning==1.0.0 pygam==0.12.0 pyarrow
 	touch $@
 
 bench-dask: $(VENV)/.bench

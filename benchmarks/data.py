@@ -154,3 +154,29 @@ def risk_scores(name):
     """X, labels of -1 and +1, and the file's path."""
     table = pd.read_csv(path := _shared(f"risk_scores/{name}.csv.gz"))
     return _dense(table.iloc[:, 1:]), _signs(table.iloc[:, 0] > 0), path
+
+
+def raw_credit():
+    """4,454 x 13, with text and missing values. y is whether the loan was good."""
+    table = pd.read_csv(_shared("tabular/credit.csv.gz"))
+    return table.drop(columns="Status"), table["Status"] == "good"
+
+
+def raw_diamonds():
+    """53,940 x 9, with three columns of text. y is the logarithm of the price."""
+    table = pd.read_csv(_shared("regression/diamonds.csv.gz"))
+    return table.drop(columns="price"), np.log(table["price"])
+
+
+def raw_synthetic(n_rows):
+    """16 skewed numbers, each with 2% missing and a rising effect, and 4 columns of text with 8 values."""
+    random, columns, scores = np.random.default_rng(0), {}, np.zeros(n_rows)
+    for j in range(16):
+        values = random.standard_normal(n_rows)
+        columns[f"number {j}"] = np.where(random.random(n_rows) < 0.02, np.nan, np.exp(values))
+        scores += random.uniform(0.1, 1) * np.tanh(values)
+    for j in range(4):
+        codes = random.integers(0, 8, n_rows)
+        columns[f"text {j}"] = np.array(list("abcdefgh"), object)[codes]
+        scores += random.normal(0, 0.3, 8)[codes]
+    return pd.DataFrame(columns), pd.Series(scores + random.logistic(size=n_rows) > -1.5)

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import cards
+import raw_tables
 from report import figure_text, machine, markdown, ratio_text, rewrite
 from timing import QUICK, Child, once, peak_bytes, timed
 
@@ -51,13 +52,15 @@ def main():
             with closing(Child(position)) as child:
                 lines.append([title, f"{n_rows:,}", *child.run(_measure, n_rows)[1]])
             print(*lines[-1], sep=" | ", flush=True)
-    of_cards = []
-    for line in cards.lines(is_wanted):
-        of_cards.append(line)
-        print(*line, sep=" | ", flush=True)
+    tables = [markdown(HEADINGS, lines)]
+    for part in (cards, raw_tables):
+        lines = []
+        for line in part.lines(is_wanted):
+            lines.append(line)
+            print(*line, sep=" | ", flush=True)
+        tables.append(markdown(part.HEADINGS, lines))
     if not words:
-        tables = markdown(HEADINGS, lines), markdown(cards.HEADINGS, of_cards), machine()
-        rewrite(HERE.parent / "docs" / "performance.md", "learners", "\n\n".join(tables))
+        rewrite(HERE.parent / "docs" / "performance.md", "learners", "\n\n".join([*tables, machine()]))
 
 
 if __name__ == "__main__":

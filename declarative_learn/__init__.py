@@ -5,7 +5,7 @@ The names below, and those that its public subpackages export, are the public in
 
 from importlib.metadata import version
 
-from . import _old_names, constraints, geometry, kernels, losses, plot, solvers  # noqa: F401
+from . import _old_names, constraints, features, geometry, kernels, losses, plot, solvers  # noqa: F401
 from .common.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
 from .geometry.circle import CircleClassifier
 from .geometry.ellipse import EllipseClassifier
@@ -29,6 +29,8 @@ from .models.separator import LinearSeparator
 from .models.svm import HardMarginSVM, SoftMarginSVM
 from .program.builder import Program
 from .program.plain import solve
+from .review.audit import audit
+from .review.fit_page import report
 from .statement.solution import Solution, Status
 from .storage.file import load, save
 
@@ -62,7 +64,9 @@ __all__ = [
     "TargetLoss",
     "UnboundedError",
     "UnsupportedError",
+    "audit",
     "constraints",
+    "features",
     "geometry",
     "kernels",
     "linprog",
@@ -70,6 +74,7 @@ __all__ = [
     "losses",
     "plot",
     "regularization_path",
+    "report",
     "save",
     "solve",
     "solvers",

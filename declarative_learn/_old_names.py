@@ -8,6 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from .constraints import Monotone, weights
 from .data.dataset import Dataset
 from .losses.base import OF_TARGETS
 from .program import builder
@@ -66,4 +67,5 @@ def _with_kind(atom: RowValues, state: dict[str, Any]) -> None:
 
 
 vars(builder)["_Unknown"] = Unknown
+vars(weights)["Monotone"] = Monotone
 RowValues.__setstate__ = _with_kind

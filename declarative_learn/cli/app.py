@@ -18,11 +18,12 @@ from . import formulation, prediction_output, solver_list
 from . import lp as linear_program
 from . import options as o
 from . import predict as prediction
-from .columns import Missing, Unseen
+from .columns import Unseen, missing_rule
 from .console import ExitCode, json_text, note, plain_errors, require_no_table_lost, require_safe_outputs, say, show
+from .deployed import Deployment
 from .examples import load_examples
 from .formulation import Kernel, Model
-from .rules import read_rules, running, with_signs
+from .rules import read_rules, running, with_options
 from .separable import verdict
 from .tables import Dialect, Format
 from .target import Labels
@@ -55,7 +56,10 @@ def _takes_dask(data: Path, dialect: Dialect, scheduler: str | None, cluster: Ex
     return True
 
 
-@app.command(epilog="Example: declarative-learn fit loans.csv --target repaid --nonnegative income -o model.json")
+@app.command(
+    cls=o.CountsMayBeLeftOut,
+    epilog="Example: declarative-learn fit loans.csv --target repaid --nonnegative income -o model.json",
+)
 def fit(
     data: o.Rows,
     target: o.Target = None,
@@ -64,6 +68,14 @@ def fit(
     drop: o.Drop = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="MODEL.json", help="Save the model.")] = None,
     report: o.Report = None,
+    scorecard: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write each level's points. Needs --bins and --good.")
+    ] = None,
+    good: o.Good = None,
+    sql: Annotated[Path | None, typer.Option(metavar="FILE.sql", help="Write the score as an SQL expression.")] = None,
+    sql_dialect: Annotated[
+        str | None, typer.Option("--dialect", help="Of --sql: sqlite, duckdb or postgres. Default: sqlite.")
+    ] = None,
     as_json: o.Json = False,
     model: Annotated[
         Model | None,
@@ -87,6 +99,12 @@ def fit(
     degree: Annotated[int | None, o.stating("Of the poly kernel. Default: 3.")] = None,
     max_features: Annotated[int | None, o.stating("Of a risk score: the most columns. Default: 5.")] = None,
     max_points: Annotated[int | None, o.stating("Of a risk score: the most points for one. Default: 5.")] = None,
+    bins: Annotated[
+        int | None,
+        o.stating("Cut each column of numbers into at most N bins. Alone, it means 10.", metavar="[N]", min=2),
+    ] = None,
+    increasing: Annotated[list[str] | None, o.stating("A column whose effect never falls. May be repeated.")] = None,
+    decreasing: Annotated[list[str] | None, o.stating("A column whose effect never rises. May be repeated.")] = None,
     nonnegative: Annotated[list[str] | None, o.stating("A column whose weight is >= 0. May be repeated.")] = None,
     nonpositive: Annotated[list[str] | None, o.stating("A column whose weight is <= 0. May be repeated.")] = None,
     constraints: Annotated[
@@ -105,7 +123,7 @@ def fit(
     encoding: o.Encoding = "utf-8",
     skip_rows: o.SkipRows = 0,
     header: o.Header = True,
-    missing: o.OnMissing = Missing.REFUSE,
+    missing: o.OnMissing = None,
     text: o.Text = None,
 ) -> None:
     """Fit one model, and print its program, the checked result and the weights.
@@ -115,10 +133,17 @@ def fit(
     With three or more classes a column has a weight for each, so a sign is given as COLUMN:CLASS.
     """
     with plain_errors(), ExitStack() as cluster:
-        require_safe_outputs([output, report], [data, constraints])
-        require_no_table_lost(output, report)
+        require_safe_outputs([output, report, scorecard, sql], [data, constraints])
+        require_no_table_lost(output, report, sql)
+        deployment, on_missing = Deployment(scorecard, good, sql, sql_dialect), missing_rule(missing, bins is not None)
         _require_plots(report)
         curved = None if kernel is Kernel.LINEAR else str(kernel)
+        signs = {"nonnegative": nonnegative or [], "nonpositive": nonpositive or []}
+        directions = {"increasing": increasing or [], "decreasing": decreasing or []}
+        if curved and (bins or increasing or decreasing):
+            raise ValueError("Under a kernel no column has an effect. Leave out --kernel, or the bins and directions.")
+        if bins and (nonnegative or nonpositive):
+            raise ValueError("With --bins a column has many weights. Use --increasing or --decreasing for its effect.")
         if curved and (nonnegative or nonpositive):
             raise ValueError("Under a kernel no column has a weight. Leave out --kernel, or the signs.")
         of_kernel = {"kernel": curved, "gamma": gamma, "degree": degree}
@@ -130,18 +155,22 @@ def fit(
         wanted = formulation.target_for(estimator, target, positive_class, all_classes, on_dask)
         rules = read_rules(constraints)
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        if report is not None and on_dask:
-            raise ValueError("--report needs the rows at hand. Leave it out, or give one file and no --scheduler.")
+        if (report is not None or bins) and on_dask:
+            option = "--bins" if bins else "--report"
+            raise ValueError(f"{option} needs the rows at hand. Leave it out, or give one file and no --scheduler.")
         if _takes_dask(data, dialect, scheduler, cluster):
             from .folder_examples import load_folder
 
-            examples = load_folder(data, wanted, drop or [], missing, text or [])
+            examples = load_folder(data, wanted, drop or [], on_missing, text or [])
         else:
-            examples = load_examples(data, dialect, wanted, drop or [], missing, text or [])
-        estimator.set_params(constraints=with_signs(rules, examples, nonnegative or [], nonpositive or []) or None)
+            examples = load_examples(data, dialect, wanted, drop or [], on_missing, text or [], is_raw=bins is not None)
+        stated = with_options(rules, examples, signs | directions) or None
+        estimator.set_params(constraints=stated, features=bins and examples.terms_with(bins))
         result = fitting.fit(estimator, examples, constraints)
         if result.model is not None and output is not None:
             save(result.model, output)
+        for path, content in ({} if result.model is None else deployment.files(result.model)).items():
+            write_atomically(path, content)
         say(*([json_text(result.facts())] if as_json else result.paragraphs()))
         if result.exit_code:
             note(f"{'No model was fitted' if result.model is None else 'The model is unproven'}. {result.message}")
@@ -152,7 +181,10 @@ def fit(
     raise typer.Exit(result.exit_code)
 
 
-@app.command(epilog="Example: declarative-learn predict model.json applicants.csv --keep id -o predictions.csv")
+@app.command(
+    cls=o.CountsMayBeLeftOut,
+    epilog="Example: declarative-learn predict model.json applicants.csv --keep id -o predictions.csv",
+)
 def predict(
     model: Annotated[Path, typer.Argument(help="A file written by `fit -o`, or by dl.save.")],
     data: o.Rows,
@@ -161,6 +193,11 @@ def predict(
     target: Annotated[
         str | None, typer.Option(help="The truth, for the accuracy or errors. Default: as in the fit.")
     ] = None,
+    reasons: Annotated[
+        int | None,
+        typer.Option(metavar="[N]", min=1, help="The N columns that cost a row most; alone, 3. Needs --good."),
+    ] = None,
+    good: o.Good = None,
     as_json: o.Json = False,
     scheduler: o.Scheduler = None,
     file_format: o.FileFormat = None,
@@ -170,7 +207,7 @@ def predict(
     encoding: o.Encoding = "utf-8",
     skip_rows: o.SkipRows = 0,
     header: o.Header = True,
-    missing: o.OnMissing = Missing.REFUSE,
+    missing: o.OnMissing = None,
     unseen: Annotated[
         Unseen, o.reading("ignore gives no weight to a category that the fit never saw.")
     ] = Unseen.REFUSE,
@@ -187,13 +224,17 @@ def predict(
         if not model.exists():
             raise ValueError(f"There is no file {str(model)!r}. `fit -o` writes a model.")
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        request = prediction.Request(dialect, target, keep or [], missing, unseen, first_index)
+        if (reasons is None) != (good is None):
+            raise ValueError("--reasons and --good go together: a reason is what keeps a row from that label.")
+        fitted = load(model)
+        on_missing = missing_rule(missing, fitted._terms is not None)
+        request = prediction.Request(dialect, target, keep or [], on_missing, unseen, first_index, reasons, good)
         if _takes_dask(data, dialect, scheduler, cluster):
             from .folder_predictions import folder_predictions
 
-            parts = folder_predictions(load(model), data, request)
+            parts = folder_predictions(fitted, data, request)
         else:
-            parts = iter([prediction.predictions(load(model), data, request)])
+            parts = iter([prediction.predictions(fitted, data, request)])
         chunks = (prediction_output.as_json if as_json else prediction_output.as_csv)(parts)
         if output is not None:
             write_atomically(output, chunks)
@@ -217,7 +258,7 @@ def separable(
     encoding: o.Encoding = "utf-8",
     skip_rows: o.SkipRows = 0,
     header: o.Header = True,
-    missing: o.OnMissing = Missing.REFUSE,
+    missing: o.OnMissing = None,
     text: o.Text = None,
 ) -> None:
     """Say whether a plane separates the classes.
@@ -226,7 +267,9 @@ def separable(
     """
     with plain_errors():
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        examples = load_examples(data, dialect, Labels(target, positive_class), drop or [], missing, text or [])
+        examples = load_examples(
+            data, dialect, Labels(target, positive_class), drop or [], missing_rule(missing, False), text or []
+        )
         facts, paragraphs, code = verdict(examples, solver, time_limit)
     say(*([json_text(facts)] if as_json else [examples.description, *paragraphs]))
     raise typer.Exit(code)
@@ -249,7 +292,7 @@ def compare(
     encoding: o.Encoding = "utf-8",
     skip_rows: o.SkipRows = 0,
     header: o.Header = True,
-    missing: o.OnMissing = Missing.REFUSE,
+    missing: o.OnMissing = None,
     text: o.Text = None,
 ) -> None:
     """Fit each formulation with each solver that can take it, and print one table.
@@ -261,7 +304,9 @@ def compare(
         require_no_table_lost(report)
         _require_plots(report)
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
-        examples = load_examples(data, dialect, Labels(target, positive_class), drop or [], missing, text or [])
+        examples = load_examples(
+            data, dialect, Labels(target, positive_class), drop or [], missing_rule(missing, False), text or []
+        )
         found = comparison.compare(examples, time_limit, all_learners)
         if as_json:
             say(json_text(found.facts()))

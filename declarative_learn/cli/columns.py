@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
@@ -22,6 +23,7 @@ class Missing(StrEnum):
     REFUSE = "refuse"
     DROP = "drop"
     FILL = "fill"
+    KEEP = "keep"  # as a level of its own
 
 
 class Unseen(StrEnum):
@@ -104,6 +106,13 @@ def typed(table: pd.DataFrame, text: Collection[str], decimal: str, cure: str, f
     return pd.DataFrame(columns, table.index)
 
 
+def missing_rule(given: Missing | None, has_levels: bool) -> Missing:
+    """By default a missing value is refused, unless the model has a level for it."""
+    if given is Missing.KEEP and not has_levels:
+        raise ValueError("--missing keep needs a model with a level for missing values, as `fit --bins` gives.")
+    return given or (Missing.KEEP if has_levels else Missing.REFUSE)
+
+
 def complete_rows(table: pd.DataFrame, missing: Missing, cure: str, may_be_empty: bool = False) -> pd.DataFrame:
     """The rows that have every value. Any other is an error, unless the user asked to drop it."""
     gaps = table.isna()
@@ -129,12 +138,13 @@ def filled(table: pd.DataFrame, medians: dict[str, float]) -> pd.DataFrame:
 
 
 def learn_encoding(
-    table: pd.DataFrame, text: Collection[str], target: str, missing_labels: tuple[str, ...]
+    table: pd.DataFrame, text: Collection[str], target: str, missing_labels: tuple[str, ...], is_sparse: bool
 ) -> TableEncoding:
     learned = {name: _categories(cells) if name in text else float(cells.median()) for name, cells in table.items()}
-    encoding = new_encoding(target, learned, missing_labels)
+    ranges = {name: (float(cells.min()), float(cells.max())) for name, cells in table.items() if name not in text}
+    encoding = replace(new_encoding(target, learned, missing_labels), ranges=ranges)
     counts = {name: len(known) for name, known in encoding.categories.items()}
-    if sum(counts.values()) * len(table) > MAX_ONE_HOT_CELLS:
+    if not is_sparse and sum(counts.values()) * len(table) > MAX_ONE_HOT_CELLS:
         raise ValueError(
             f"The text columns would take {sum(counts.values()):,} columns of {len(table):,} rows, and the limit is "
             f"{MAX_ONE_HOT_CELLS:,} cells. Use --drop {max(counts, key=counts.__getitem__)!r}, or a LIBSVM file."
@@ -155,7 +165,7 @@ def new_encoding(target: str, learned: dict[str, Any], missing_labels: tuple[str
 
 
 def _categories(column: pd.Series) -> tuple[str, ...]:
-    categories = sorted(column.unique(), key=folded)
+    categories = sorted(column.dropna().unique(), key=folded)
     if (count := len(categories)) > MAX_CATEGORIES or count == len(column) > 20:
         raise ValueError(
             f"Column {column.name!r} is text with {count:,} different values in {len(column):,} rows "
@@ -165,10 +175,11 @@ def _categories(column: pd.Series) -> tuple[str, ...]:
     return tuple(categories)
 
 
-def check_categories(table: pd.DataFrame, encoding: TableEncoding, unseen: Unseen) -> None:
+def check_categories(table: pd.DataFrame, encoding: TableEncoding, unseen: Unseen, neutral: Collection[str]) -> None:
+    """The model itself lets the `neutral` columns hold others."""
     for name, known in encoding.categories.items():
         is_new = table[name].notna() & (encoding.positions(name, table[name]) < 0)
-        if is_new.any() and unseen is Unseen.REFUSE:
+        if is_new.any() and unseen is Unseen.REFUSE and name not in neutral:
             cure = f"The model knows {listing(known, 8)}. Correct it, or give it no weight with --unseen ignore."
             raise fault(table[name], is_new, "an unseen category", cure)
         if is_new.any():

@@ -18,6 +18,7 @@ from ..data.inputs import require_positive
 from ..models.logistic import LogisticRegression
 from ..models.separator import LinearSeparator
 from ..program.builder import Program
+from ..review.fit_page import name_columns
 from ..solvers.registry import installed
 from ..statement.solution import Solution
 from . import compare_learners, evidence
@@ -76,7 +77,7 @@ def compare(examples: Examples, time_limit: float, all_learners: bool = False) -
 
     runs, programs = [], {}
     for model, formulation in FORMULATIONS.items():
-        p = programs[model] = evidence.name_columns(formulation().program(X, y), names)
+        p = programs[model] = name_columns(formulation().program(X, y), names)
         forms, kind = Forms(p._statement()), p.kind
         able = [name for name, solver in installed().items() if solver.refusal(forms) is None]
         runs += [(model, p, kind, solver) for solver in ["auto", *able]]

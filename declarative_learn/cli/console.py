@@ -86,6 +86,8 @@ def in_options(message: str) -> str:
     message = re.sub(r"^(C|gamma|degree|time_limit) must", lambda found: f"--{found[0].replace('_', '-')}", message)
     message = message.replace("LinearSeparator decides", "`declarative-learn separable` decides")
     message = message.replace("SoftMarginSVM does not", "--model soft-svm does not")
+    message = re.sub(r'Fit with features="bins", or with .*', "Fit with --bins.", message)
+    message = message.replace('Fit again with features="auto".', "Fit it again.")
     message = message.replace("dl.losses.Tweedie(1.5)", "--loss tweedie")
     one_against_rest = "set one class against the rest with --positive-class"
     message = message.replace("wrap the model in sklearn.multiclass.OneVsRestClassifier", one_against_rest)

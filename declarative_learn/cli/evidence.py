@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from ..common.errors import listing
 from ..common.types import Array
-from ..program.builder import Program
 from ..statement.solution import Conflict
 from .examples import Examples
 
@@ -25,16 +24,6 @@ def by_class(examples: Examples, values: Any) -> Any:
     if examples.classes is None or not isinstance(values, list | np.ndarray):
         return values
     return dict(zip(examples.classes.tolist(), values, strict=True))
-
-
-def name_columns(program: Program, names: Sequence[Hashable] | None) -> Program:
-    """A sparse matrix has no labels. They are given once the program is stated, so constraints go by position."""
-    if names is not None and not program._data.has_labels:
-        program._data.has_labels, program._data.names = True, names
-        if (by_margin := program._by_margin) is not None:  # its names are made from those, on first use
-            by_margin.has_labels = True
-            vars(by_margin).pop("names", None)
-    return program
 
 
 def aligned(rows: list[tuple[Any, Any]]) -> str:

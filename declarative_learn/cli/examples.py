@@ -13,12 +13,15 @@ from sklearn import datasets
 from ..common.errors import listing
 from ..common.types import Array
 from ..data.encoding import LibsvmEncoding, TableEncoding, folded, folded_narrow
+from ..data.table.bins import Bins
+from ..data.table.categories import Categories
+from ..data.table.terms import Terms
+from ..review.measures import Tally
 from . import columns
 from .columns import Missing
 from .console import note
 from .header import require_names_unlike_cells
 from .libsvm import read_libsvm
-from .measures import Tally
 from .reading import read_table
 from .tables import Dialect, Format, Table, all_named, named
 from .target import Labels, Target
@@ -34,6 +37,7 @@ class Examples:
     encoding: TableEncoding | LibsvmEncoding
     row_data: pd.DataFrame | None = None
     offset: str | None = None  # a column of X, which has no weight
+    terms: Terms | None = None  # once learned, if X is the raw table
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -65,7 +69,22 @@ class Examples:
         """What the file calls each feature."""
         if isinstance(self.encoding, LibsvmEncoding):
             return self.encoding.indices(self.X.shape[1])
-        return [name for name in self.X.columns if name != self.offset]
+        return self.terms.names if self.terms else [name for name in self.X.columns if name != self.offset]
+
+    def terms_with(self, max_bins: int) -> dict[str, Bins | Categories]:
+        assert isinstance(self.encoding, TableEncoding)
+        text = self.encoding.categories
+        return {name: Categories() if name in text else Bins(max_bins=max_bins) for name in map(str, self.names)}
+
+    def ordered_column(self, name: str) -> Hashable:
+        """The one that the user means, for an effect that must rise or fall."""
+        for column in self.encoding.categories if isinstance(self.encoding, TableEncoding) else ():
+            if folded(column) == folded(name):
+                raise ValueError(
+                    f"Column {column!r} is text, so its values have no order. Use numbers for them, or in "
+                    f"--constraints list its categories in order, as in Monotone(['{column}=a', '{column}=b'])."
+                )
+        return self.feature(name)
 
     def feature(self, name: str) -> Hashable:
         """The program's name for the feature that the user means."""
@@ -98,8 +117,12 @@ def load_examples(
     drop: Sequence[str],
     missing: Missing = Missing.REFUSE,
     text: Sequence[str] = (),
+    is_raw: bool = False,
 ) -> Examples:
+    """With `is_raw`, X keeps the file's columns, for `features` to encode."""
     if dialect.format_of(path) is Format.LIBSVM:
+        if is_raw:
+            raise ValueError("--bins takes a table, and a LIBSVM file stays sparse. Leave it out.")
         if target.column is not None or target.offset is not None or drop or text:
             options = "--offset" if target.offset is not None else "--target, --drop and --text"
             raise ValueError(f"A LIBSVM file has its labels first, and no names. Leave out {options}.")
@@ -117,10 +140,10 @@ def load_examples(
     unlabelled = target.missing_words(table[chosen.target], missing, chosen.target in said_text, source.has_nulls)
     features, labels = complete_examples(table, target, chosen, dialect.decimal, missing, unlabelled)
     y, classes = target.learned(labels)
-    encoding = columns.learn_encoding(features, chosen.text, chosen.target, unlabelled)
+    encoding = columns.learn_encoding(features, chosen.text, chosen.target, unlabelled, is_raw)
     facts = [_fact(table[name].loc[features.index]) for name in chosen.dropped]
     row_data = pd.concat([features, *facts], axis="columns")
-    return Examples(encoding.features(features), y, classes, encoding, row_data, chosen.offset)
+    return Examples(features if is_raw else encoding.features(features), y, classes, encoding, row_data, chosen.offset)
 
 
 def _first_against_rest(target: Target, labels: pd.Series) -> Target:
@@ -185,7 +208,8 @@ def complete_examples(
         features = columns.filled(features, features.drop(columns=chosen.text).median().to_dict())
     options = "--missing drop" if may_be_empty else "--missing fill or --missing drop"  # a folder cannot be filled
     cure = f"Fill it in, use {options}, or leave the column out with --drop."
-    features = columns.complete_rows(features, missing, cure, may_be_empty)
+    if missing is not Missing.KEEP:
+        features = columns.complete_rows(features, missing, cure, may_be_empty)
     return features, target.checked(labels[chosen.target].loc[features.index], features, decimal)
 
 

@@ -8,18 +8,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..common.errors import InfeasibleError, SolverError, UnboundedError
 from ..data.encoding import TableEncoding
+from ..data.intake import NumberedLabels
 from ..diagnose import explain
 from ..models.risk_score import RiskScore
 from ..program.builder import Program
+from ..review.fit_page import name_columns
 from ..statement.solution import Solution, Status
 from . import evidence
 from .console import ExitCode, in_options
-from .examples import Examples
+from .examples import Examples, in_words
 from .rules import note_idle_signs, running
 
 _SOFTER = "--model soft-svm or --model logistic"
@@ -70,7 +71,7 @@ class Fit:
         return (
             f"These constraints cannot hold together{f' on {places}' * bool(places)}: "
             f"{explain.named(conflict.descriptions or {}, conflict.constraints)}. Loosen or remove one, in "
-            "--constraints, --nonnegative or "
+            "--constraints, --increasing, --decreasing, --nonnegative or "
             f"--nonpositive{f', or use {_SOFTER}' * ('margins' in conflict.constraints)}."
             + f" The smallest relaxation loosens {amounts}."
             * bool(amounts)
@@ -79,17 +80,17 @@ class Fit:
     def report(self, source: str) -> str:
         from .report import fit_report  # it needs matplotlib, which is an extra
 
-        examples, model, y = self.examples, copy.copy(self.model), self.examples.y
+        examples, model = self.examples, copy.copy(self.model)
         model.solution_ = replace(model.solution_, message=self.message)
-        if examples.is_binary:
-            negative, positive = model.classes_
-            if positive < negative:  # the page states the program again, where the later label is the positive one
-                model.classes_ = np.array([f"negative: {negative}", f"positive: {positive}"], dtype=object)
-            y = model.classes_[y.to_numpy(int)]
-        return fit_report(source, model, examples.X, y, examples.row_data)
+        return fit_report(source, model, examples.X, in_words(examples.y, examples.classes), examples.row_data)
+
+    @property
+    def _weights(self) -> tuple[Any, Any]:
+        """As the model has them: under --bins, each column's are measured from their mean."""
+        return self.model._weights(self.program, self.solution) if self.model is not None else (None, None)
 
     def facts(self) -> dict[str, Any]:
-        s, examples, is_fitted = self.solution, self.examples, self.model is not None
+        s, examples, is_fitted, (w, b) = self.solution, self.examples, self.model is not None, self._weights
         figures = examples.tally(self.model).facts() if is_fitted else {"accuracy": None}
         return {
             "status": s.status,
@@ -101,9 +102,9 @@ class Fit:
             "kind": self.program.kind,
             **{name: getattr(s, name) for name in ("solver", "objective", "gap", "violation", "time")},
             **{f"training_{name}": value for name, value in figures.items()},
-            "weights": evidence.by_name(examples, s.w) if is_fitted and s.w is not None else None,
+            "weights": None if w is None else evidence.by_name(examples, w),
             **({"points": evidence.by_name(examples, self.model.points_)} if isinstance(self.model, RiskScore) else {}),
-            "intercept": evidence.by_class(examples, s.b) if is_fitted else None,
+            "intercept": evidence.by_class(examples, b) if is_fitted else None,
             "constraints": s.constraint_table().to_dict("index") if is_fitted else None,
             "conflict": s.conflict and evidence.conflict_facts(examples, s.conflict),
         }
@@ -133,7 +134,7 @@ class Fit:
             if s.w is None
             else str(self.model)
             if isinstance(self.model, RiskScore)
-            else evidence.weights_text(self.examples, s.w, s.b),
+            else evidence.weights_text(self.examples, *self._weights),
         ]
 
 
@@ -142,14 +143,14 @@ def fit(model: Any, examples: Examples, rules_file: Path | None) -> Fit:
         model.set_params(offset=examples.offset)
     note_idle_signs(model, examples)
     with running(rules_file):
-        p = model.program(examples.X, examples.y, row_data=examples.row_data)
-    solution = evidence.name_columns(p, examples.names).solve(model.solver, tol=model.tol, time_limit=model.time_limit)
+        y = NumberedLabels(examples.y, examples.classes) if examples.is_binary else examples.y
+        p = model.program(examples.X, y, row_data=examples.row_data)
+    examples = replace(examples, terms=p._data.terms)
+    solution = name_columns(p, examples.names).solve(model.solver, tol=model.tol, time_limit=model.time_limit)
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # `message` says it in options
             model._adopt(examples.X, p, solution, p._data)
     except (InfeasibleError, UnboundedError, SolverError):
         return Fit(examples, p, solution, None)
     model._encoding = examples.encoding
-    if examples.is_binary:
-        model.classes_ = examples.classes
     return Fit(examples, p, solution, model)

@@ -16,12 +16,12 @@ import pandas as pd
 
 from ..common.errors import listing
 from ..data.encoding import MISSING_WORDS, TableEncoding, as_text, folded, folded_narrow
+from ..review.measures import Tally
 from . import columns
 from .columns import MAX_CATEGORIES, Missing
 from .console import held_notes
 from .examples import Examples, chosen_columns, complete_examples, in_words, tally_of
 from .folder import Folder, read_folder
-from .measures import Tally
 from .tables import all_named
 from .target import Labels, Target, label_positions
 
@@ -83,7 +83,7 @@ def load_folder(path: Path, target: Target, drop: Sequence[str], missing: Missin
     positive = labels[y].iloc[0] if has_classes else None
     prepare = partial(_prepared, partial(complete, unlabelled=unlabelled), encoding, positive, chosen.dropped)
     (X, y, row_data), parts = _lazily(folder, prepare)
-    return FolderExamples(X, y, classes, encoding, row_data, chosen.offset, n_rows, *parts[:2])
+    return FolderExamples(X, y, classes, encoding, row_data, chosen.offset, None, n_rows, *parts[:2])
 
 
 def _are_text(names: list[str], table: pd.DataFrame) -> list[tuple[str, bool]]:

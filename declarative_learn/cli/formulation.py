@@ -14,7 +14,7 @@ from ..models.regression import LinearRegression
 from ..models.risk_score import RiskScore
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
-from .measures import loss_of
+from ..review.measures import loss_of
 from .target import Labels, Numbers, Target
 
 

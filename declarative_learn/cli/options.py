@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from .columns import Missing
 from .tables import Format
+
+_USUAL_COUNTS = {"--bins": 10, "--reasons": 3}
 
 
 def reading(text: str, *names: str, **more: Any) -> Any:
@@ -49,4 +52,22 @@ Encoding = Annotated[str, reading("For example cp1252 or utf-16.")]
 SkipRows = Annotated[int, reading("Lines above the header.", min=0)]
 Header = Annotated[bool, reading("Without one, columns are named 1, 2, ...")]
 Text = Annotated[list[str] | None, reading("A column of codes, to read as categories. May be repeated.")]
-OnMissing = Annotated[Missing, reading("drop leaves the row out; fill gives the training median, or the category '?'.")]
+OnMissing = Annotated[
+    Missing | None,
+    reading(
+        "drop leaves the row out; fill gives the training median, or the category '?'; keep gives it a level. "
+        "Default: refuse, or with bins keep."
+    ),
+]
+Good = Annotated[str | None, typer.Option(metavar="LABEL", help="The favourable class. For a regression, high or low.")]
+
+
+class CountsMayBeLeftOut(TyperCommand):
+    """Typer has no option whose value is optional."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        completed = []
+        for each, following in zip(args, [*args[1:], ""], strict=False):
+            is_bare = each in _USUAL_COUNTS and not following.lstrip("-").replace(".", "", 1).isdecimal()
+            completed.append(f"{each}={_USUAL_COUNTS[each]}" if is_bare else each)
+        return super().parse_args(ctx, completed)

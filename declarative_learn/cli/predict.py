@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +14,17 @@ import pandas as pd
 from ..common.errors import listing
 from ..common.types import Array
 from ..data.encoding import MISSING_WORDS, LibsvmEncoding, TableEncoding, folded
+from ..data.table.categories import Levels
+from ..models.estimator.additive import Additive
+from ..review.measures import Tally, loss_of
 from . import columns
 from .columns import Missing, Unseen
 from .console import in_options, note
 from .examples import BUNDLED, bundled_table
 from .libsvm import read_libsvm
-from .measures import Tally, loss_of
 from .reading import read_table
 from .tables import Dialect, Format, Table, named
-from .target import as_targets, label_positions, rest_of
+from .target import as_targets, good_label, label_positions, rest_of
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Request:
     missing: Missing
     unseen: Unseen
     first_index: int | None
+    reasons: int | None = None
+    good: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class _Rows:
     kept: pd.DataFrame  # has every row of the file
     labels: pd.Series | None
     decimal: str = "."
+    table: pd.DataFrame | None = None  # the raw columns, as the model spells them
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ def predictions(model: Any, path: Path, request: Request) -> Predictions:
     encoding = vars(model).get("_encoding")
     usual = Format.LIBSVM if isinstance(encoding, LibsvmEncoding) else Format.CSV
     if request.dialect.format_of(path, usual) is Format.LIBSVM:
-        return _predicted(model, _sparse_rows(model, path, request))
+        return _predicted(model, _sparse_rows(model, path, request), request)
     if str(path) in BUNDLED and not path.exists():
         return predictions_for_table(model, path, request, bundled_table(str(path), request.keep))
     encoding = _table_encoding(model)
@@ -64,11 +70,26 @@ def predictions(model: Any, path: Path, request: Request) -> Predictions:
 
 
 def predictions_for_table(model: Any, path: Path, request: Request, table: Table) -> Predictions:
-    return _predicted(model, _table_rows(model, path, request, table))
+    rows = _table_rows(model, path, request, table)
+    if model._terms is not None:  # the file's categories have been checked, so any that are left are to be ignored
+        model = copy.copy(model)
+        model._terms = model._terms.lenient()
+    return _predicted(model, rows, request)
 
 
-def _predicted(model: Any, rows: _Rows) -> Predictions:
-    answers = _answers(model, rows.X, len(rows.index))
+def _reasons(model: Any, rows: _Rows, request: Request) -> dict[str, Array]:
+    if request.reasons is None or request.good is None:
+        return {}
+    if not isinstance(model, Additive) or rows.table is None:
+        raise ValueError("--reasons needs a linear model, and a table with its columns. Leave it out.")
+    good, terms = good_label(getattr(model, "classes_", None), request.good), model._table_terms()
+    table = rows.table if len(rows.table) else terms.example(list(rows.table.columns))
+    found = model._reasons(terms.lenient(), table, good, request.reasons).iloc[: len(rows.table)]
+    return {name: column.to_numpy() for name, column in found.items()}
+
+
+def _predicted(model: Any, rows: _Rows, request: Request) -> Predictions:
+    answers = _answers(model, rows.X, len(rows.index)) | _reasons(model, rows, request)
     predicted = answers["prediction"]
     found = pd.DataFrame({**answers, "prediction": predicted.astype(object)}, rows.index)
     if shared := [name for name in rows.kept.columns if name in found.columns]:
@@ -125,10 +146,18 @@ def _numbers_in(labels: pd.Series, model: Any, decimal: str) -> tuple[Array, Arr
 
 
 def _table_encoding(model: Any) -> TableEncoding:
-    """A model saved from Python has columns of numbers, of unknown medians."""
+    """A model saved from Python has the categories of its terms, and otherwise numbers, of unknown medians."""
     if isinstance(encoding := vars(model).get("_encoding"), TableEncoding):
         return encoding
-    return TableEncoding("", dict.fromkeys(map(str, model._columns or []), np.nan))
+    text = {str(name): tuple(spellings) for name, spellings in _categories(model).items()}
+    known = {name: text.get(name, np.nan) for name in map(str, model._columns or [])}
+    return TableEncoding("", known, () if text else MISSING_WORDS)
+
+
+def _categories(model: Any) -> dict[Any, dict[str, Any]]:
+    """For each column of categories under `features`, the values by their spelling in a file."""
+    terms = {} if model._terms is None else model._terms.by_column
+    return {name: term.by_spelling for name, term in terms.items() if isinstance(term, Levels)}
 
 
 def _sparse_rows(model: Any, path: Path, request: Request) -> _Rows:
@@ -170,8 +199,13 @@ def _table_rows(model: Any, path: Path, request: Request, source: Table) -> _Row
             if request.missing is not Missing.REFUSE:  # the user expects gaps, and the model has no such category
                 is_missing |= features[name].isin(MISSING_WORDS) & (encoding.positions(name, features[name]) < 0)
             features[name] = features[name].mask(is_missing)
-    features = columns.typed(features, encoding.categories, request.dialect.decimal, "Correct it.")
-    columns.check_categories(features, encoding, request.unseen)
+    terms = {} if model._terms is None else {str(name): term for name, term in model._terms.by_column.items()}
+    # A fit in Python tells categories apart by letter case, so an exact spelling must reach it.
+    features = columns.typed(
+        features, encoding.categories, request.dialect.decimal, "Correct it.", str if terms else folded
+    )
+    neutral = [name for name, term in terms.items() if isinstance(term, Levels) and not term.is_strict]
+    columns.check_categories(features, encoding, request.unseen, neutral)
     if request.missing is Missing.FILL:
         medians = {name: median for name, median in encoding.columns.items() if not isinstance(median, tuple)}
         if (offset := getattr(model, "offset", None)) in medians:  # a median cannot stand in for an exposure
@@ -180,15 +214,16 @@ def _table_rows(model: Any, path: Path, request: Request, source: Table) -> _Row
             )
         features = columns.filled(features, medians)
     cure = "Fill it in, use --missing fill, or leave its prediction empty with --missing drop."
-    X = encoding.features(columns.complete_rows(features, request.missing, cure, may_be_empty=path.is_dir()))
-    labels = None if target is None else table[target].loc[X.index]
-    return _Rows(
-        X.set_axis(model._columns, axis="columns") if model._columns else X.to_numpy(),
-        X.index,
-        kept,
-        labels,
-        request.dialect.decimal,
-    )
+    if request.missing is not Missing.KEEP:
+        features = columns.complete_rows(features, request.missing, cure, may_be_empty=path.is_dir())
+    labels = None if target is None else table[target].loc[features.index]
+    raw = encoding.respelt(features)
+    if "_encoding" not in vars(model):
+        raw = raw.set_axis(model._columns or range(raw.shape[1]), axis="columns")
+        for name, values in _categories(model).items():
+            raw[name] = np.array([values.get(each, each) for each in raw[name]], object)
+    X = raw if terms else encoding.features(features).set_axis(model._columns or raw.columns, axis="columns")
+    return _Rows(X if model._columns else X.to_numpy(), X.index, kept, labels, request.dialect.decimal, raw)
 
 
 def _by_name(table: pd.DataFrame, names: list[str], path: Path, dialect: Dialect) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ..review.measures import Tally
 from .console import json_text, note
-from .measures import Tally
 from .predict import Predictions
 
 _FORMULA = re.compile(r"\s*[-+=@].|[\t\r]", re.DOTALL)
@@ -26,7 +26,7 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def _lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
+def csv_lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
     writer = csv.writer(line := io.StringIO())  # its own line end, CR LF, makes it quote a cell that holds either
     for row in rows:
         writer.writerow(map(_inert, row))
@@ -44,7 +44,7 @@ def as_csv(parts: Iterable[Predictions]) -> Iterator[bytes]:
     counts: list[Predictions] = []
     for part in parts:
         header = [] if counts else [part.table.columns]
-        yield "".join(_lines([*header, *part.table.to_numpy()])).encode()
+        yield "".join(csv_lines([*header, *part.table.to_numpy()])).encode()
         counts.append(replace(part, table=None))
     _noted_figures(counts)
 

@@ -8,53 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import plot
 from ..common import markup
-from ..data.encoding import libsvm_indices
-from ..models.risk_score import RiskScore
+from ..models.estimator.refit import Rows
 from ..plot.canvas import AS_TEXT, BLUE, GREY, label
 from ..program.builder import Program
+from ..review.fit_page import MOST_WEIGHTS, constraints, fit_page, traces
+from ..review.page import figure, page, paragraph, scrolling, section, verbatim
 from ..statement.solution import Solution, Status
-from .evidence import name_columns
-from .page import figure, page, paragraph, scrolling, section, verbatim
-from .report_held_out import performance
-from .report_kinds import kind_of
+from .console import in_options
 
-_MOST_WEIGHTS = 200
 _FORMATS = {"objective": ".8g", "gap": ".0e", "accuracy": ".3f", "time (s)": ".3f"}
-_PRICES = "A shadow price is what the objective would gain per unit by which the constraint is loosened."
 
 
 def fit_report(source: str, model: Any, X: Any, y: Any, row_data: Any = None) -> str:
     """The page for a model that was fitted on X and y, which came from `source`."""
-    program, solution = model.program(X, y, row_data=row_data), model.solution_
-    name_columns(program, libsvm_indices(model))
-    kind = kind_of(model)
-    about = f"{source}: {X.shape[0]:,} rows and {X.shape[1]:,} columns. {kind.about(model)}"
-    if hasattr(model, "coef_"):
-        draw = partial(plot.weights, model, X, y, row_data=row_data)
-        caption = "Weights, in the units of each column: a column of small numbers needs a larger weight."
-        weights = [figure(caption, draw, 1.4 + 0.23 * min(model.coef_.size, 20)), _weights(program, solution)]
-    else:
-        weights = [paragraph("This model is not linear in the columns, so no column has a weight of its own.")]
-    return page(
-        f"{type(model).__name__} report",
-        paragraph(about),
-        section(f"Program ({program.kind})", verbatim(program)),
-        section("Checked result", scrolling(markup.facts(solution._facts())), _traces([solution])),
-        kind.picture(model, X, y),
-        _card(model, X, y),
-        section("Weights", *weights),
-        section("Constraints", _constraints(solution) or paragraph("You set none.")),
-        performance(kind, model, X, y, row_data),
-    )
-
-
-def _card(model: Any, X: Any, y: Any) -> str:
-    if not isinstance(model, RiskScore):
-        return ""
-    caption = "The risk at each total, and the share observed among the training rows."
-    return section("Card", verbatim(model), figure(caption, partial(plot.risk, model, X, y), 3.4))
+    return fit_page(source, model, Rows.of(X, y, None, row_data), in_options)
 
 
 def compare_report(
@@ -87,7 +55,7 @@ def _model(name: str, runs: pd.DataFrame, program: Program | None, solutions: di
         optimum = best if best.status is Status.OPTIMAL else None
         parts += [
             section(f"Weights, from {solver} ({best.status})", _weights(program, best), level=3),
-            section("Constraints", _constraints(best), level=3),
+            section("Constraints", constraints(best), level=3),
         ]
     elif solutions:
         telling = min(solutions.values(), key=lambda s: s.status not in (Status.INFEASIBLE, Status.UNBOUNDED))
@@ -95,7 +63,7 @@ def _model(name: str, runs: pd.DataFrame, program: Program | None, solutions: di
     if len(timed := runs[runs["time"] > 0]):
         caption = "Time by solver. A grey dot is a run that ended with no checked verdict."
         parts.append(figure(caption, partial(_times, timed), 0.9 + 0.23 * len(timed)))
-    return section(name, *parts, _traces(list(solutions.values()), optimum))
+    return section(name, *parts, traces(list(solutions.values()), optimum))
 
 
 def _weights(program: Program | None, solution: Solution) -> str:
@@ -103,19 +71,7 @@ def _weights(program: Program | None, solution: Solution) -> str:
         return ""
     names = range(len(solution.w)) if program is None else program.feature_names
     classes = None if program is None else program.classes
-    return scrolling(markup.weights(names, solution.w, solution.b, _MOST_WEIGHTS, classes))
-
-
-def _constraints(solution: Solution) -> str:
-    if (table := solution.constraint_table()).empty:
-        return ""
-    return scrolling(markup.constraints(table)) + paragraph(_PRICES)
-
-
-def _traces(solutions: list[Solution], optimum: Solution | None = None) -> str:
-    if not (runs := [s for s in solutions if s.trace is not None and len(s.trace) > 1]):
-        return ""
-    return figure("Progress by iteration.", partial(plot.traces, runs, optimum), 3.4)
+    return scrolling(markup.weights(names, solution.w, solution.b, MOST_WEIGHTS, classes))
 
 
 def _times(runs: pd.DataFrame, ax: Any) -> None:

@@ -1,4 +1,4 @@
-"""The constraints of `fit`: signs from options, and anything else from the user's Python file."""
+"""The constraints of `fit`: signs and directions from options, and anything else from the user's Python file."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from ..common.errors import listing
-from ..constraints import Sign
+from ..constraints import Monotone, Sign
 from ..data.encoding import TableEncoding
 from .console import note
 from .examples import Examples
@@ -55,11 +55,8 @@ def read_rules(file: Path | None) -> dict[str, Any]:
     return dict(rules)
 
 
-def with_signs(
-    rules: dict[str, Any], examples: Examples, nonnegative: Sequence[str], nonpositive: Sequence[str]
-) -> dict[str, Any]:
-    signs = {f"nonnegative {name}": _sign(examples, "positive", name) for name in nonnegative}
-    signs |= {f"nonpositive {name}": _sign(examples, "negative", name) for name in nonpositive}
+def with_options(rules: dict[str, Any], examples: Examples, by_option: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    signs = {f"{option} {name}": _rule(examples, option, name) for option in by_option for name in by_option[option]}
     if shared := signs.keys() & rules.keys():
         raise ValueError(f"An option and --constraints both name a constraint {shared.pop()!r}. Rename the latter.")
     return signs | rules
@@ -79,16 +76,23 @@ def note_idle_signs(model: Any, examples: Examples) -> None:
             )
 
 
-def _sign(examples: Examples, side: str, name: str) -> Sign:
+def _rule(examples: Examples, option: str, text: str) -> Sign | Monotone:
+    name, of_class = _column_and_class(examples, option, text)
+    if option in ("increasing", "decreasing"):
+        return Monotone([examples.ordered_column(name)], option == "increasing", of_class=of_class)
+    return Sign(**{"positive" if option == "nonnegative" else "negative": [examples.feature(name)]}, of_class=of_class)
+
+
+def _column_and_class(examples: Examples, option: str, name: str) -> tuple[str, Any]:
     """With three or more classes, `name` is COLUMN:CLASS. Either part may hold colons of its own."""
     if examples.classes is None or examples.is_binary:
-        return Sign(**{side: [examples.feature(name)]})
+        return name, None
     classes = examples.classes.tolist()
     for colon in (k for k, letter in enumerate(name) if letter == ":"):
         if (position := label_positions(pd.Series([name[colon + 1 :]]), classes)[0]) >= 0:
-            return Sign(**{side: [examples.feature(name[:colon])]}, of_class=classes[position])
+            return name[:colon], classes[position]
     example = f"{name.rpartition(':')[0] or name}:{classes[-1]}"
     raise ValueError(
         f"With {len(classes)} classes, a column has a weight for each, so a sign names its class, as in "
-        f"--non{'negative' if side == 'positive' else 'positive'} {example!r}. The classes are {listing(classes)}."
+        f"--{option} {example!r}. The classes are {listing(classes)}."
     )

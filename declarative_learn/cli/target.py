@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ..common.errors import listing
+from ..common.errors import listing, unknown_name
 from ..common.types import Array
 from ..data.encoding import MISSING_WORDS, as_text, category_positions, folded
 from ..losses.base import RowLoss
@@ -172,3 +172,12 @@ def label_positions(labels: pd.Series, classes: Sequence[Any]) -> Array:
 
 def rest_of(positive: object) -> str:
     return f"not {positive}"
+
+
+def good_label(classes: Any, good: str) -> Any:
+    """The class that the user means. A regression, which has none, takes "high" or "low"."""
+    if classes is None:
+        return good.lower()
+    if (position := label_positions(pd.Series([good]), classes.tolist())[0]) < 0:
+        raise unknown_name("label for --good,", good, classes.tolist())
+    return classes[position]

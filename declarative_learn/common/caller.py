@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from types import FrameType
 
 _LIBRARIES = {"declarative_learn", "sklearn", "joblib", "contextlib"}
@@ -22,13 +23,16 @@ def calling_modules() -> Iterator[str]:
 
 
 @contextmanager
-def without_our_warnings() -> Iterator[None]:
+def _quiet(is_quiet: bool) -> Iterator[None]:
     """In this thread alone. The warning filters belong to the whole process."""
-    token = _is_quiet.set(True)
+    token = _is_quiet.set(is_quiet)
     try:
         yield
     finally:
         _is_quiet.reset(token)
+
+
+without_our_warnings, with_our_warnings = partial(_quiet, True), partial(_quiet, False)
 
 
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:

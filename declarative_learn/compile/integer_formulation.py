@@ -37,7 +37,7 @@ class Formulation:
             _, first, self._group = np.unique(keys, return_index=True, return_inverse=True)
             self.rows = self._counted[first]
         self.wrong = cp.Variable(max(len(self.rows), 1), name="wrong", boolean=True)
-        self.used = cp.Variable(data.n_features, name="used", boolean=True)
+        self.used = cp.Variable(len(data.columns), name="used", boolean=True)
 
     def error_costs(self, atom: LossSum) -> Array:
         """What an error on each of `rows` adds to this count."""
@@ -59,7 +59,7 @@ class Formulation:
         return [self.statement.w >= self.scope.low, self.statement.w <= self.scope.high]
 
     def _unused(self, used: Array) -> list[Constraint]:
-        return [] if used.all() else [self.statement.w[np.flatnonzero(~used)] == 0]
+        return [] if used.all() else [self.statement.w[np.flatnonzero(~used[self.statement.data.column_of])] == 0]
 
     def _permitted(self, used: Any) -> list[Constraint]:
         return [each >= used for each in {v.id: v for v in self.statement.parts(Used)}.values()]
@@ -68,7 +68,8 @@ class Formulation:
         w, scope, links = self.statement.w, self.scope, self._box()
         if self.selects:
             links += self._permitted(self.used)
-            links += [w >= cp.multiply(scope.low, self.used), w <= cp.multiply(scope.high, self.used)]
+            by_weight = self.used if self.used.size == w.size else self.used[self.statement.data.column_of]
+            links += [w >= cp.multiply(scope.low, by_weight), w <= cp.multiply(scope.high, by_weight)]
         if self.rows.size:
             least, largest = (each[self.rows] for each in scope.margins(coarse))
             links.append(self._margins(self.rows) >= least - cp.multiply(least + largest, self.wrong))

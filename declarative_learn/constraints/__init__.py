@@ -1,15 +1,27 @@
 """Ready-made constraints. Each is a callable of the `Program`, and finds its columns by name at each fit."""
 
 from .integers import IntegerWeights, MaxFeatures
-from .rates import DemographicParity, EqualOpportunity, MaxFalsePositiveRate, MinRecall
+from .rates import (
+    AdverseImpactRatio,
+    DemographicParity,
+    EqualizedOdds,
+    EqualOpportunity,
+    MaxFalsePositiveRate,
+    MinRecall,
+)
 from .scores import CovarianceBound, MustClassify
-from .weights import Bounds, Monotone, Sign
+from .shapes import Concave, Convex, Monotone
+from .weights import Bounds, Sign
 
 __all__ = [
+    "AdverseImpactRatio",
     "Bounds",
+    "Concave",
+    "Convex",
     "CovarianceBound",
     "DemographicParity",
     "EqualOpportunity",
+    "EqualizedOdds",
     "IntegerWeights",
     "MaxFalsePositiveRate",
     "MaxFeatures",

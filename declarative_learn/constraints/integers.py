@@ -7,7 +7,7 @@ from numbers import Integral
 
 from ..common.types import Constraint
 from ..program.builder import Program
-from ..statement.terms import Nonzeros, ScaledPoints, WholeWeights
+from ..statement.terms import ColumnsInUse, Nonzeros, ScaledPoints, WholeWeights
 
 _LARGEST = 1_000_000
 
@@ -17,9 +17,13 @@ def _require_whole(name: str, value: object, low: int) -> None:
         raise ValueError(f"{name} must be an integer from {low:,} to {_LARGEST:,}, not {value!r}.")
 
 
+def _columns_in_use(p: Program) -> Nonzeros:
+    return Nonzeros(p.w) if p._data.terms is None else ColumnsInUse(p.w, p._data.column_of)
+
+
 @dataclass(frozen=True)
 class MaxFeatures:
-    """At most `k` weights differ from 0.
+    """At most `k` columns have a weight that differs from 0. Under `features`, a column's levels count as one.
 
     Parameters
     ----------
@@ -34,7 +38,7 @@ class MaxFeatures:
 
     def __call__(self, p: Program) -> Constraint:
         p._data.require_two_classes("MaxFeatures")
-        return Nonzeros(p.w) <= self.k
+        return _columns_in_use(p) <= self.k
 
 
 @dataclass(frozen=True)
@@ -67,4 +71,4 @@ def card_limits(max_features: int, max_points: int, p: Program) -> list[Constrai
     _require_whole("max_points", max_points, 1)
     p._data.require_two_classes("a RiskScore")
     points = ScaledPoints(p.w.size, name="points", integer=True)
-    return [p.w == points, p.w >= -max_points, p.w <= max_points, Nonzeros(p.w) <= max_features]
+    return [p.w == points, p.w >= -max_points, p.w <= max_points, _columns_in_use(p) <= max_features]

@@ -25,7 +25,7 @@ def row_column(p: Program, name: Hashable, *, or_feature: bool) -> pd.Series:
             f"Give the name of one column of row_data, not a {type(name).__name__}. Pass the values to fit, as "
             "row_data=frame; to cross two columns, add one that joins them."
         )
-    facts, features = inputs.row_data_labels(p.row_data), p.feature_names if or_feature else []
+    facts, features = inputs.row_data_labels(p.row_data), list(p._data.columns) if or_feature else []
     if facts.count(name) > 1:
         raise ValueError(f"row_data has more than one column named {name!r}. Rename one.")
     if name in facts:

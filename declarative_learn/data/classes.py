@@ -243,9 +243,9 @@ class MarginDesign(Design):
             owners, classes = np.nonzero(some := factors[at : at + step])
             cells = _with_intercept(X[rows[at + owners]], self.raw.intercept)
             lengths, starts = np.diff(cells.indptr), cells.indptr[np.searchsorted(owners, np.arange(len(some) + 1))]
-            cells.data *= np.repeat(some[owners, classes], lengths)
+            values = cells.data * np.repeat(some[owners, classes], lengths)
             columns = cells.indices + np.repeat((classes * size).astype(cells.indices.dtype), lengths)
-            block = sp.csr_array((cells.data, columns, starts), (len(some), self.size))
+            block = sp.csr_array((values, columns, starts), (len(some), self.size))
             total += sparse_products_and_sums(block, np.arange(len(some)), np.ones(len(some)))[:-1]
         order = np.arange(self.size).reshape(K, size).T.ravel()
         return total[order][:, order] / np.outer(self.scale, self.scale)

@@ -100,6 +100,7 @@ class Dataset:
     offset: Array | None = None
     offset_position: int | None = None  # among the columns as they were given
     _offset_name: Hashable = None
+    terms: Any = None  # of a raw table
     width = 1  # margins to a row
     is_excerpt = False  # its rows are not numbered as the user's are
     names: Sequence[Hashable]
@@ -118,10 +119,8 @@ class Dataset:
         target: Any = None,
         offset: Any = None,
     ) -> None:
-        matrix = inputs.as_matrix(X)
-        self._name_columns(X, matrix.shape[1])
+        matrix, offset = self._matrix_and_offset(X, offset, sample_weight)
         if offset is not None:
-            matrix, offset = self._apart_from_offset(X, matrix, offset)
             self.offset = _read_only(inputs.as_numbers(offset, matrix.shape[0], "The offset"))
         self.index = X.index if isinstance(X, pd.DataFrame) else None
         self._hold(matrix, bool(fit_intercept), None if kernel is None else as_kernel(kernel, matrix, sample_weight))
@@ -143,6 +142,11 @@ class Dataset:
         warn_if_misaligned(
             X=X, y=y if target is None else target, sample_weight=sample_weight, row_data=row_data, offset=offset
         )
+
+    def _matrix_and_offset(self, X: Any, offset: Any, sample_weight: Any) -> tuple[Matrix, Any]:
+        matrix = inputs.as_matrix(X)
+        self._name_columns(X, matrix.shape[1])
+        return (matrix, None) if offset is None else self._apart_from_offset(X, matrix, offset)
 
     def _apart_from_offset(self, X: Any, matrix: Matrix, offset: Any) -> tuple[Matrix, Any]:
         self.offset_position = at = offset_position(X if self.has_labels else matrix, offset)
@@ -168,6 +172,28 @@ class Dataset:
         labels = inputs.column_labels(X)
         self.n_features, self.has_labels = count, labels is not None
         self.names = labels or range(count)
+
+    @property
+    def columns(self) -> Sequence[Hashable]:
+        """The user's, but for the offset. In a raw table, one of them may have several weights."""
+        return self.names
+
+    @property
+    def redundant_by_design(self) -> int:
+        """How many weights are collinear with others through no fault of the table's."""
+        return 0
+
+    @property
+    def column_of(self) -> Array:
+        """For each weight, its position among those."""
+        return np.arange(self.n_features)
+
+    def column_position(self, name: Hashable) -> int:
+        return self.position(name)
+
+    def in_use(self, w: Array) -> Array:
+        """For each column, whether one of its weights is not 0."""
+        return np.bincount(self.column_of, w != 0) > 0
 
     @property
     def access(self) -> Access:
@@ -323,8 +349,7 @@ class Dataset:
                 return int(name)
             if name in self._positions:
                 return self._positions[name]
-        if self.offset_position is not None and name == self._offset_name:
-            raise ValueError(f"Column {name!r} is the offset, which has no weight. Leave it out of the constraints.")
+        self._require_not_offset(name)
         if self.has_labels:
             raise unknown_name("column", name, self.names)
         raise ValueError(
@@ -332,3 +357,7 @@ class Dataset:
             f"{self.n_features - 1}, or pass a DataFrame. In a Pipeline, "
             'set_output(transform="pandas") keeps the labels.'
         )
+
+    def _require_not_offset(self, name: Hashable) -> None:
+        if self.offset_position is not None and name == self._offset_name:
+            raise ValueError(f"Column {name!r} is the offset, which has no weight. Leave it out of the constraints.")

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,19 +19,20 @@ from ..common.process import BLOCK_CELLS, alone, cached_property, in_blocks, map
 from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
 from .inputs import require_finite
-from .passes import Access, MayBePartitioned, block_times, combination, thinned
-
-T = TypeVar("T")
-
+from .passes import Access, MayBePartitioned, block_times, combination, goes_in_blocks, over_blocks, thinned
 
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
 _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
 
 
-def _sums(block: Array) -> Array:
-    block, ones = block.astype(np.float64, copy=False), np.ones(len(block))
-    room = scratch(*block.shape) if block.flags.c_contiguous else scratch(*block.T.shape).T
+def _sums(_: slice, block: Matrix) -> Array:
+    block, ones = block.astype(np.float64, copy=False), np.ones(block.shape[0])
     with np.errstate(all="ignore"):
+        if sp.issparse(block):
+            return np.array(
+                [ones @ block, ones @ sp.csr_array((block.data**2, block.indices, block.indptr), block.shape)]
+            )
+        room = scratch(*block.shape) if block.flags.c_contiguous else scratch(*block.T.shape).T
         return np.array([ones.dot(block), ones.dot(np.square(block, out=room))])
 
 
@@ -48,11 +48,8 @@ class Moments:
         """This pass also finds NaN, infinity and extreme sizes, and raises."""
         n, is_sparse = X.shape[0], sp.issparse(X)
         with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < BLOCK_CELLS else own_threads():
-            if is_sparse:
-                shares = np.full(n, 1 / n)
-                mean, square = shares @ X, shares @ sp.csr_array((X.data**2, X.indices, X.indptr), X.shape)
-            else:
-                mean, square = sum(in_blocks(lambda span: _sums(X[span]), n, X.shape[1])) / n
+            is_whole = is_sparse and not goes_in_blocks(X)
+            mean, square = (_sums(slice(None), X) if is_whole else np.sum(over_blocks(_sums, X), axis=0)) / n
         if not np.isfinite(square).all():
             require_finite(X, names)
         if (extreme := ~(square < _EXTREME**2) | ((mean != 0) & (square < _EXTREME**-2))).any():
@@ -62,7 +59,7 @@ class Moments:
             )
         found = Moments(n, mean, square - mean**2, is_sparse)
         for j in np.flatnonzero(found.is_far):
-            column = X[:, [j]].toarray()[:, 0] if is_sparse else X[:, j].astype(np.float64)
+            column = (X[:, [j]].toarray()[:, 0] if is_sparse else X[:, j]).astype(np.float64)
             # Measured from the first cell, so that a constant column centres to exactly 0.
             mean[j], found.variance[j] = column[0] + np.mean(column - column[0]), np.var(column - column[0])
         return found
@@ -207,14 +204,10 @@ class Design(MayBePartitioned):
     def _prepared(self, block: Matrix) -> Matrix:
         return block.astype(np.float64, copy=False) if self._shift is None else block - self._shift
 
-    def _in_blocks(self, work: Callable[[slice], T], count: int, least: int = 256) -> list[T]:
-        return in_blocks(work, count, self.n_features, least)
-
     @property
     def _is_ready(self) -> bool:
         """X needs no conversion, and is too small to gain from threads."""
-        is_small = self.is_sparse or self.X.size < 8 * BLOCK_CELLS
-        return is_small and self._shift is None and self.X.dtype == np.float64
+        return self._shift is None and not goes_in_blocks(self.X)
 
     def scores(self, theta: Array) -> Array:
         """Z @ theta."""
@@ -222,9 +215,7 @@ class Design(MayBePartitioned):
         if self._is_ready:
             out = self.X @ w
         else:
-            out = np.concatenate(
-                self._in_blocks(lambda span: block_times(self._prepared(self.X[span]), w), self.n_rows)
-            )
+            out = np.concatenate(over_blocks(lambda _, block: block_times(self._prepared(block), w), self.X))
         if self.intercept:
             out += theta[self.n_features] - self._late_center @ w
         return out
@@ -235,26 +226,23 @@ class Design(MayBePartitioned):
         if self._is_ready:
             combined = self._transposed @ weights
         else:
-            parts = self._in_blocks(
-                lambda span: block_times(self._prepared(self.X[span]).T, weights[span]), self.n_rows
-            )
-            combined = sum(parts)
+            combined = sum(over_blocks(lambda span, block: block_times(self._prepared(block).T, weights[span]), self.X))
         return self._standardised(combined, total)
 
     def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
         """Scores, and from them a sum and `combine`, reading X once. `per_row` gives a block's term and weights."""
-        if self.is_sparse or self.width > 1:
+        if self.width > 1 or (self.is_sparse and self._is_ready):
             value, weights = per_row(slice(None), scores := self.scores(theta))
             return scores, value, self.combine(weights)
         w, scores = theta[: self.n_features] / self.scale, np.empty(self.n_rows)
         offset = theta[self.n_features] - self._late_center @ w if self.intercept else 0.0
 
-        def sums_over(span: slice) -> Array:
-            block = self._prepared(self.X[span])
+        def sums_over(span: slice, block: Matrix) -> Array:
+            block = self._prepared(block)
             value, weights = per_row(span, np.add(block_times(block, w), offset, out=scores[span]))
             return np.concatenate([block_times(block.T, weights), [weights.sum(), value]])
 
-        sums = np.sum(self._in_blocks(sums_over, self.n_rows), axis=0)
+        sums = np.sum(over_blocks(sums_over, self.X), axis=0)
         return scores, float(sums[-1]), self._standardised(sums[:-2], sums[-2])
 
     def _standardised(self, combined: Array, total: float) -> Array:
@@ -296,7 +284,7 @@ class Design(MayBePartitioned):
                 block = np.multiply(self._prepared(block), root[:, None], out=room).T
             return np.vstack([block.dot(block.T), block.dot(root)])
 
-        return sum(self._in_blocks(sums_over, len(rows), least=4 * d), np.zeros((d + 1, d)))
+        return sum(in_blocks(sums_over, len(rows), d, least=4 * d), np.zeros((d + 1, d)))
 
     def take(self, rows: Array, factors: Array) -> Matrix:
         """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""

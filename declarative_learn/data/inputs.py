@@ -13,13 +13,18 @@ import scipy.sparse as sp
 from sklearn.utils import check_array, column_or_1d
 
 from ..common.caller import warn_caller
-from ..common.errors import listing, pulls_all_rows
+from ..common.errors import listing, pulls_all_rows, unknown_name
 from ..common.process import one_at_a_time
 from ..common.types import Array, Matrix
 
 
 def is_dask(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__")
+
+
+def require_in_memory(X: Any, taker: str, cure: str) -> None:
+    if is_dask(X):
+        raise pulls_all_rows(taker, cure)
 
 
 def column_labels(X: Any) -> list[Hashable] | None:
@@ -38,18 +43,18 @@ def require_distinct_columns(X: Any) -> None:
 @one_at_a_time
 def as_matrix(X: Any, taker: str = "This model or kernel") -> Matrix:
     """X as a float array or CSR array. It shares the user's memory where it can, so never write to it."""
-    if is_dask(X):
-        raise pulls_all_rows(taker, "The linear estimators, without a kernel, take Dask data.")
+    require_in_memory(X, taker, "The linear estimators, without a kernel, take Dask data.")
     require_distinct_columns(X)
     if hasattr(type(X), "column_names"):
         X = X.to_pandas(ignore_metadata=True)
     if text := _non_numeric_columns(X):
         raise ValueError(
             f"X has text or other non-numeric values in column {listing(text)}. Drop such columns, or "
-            "encode them as numbers first (pandas.get_dummies, sklearn.preprocessing.OneHotEncoder)."
+            "encode them as numbers first (pandas.get_dummies, sklearn.preprocessing.OneHotEncoder). A linear model "
+            'does that itself with features="auto".'
         )
     if isinstance(X, pd.DataFrame) and not all(map(_converts_as_it_is, set(X.dtypes))):
-        X = np.column_stack([_as_floats(column) for _, column in X.items()])
+        X = np.column_stack([as_floats(column) for _, column in X.items()])
     if hasattr(X, "shape") and X.shape[:1] == (0,):
         raise ValueError(f"X has no rows (0 sample(s), shape={X.shape}). At least one is required.")
     matrix = check_array(
@@ -69,7 +74,7 @@ def _converts_as_it_is(dtype: Any) -> bool:
     return dtype.kind in "biufc"
 
 
-def _as_floats(column: pd.Series) -> Array:
+def as_floats(column: pd.Series) -> Array:
     """Every kind of missing value becomes NaN."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return column.to_numpy(np.float64)
@@ -77,7 +82,11 @@ def _as_floats(column: pd.Series) -> Array:
     return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
 
 
-def _holds_numbers(column: pd.Series) -> bool:
+def holds_numbers(column: pd.Series) -> bool:
+    if column.dtype.kind in "biuf":
+        return True
+    if isinstance(column.dtype, pd.StringDtype):
+        return not column.count()
     cells = np.asarray(column.dropna())  # the values, whatever holds them: categories, Arrow or objects
     if cells.dtype.kind != "O":
         return cells.dtype.kind in "biuf"
@@ -89,7 +98,7 @@ def _non_numeric_columns(X: Any) -> list[Hashable]:
         return [
             name
             for position, (name, dtype) in enumerate(X.dtypes.items())
-            if not pd.api.types.is_numeric_dtype(dtype) and not _holds_numbers(X.iloc[:, position])
+            if not pd.api.types.is_numeric_dtype(dtype) and not holds_numbers(X.iloc[:, position])
         ]
     if hasattr(X, "schema") and hasattr(X.schema, "items"):  # Polars
         return [name for name, dtype in X.schema.items() if not dtype.is_numeric() and str(dtype) != "Boolean"]
@@ -108,7 +117,8 @@ def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
     if faults := [(name, rows) for name, rows in faults if rows.size]:
         raise ValueError(
             f"X has NaN or infinity in column {listing(name for name, _ in faults)} (first at row position "
-            f"{faults[0][1][0]}). Fill those cells (sklearn.impute.SimpleImputer) or drop their rows."
+            f"{faults[0][1][0]}). Fill those cells (sklearn.impute.SimpleImputer) or drop their rows. A linear model "
+            'takes missing values with features="auto".'
         )
 
 
@@ -156,6 +166,15 @@ def class_positions(labels: Array, classes: Array) -> Array:
     codes, distinct = pd.factorize(labels)
     positions = {label: position for position, label in enumerate(plain_labels(classes))}
     return np.array([positions.get(label, -1) for label in plain_labels(distinct)], np.intp)[codes]
+
+
+def class_position(what: str, label: Any, classes: Array | None) -> int:
+    """Of the label that the user gave as the parameter `what`."""
+    if classes is None:
+        raise ValueError(f"{what} is {label!r}, but this program has no classes. Leave it out.")
+    if label not in (labels := plain_labels(classes)):
+        raise unknown_name("class", label, labels)
+    return labels.index(label)
 
 
 def plain_labels(labels: Array) -> list[Any]:
@@ -218,7 +237,7 @@ def as_weights(sample_weight: Any, n_rows: int, may_be_zero: bool = False) -> Ar
     if sample_weight is None:
         return np.ones(n_rows)
     is_series = isinstance(sample_weight, pd.Series)
-    weights = np.array(_as_floats(sample_weight) if is_series else sample_weight, dtype=np.float64)
+    weights = np.array(as_floats(sample_weight) if is_series else sample_weight, dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.ndim != 1:

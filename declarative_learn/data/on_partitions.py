@@ -35,7 +35,8 @@ def lazy_on_dask(method: _Method) -> _Method:
         columns = model._columns if "_encoding" in vars(model) else inputs.column_labels(X)
         zeros = np.zeros((1, len(columns)) if columns else (1, *X.shape[1:]))
         # One made-up row shows a wrong column at once, and gives the result's type.
-        empty = method(model, pd.DataFrame(zeros, columns=columns) if columns else zeros)[:0]
+        row = pd.DataFrame(zeros, columns=columns) if columns else zeros
+        empty = method(model, row if model._terms is None or not columns else model._terms.example(columns))[:0]
         on_partition = partial(_on_frame if hasattr(X, "columns") else _on_array, model, method.__name__, empty)
         if hasattr(X, "columns"):
             return X.map_partitions(on_partition, meta=empty)

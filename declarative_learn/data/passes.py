@@ -20,7 +20,7 @@ from ..common.types import Array, Matrix
 from ..numerics.exact import ROUNDOFF, exact_product
 
 T = TypeVar("T")
-_FEW_CELLS = 20_000
+_FEW_CELLS, MANY_CELLS = 20_000, 8 * BLOCK_CELLS
 
 Merge = Callable[[Any, Any], Any] | tuple[Any, ...]
 
@@ -165,16 +165,42 @@ def at_hand(values: T) -> T | None:
     return values if source_of(values) is None else None
 
 
-def block_times(block: Array, vector: Array) -> Array:
+def block_times(block: Matrix, vector: Array) -> Array:
     """`dot` always lets other threads run, which `@` does not; but it would copy a strided block."""
-    return block.dot(vector) if block.flags.forc else block @ vector
+    return block.dot(vector) if isinstance(block, np.ndarray) and block.flags.forc else block @ vector
+
+
+def goes_in_blocks(X: Matrix) -> bool:
+    """Whether X gains from threads, or would be copied whole to double precision. A wide block's sums are too long."""
+    if isinstance(X, np.ndarray):
+        return X.dtype != np.float64 or X.size >= MANY_CELLS
+    return sp.issparse(X) and X.size >= MANY_CELLS and (X.dtype != np.float64 or 16 * X.shape[1] < BLOCK_CELLS)
+
+
+def over_blocks(work: Callable[[slice, Matrix], T], X: Matrix) -> list[T]:
+    """`work` on each run of rows, and its part of a dense or CSR matrix."""
+    if isinstance(X, np.ndarray):
+        return in_blocks(lambda span: work(span, X[span]), *X.shape)
+
+    def on_span(span: slice) -> T:  # SciPy's own slicing would examine every cell
+        starts = X.indptr[span.start : span.stop + 1]
+        cells = slice(starts[0], starts[-1])
+        parts = X.data[cells].astype(np.float64), X.indices[cells], starts - starts[0]
+        return work(span, sp.csr_array(parts, (len(starts) - 1, X.shape[1])))
+
+    return in_blocks(on_span, X.shape[0], X.size // X.shape[0], least=X.shape[1])
 
 
 def times(X: Matrix, w: Array) -> Array:
-    """X @ w, in threads, and without the double-precision copy that NumPy would make of single-precision X."""
-    if not isinstance(X, np.ndarray) or (X.dtype == np.float64 and X.size < 8 * BLOCK_CELLS):
-        return X @ w
-    return np.concatenate(in_blocks(lambda span: block_times(X[span], w), *X.shape))
+    """X @ w."""
+    return np.concatenate(over_blocks(lambda _, block: block_times(block, w), X)) if goes_in_blocks(X) else X @ w
+
+
+def column_sums(X: Matrix, factors: Array) -> Array:
+    """factors @ X."""
+    if not goes_in_blocks(X):
+        return factors @ X
+    return np.sum(over_blocks(lambda span, block: block_times(block.T, factors[span]), X), axis=0)
 
 
 def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -> tuple[Array, Array]:
@@ -189,9 +215,9 @@ def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -
     if exactly:
         sums = np.append(exact_product(X.T, factors), exact_product(factors[None], np.ones(len(factors))))
         return sums, 2 * ROUNDOFF * np.abs(sums) + (count * ROUNDOFF) ** 2 * terms
-    if is_small or sp.issparse(X):
+    if is_small or (sp.issparse(X) and not goes_in_blocks(X)):
         return np.append(factors @ X, factors.sum()), np.multiply(terms, (count + 1) * ROUNDOFF, out=terms)
-    parts, spans = zip(*in_blocks(lambda span: (block_times(X[span].T, factors[span]), span), *X.shape), strict=True)
+    parts, spans = zip(*over_blocks(lambda span, block: (block_times(block.T, factors[span]), span), X), strict=True)
     depth = len(parts) + max(span.stop - span.start for span in spans)
     sums = np.append(np.sum(parts, axis=0), np.sum([factors[span].sum() for span in spans]))
     return sums, min(depth, count + 1) * ROUNDOFF * terms

@@ -36,7 +36,7 @@ def _too_many_errors(statement: Statement, names: list[str], settings: Settings)
     data = statement.data
     allowed: dict[str, int] = {}
     groups = []
-    for limit in (limit for name in names for limit in statement.rates.get(name, ()) if limit.kind != "gap"):
+    for limit in (limit for name in names for limit in statement.rates.get(name, ()) if not limit.compares_groups):
         errors = int((1 - limit.level if limit.kind == "min" else limit.level) * limit.sizes[0] + 1e-9)
         allowed[limit.kind] = min(errors, allowed.get(limit.kind, errors))
         groups.append(limit.group)

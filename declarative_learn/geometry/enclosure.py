@@ -63,6 +63,7 @@ class Enclosure(ProgramEstimator):
 
     C: float | None = None
     fit_intercept: ClassVar[bool] = True  # type: ignore[misc]
+    features: ClassVar[None] = None  # type: ignore[misc]
 
     @abstractmethod
     def _local(self, offsets: Array, inside: Array, shares: Array) -> Array:

@@ -26,7 +26,8 @@ class _SVM(KernelEstimator):
         """The dual, to print or solve, and its variable α. Q holds yᵢ yⱼ k(xᵢ, xⱼ)."""
         if self.constraints is not None or vars(self).get("l1_ratio") or vars(self).get("C") == np.inf:
             raise ValueError("dual_program gives the plain SVM's dual: with no constraints, l1_ratio=0 and a finite C.")
-        rows = as_matrix(X, "The dual, which has a variable for each row,")
+        what = "The dual, which has a variable for each row,"
+        rows = as_matrix(X, what) if self.features is None else self.program(X, y, sample_weight).X
         primal, gram = self.program(X, y, sample_weight), Gram(self._kernel(X, sample_weight) or Linear(), rows)
         if primal.classes is not None and len(primal.classes) > 2:
             raise ValueError(
@@ -35,7 +36,10 @@ class _SVM(KernelEstimator):
         signs, weights = primal.y, primal.sample_weight
         _ = gram.noise  # Mercer's condition
         Q = cp.psd_wrap(cp.Constant(gram.whole() * signs * signs[:, None], name="Q"))
-        p, alpha = Program(X, y, fit_intercept=self.fit_intercept), cp.Variable(len(signs), name="alpha")
+        p, alpha = (
+            Program(X, y, fit_intercept=self.fit_intercept, features=self.features),
+            cp.Variable(len(signs), name="alpha"),
+        )
         p.maximize(cp.sum(alpha) - 0.5 * cp.quad_form(alpha, Q))
         p.subject_to(alpha >= 0, name="signs")
         if isinstance(self, SoftMarginSVM):

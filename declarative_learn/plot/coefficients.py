@@ -16,6 +16,7 @@ from .. import constraints
 from ..common.types import Array
 from ..compile.lower import Forms
 from ..data.encoding import libsvm_indices
+from ..models.estimator.fitted import weight_names
 from ..program.builder import Program
 from .canvas import AS_TEXT, BLUE, GREY, INK, ORANGE, axes, label, legend, legend_above
 
@@ -106,16 +107,8 @@ def _named_weights(model: Any) -> tuple[Sequence[Any], Array]:
             f"This {type(model).__name__} has no weight for each column, or for each column and class. Pass a "
             "regression of one target, or a linear classifier with no kernel."
         )
-    names = _columns(model) or libsvm_indices(model) or range(W.shape[1])
+    names = weight_names(model) or libsvm_indices(model) or range(W.shape[1])
     return [_OfClass(name, each) for name in names for each in classes] if is_by_class else names, W.T.ravel()
-
-
-def _columns(model: Any) -> list[Any]:
-    """What constraints call the columns that have weights. It is empty where they simply count from 0."""
-    names = getattr(model, "_columns", None) or list(getattr(model, "feature_names_in_", ()))
-    if (at := getattr(model, "_offset_position", None)) is None:
-        return names
-    return [name for j, name in enumerate(names or range(model.n_features_in_)) if j != at]
 
 
 def _largest_first(sizes: Array, top: int) -> Array:
@@ -139,7 +132,7 @@ def _limits(model: Any, X: Any, y: Any, row_data: Any) -> tuple[Array, Array, bo
         is_complete = True
     simple = [rule for rule in rules if isinstance(rule, constraints.Sign | constraints.Bounds)]
     for of_class in {rule.of_class for rule in simple}:
-        blank, columns = np.zeros((1, len(W))), _columns(model)
+        blank, columns = np.zeros((1, len(W))), weight_names(model)
         p = Program(pd.DataFrame(blank, columns=columns) if columns else blank)
         p.minimize(p.penalty())
         p.subject_to([replace(rule, of_class=None) for rule in simple if rule.of_class == of_class])

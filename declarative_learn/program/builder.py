@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import ChainMap
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -15,7 +15,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.lin_ops.lin_utils import get_id
 
-from ..common.errors import UnsupportedError, unknown_name
+from ..common.errors import UnsupportedError
 from ..common.types import Array, Constraint, Expression, Matrix
 from ..compile.features import kind
 from ..compile.restate import with_listed_rows_written_out
@@ -34,6 +34,7 @@ from ..statement.solution import Solution
 from ..statement.statement import Statement, Unknown, checked_constraint, checked_objective, describe
 from ..statement.terms import LossSum, RowValues, Used
 from .convex import solve_convex
+from .effects import effect
 from .integer_search import DEFAULT_SECONDS, solve_integer
 from .rate_search import search_rates
 from .under_kernel import LinearSolve, solve_under_kernel
@@ -60,6 +61,9 @@ class Program:
         Per-row facts that are not features, for constraints to read.
     kernel : str, Kernel or callable, optional
         A kernel's name, an object of `dl.kernels`, or a function `k(A, B)`. Under a non-linear one there is no `w`.
+    features : "auto", "bins" or dict, optional
+        Takes X as a raw table. "auto" makes text categories, "bins" bins the numbers too, and a dict gives columns
+        their terms from `dl.features`. `w` then follows the encoded columns.
 
     Examples
     --------
@@ -87,8 +91,9 @@ class Program:
         fit_intercept: bool = True,
         row_data: Any = None,
         kernel: Any = None,
+        features: Any = None,
     ) -> None:
-        self._begin(dataset(X, y, sample_weight, fit_intercept, row_data, kernel, target, offset))
+        self._begin(dataset(X, y, sample_weight, fit_intercept, row_data, kernel, target, offset, features))
 
     @classmethod
     def _over(cls, data: Dataset) -> Program:
@@ -144,7 +149,7 @@ class Program:
 
     @property
     def feature_names(self) -> list[Hashable]:
-        """The column labels, or the positions where X has none."""
+        """The column labels, or the positions where X has none. With `features`, those of the encoded columns."""
         return list(self._data.names)
 
     @property
@@ -169,25 +174,32 @@ class Program:
         """
         if of_class is None:
             return self.w[self._positions(name)]
-        if self.classes is None:
-            raise ValueError(f"of_class is {of_class!r}, but this program has no classes. Leave it out.")
-        if of_class not in (labels := inputs.plain_labels(self.classes)):
-            raise unknown_name("class", of_class, labels)
+        position = inputs.class_position("of_class", of_class, self.classes)
         if self._by_margin is not None:
-            return self.w[self._positions(name), labels.index(of_class)]
-        return self.weight(name) if labels.index(of_class) else -self.weight(name)
+            return self.w[self._positions(name), position]
+        return self.weight(name) if position else -self.weight(name)
+
+    def effect(self, column: Hashable, at: Any = None) -> Expression:
+        """A column's part of the score: at each level in order, without the missing one, or at the given values.
+
+        A spline's levels are its knots. With K > 2 classes it has K columns.
+        """
+        return effect(self._data, self.w, column, at)
 
     def used(self, name: Hashable | Sequence[Hashable] | None = None) -> Expression:
-        """0/1 permissions for a column, a list of them, or all. A 0 forces the weight to 0; a 1 forces nothing."""
+        """0/1 permissions for a column, a list of them, or all. A 0 forces its weights to 0; a 1 forces nothing."""
         self._data.require_two_classes("p.used")
-        self._used = Used(self.w.size, name="used", boolean=True) if self._used is None else self._used
-        return self._used if name is None else self._used[self._positions(name)]
+        if self._used is None and self.w.size:  # which raises under a kernel
+            self._used = Used(len(self._data.columns), name="used", boolean=True)
+        assert self._used is not None
+        return self._used if name is None else self._used[self._positions(name, self._data.column_position)]
 
-    def _positions(self, name: Any) -> int | list[int]:
-        is_label = isinstance(name, str) or (isinstance(name, tuple) and name in self._data.names)
+    def _positions(self, name: Any, position: Callable[[Any], int] | None = None) -> int | list[int]:
+        position = position or self._data.position
+        is_label = isinstance(name, str) or (isinstance(name, tuple) and name in self._data.columns)
         if is_label or not isinstance(name, Iterable):
-            return self._data.position(name)
-        if not (positions := [self._data.position(each) for each in name]):
+            return position(name)
+        if not (positions := [position(each) for each in name]):
             raise ValueError("weight([]) names no column: the selection is empty.")
         return positions
 

@@ -38,7 +38,7 @@ class Candidates:
         return margins < 1 - self._settings.tol if self._scope.unit_margin else margins <= 0
 
     def offer(self, wrong: Array, used: Array, w: Array) -> None:
-        form, points = self._form, np.round(w) * used + 0.0
+        form, points = self._form, np.round(w) * used[self._statement.data.column_of] + 0.0
         found = None
         # A count alone is the same all over a region, whose corners are poor models.
         if not wrong.all() and not form.counted(wrong, 0, points).cost.variables():
@@ -52,7 +52,7 @@ class Candidates:
         scores = times(statement.data.X, point.w) + point.b  # as `predict` computes them
         others = {**point.others, **{each.id: point.w for each in statement.parts(WholeWeights)}}
         point = Point(statement, point.w, point.b, scores, others)
-        counted = self._form.counted(self._wrong(scores), int(np.count_nonzero(point.w)), np.round(point.w))
+        counted = self._form.counted(self._wrong(scores), int(statement.data.in_use(point.w).sum()), np.round(point.w))
         cost, slacks, standings = float(point.value(counted.cost)), {}, {}
         for name, block in statement.blocks.items():
             slacks[name], binding = found.slacks[name], found._standings[name].binding
@@ -70,7 +70,7 @@ class Candidates:
 
     def start(self) -> None:
         """Round a convex fit, so that there is a model however soon the search stops."""
-        form, used = self._form, np.ones(self._statement.data.n_features, bool)
+        form, used = self._form, np.ones(self._form.used.size, bool)
         if (fit := self._solved(form.relaxed(used))) is None or fit.w is None:
             return
         if not form.rows.size and fit.objective is not None and fit.gap is not None:
@@ -94,9 +94,9 @@ class Candidates:
 
     def _strongest(self, w: Array) -> Array:
         """As many columns as the limit on features allows. Those whose weight cannot be 0 come first."""
-        caps = [c.args[1].value for c in self._statement.constraints if isinstance(c.args[0], Nonzeros)]
         strength = np.where((self._scope.low > 0) | (self._scope.high < 0), np.inf, np.abs(w) * self._scope.spreads)
-        return np.isin(np.arange(len(w)), np.argsort(-strength, kind="stable")[: int(min(caps, default=len(w)))])
+        order = np.argsort(-np.bincount(self._statement.data.column_of, strength), kind="stable")
+        return np.isin(np.arange(len(order)), order[: self._statement.most_columns])
 
     def _roundings(self, w: Array) -> Iterator[Array]:
         """The fit, the fit stretched over the range of points (a count of errors is blind to that), and no points."""

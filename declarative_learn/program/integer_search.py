@@ -68,7 +68,7 @@ def _search(form: Formulation, forms: Forms, backend: Solver, found: Candidates,
     if candidate.x is not None:
         point = read_point(forms.expanded, candidate.x, snap=False)
         wrong = point.others[form.wrong.id] > 0.5 if form.rows.size else np.zeros(0, bool)
-        used = point.others[form.used.id] > 0.5 if form.selects else np.ones(len(point.w), bool)
+        used = point.others[form.used.id] > 0.5 if form.selects else np.ones(form.used.size, bool)
         found.offer(wrong, used, point.w)
     return candidate
 

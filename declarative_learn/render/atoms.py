@@ -20,6 +20,7 @@ _AS_THEY_ARE = """
 """
 ATOMS = {name: Spelling(name) for name in _AS_THEY_ARE.split()} | {
     "And": Spelling("and"),
+    "ColumnsInUse": Spelling("columns_in_use"),
     "Concatenate": Spelling("concatenate", ("axis",)),
     "GeoMean": Spelling("geo_mean", ("_p_orig", *_AXIS)),
     "Hstack": Spelling("hstack"),

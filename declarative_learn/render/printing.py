@@ -38,7 +38,7 @@ def _lines(statement: Statement, write: Notation) -> list[tuple[str, str, str]]:
 
 def _block(statement: Statement, name: str, writer: Writer, write: Notation) -> str:
     def limit(rate: RateLimit) -> str:
-        return write(">=" if rate.kind == "min" else "<=", write.words(rate.title), write.number(rate.level))
+        return write(">=" if rate.is_floor else "<=", write.words(rate.title), write.number(rate.level))
 
     block = (*statement.blocks.get(name, ()), *statement.rates.get(name, ()))
     parts = [limit(each) if isinstance(each, RateLimit) else writer.constraint(each) for each in block[:SHOWN]]

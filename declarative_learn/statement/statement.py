@@ -80,6 +80,12 @@ class Statement:
             list(self.parts(Nonzeros | WholeWeights | Used))
         )
 
+    @property
+    def most_columns(self) -> int:
+        """That may be in use, by the limits on their count."""
+        caps = [int(each.args[1].value) for each in self.constraints if isinstance(each.args[0], Nonzeros)]
+        return min([len(self.data.columns), *caps])
+
     def is_on_points(self, constraint: Constraint) -> bool:
         """Whether it uses only w and the permissions: no score, loss, intercept or variable of the user's."""
         is_own = all(v is self.w or isinstance(v, Used | WholeWeights) for v in constraint.variables())

@@ -281,6 +281,20 @@ class Nonzeros(_RowAtom):
         return int(np.count_nonzero(values[0]))
 
 
+class ColumnsInUse(Nonzeros):
+    """How many of a raw table's columns have a weight that is not 0."""
+
+    def __init__(self, w: Expression, column_of: Array) -> None:
+        self.column_of = column_of
+        super().__init__(w)
+
+    def get_data(self) -> list[Any]:
+        return [self.column_of]
+
+    def numeric(self, values: list[Array]) -> int:
+        return len(np.unique(self.column_of[values[0] != 0]))
+
+
 class WholeWeights(Variable):
     """The integers that w is set equal to."""
 
@@ -290,7 +304,7 @@ class ScaledPoints(WholeWeights):
 
 
 class Used(Variable):
-    """For each column, 0 or 1. A 0 forces its weight to 0."""
+    """For each column, 0 or 1. A 0 forces its weights to 0."""
 
 
 def _first_outside(design: Design, term: RowTerm, loss: Any) -> list[tuple[float, float]]:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from .. import constraints, losses, solvers
+from .. import constraints, features, losses, solvers
 from ..common.hand_written import HandWritten
 from ..data import kernels
 from ..data.encoding import LibsvmEncoding, TableEncoding
 from ..data.gram import Expansion
+from ..data.table.bins import Binned
+from ..data.table.categories import Levels
+from ..data.table.spline import Curve
+from ..data.table.term import Plain
+from ..data.table.terms import Terms
 from ..geometry.circle import CircleClassifier
 from ..geometry.ellipse import EllipseClassifier
 from ..models.custom import ProgramClassifier, ProgramRegressor
@@ -55,6 +60,8 @@ ESTIMATORS = _named(
 RECORDS = {  # dataclasses
     **_named("", Rule, Conflict, Expansion, HandWritten, LibsvmEncoding, Solution, Standing, TableEncoding),
     **_named("constraints.", *(getattr(constraints, name) for name in constraints.__all__)),
+    **_named("features.", *(getattr(features, name) for name in features.__all__)),
+    **_named("terms.", Terms, Plain, Binned, Curve, Levels),
     **_named("losses.", *(getattr(losses, name) for name in losses.__all__)),
     **_named("solvers.", *(getattr(solvers, name) for name in solvers.__all__)),
     **_named("kernels.", kernels.Linear, kernels.Polynomial, kernels.RBF, kernels.Sigmoid, kernels.Precomputed),

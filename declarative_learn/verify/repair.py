@@ -279,5 +279,7 @@ class Repair:
         if not (charge := reach @ np.abs(whole[self._full] @ vectors).reshape(2, -1).min(axis=0)) <= budget:
             return Bound()
         bound -= charge
+        if cleaned.shape[1] <= self._data.given.redundant_by_design * self._data.width:
+            return Bound(bound)
         involved = self._full[np.diff(cleaned.indptr) > 0]
         return Bound(bound, tuple(involved[involved < self._data.n_features].tolist()))

@@ -74,7 +74,7 @@ def test_signs_and_the_report_follow_the_positive_class():
     assert facts(f"{FIT} --nonnegative income --positive-class NO")["weights"]["income"] == 0
     run(f"{FIT} --positive-class no --nonpositive income -o m.json --report r.html")
     assert predicted("m.json loans.csv").prediction.tolist() == REFERENCE.predict(ENCODED).tolist()
-    assert re.search("A positive score predicts [^ ]*positive: no", Path("r.html").read_text("utf-8"))
+    assert re.search("A positive score predicts &#x27;no&#x27;", Path("r.html").read_text("utf-8"))
 
 
 def test_missing_values_and_unseen_categories():

@@ -17,10 +17,14 @@ from declarative_learn import constraints as c
 from declarative_learn.storage.kinds import ESTIMATORS
 
 CHANGES = [  # a constraint, a parameter, its new value, and the result
+    (c.AdverseImpactRatio("g", 0.8, good=1), "min_ratio", 0.9, c.AdverseImpactRatio("g", 0.9, good=1)),
     (c.Bounds({0: (0, 1)}), "limits", {1: (2, 3)}, c.Bounds({1: (2, 3)})),
+    (c.Concave("a"), "column", "b", c.Concave("b")),
+    (c.Convex("a"), "column", "b", c.Convex("b")),
     (c.CovarianceBound("g", 0.1), "bound", 0.2, c.CovarianceBound("g", 0.2)),
     (c.DemographicParity("g", 0.1), "max_gap", 0.2, c.DemographicParity("g", 0.2)),
     (c.EqualOpportunity("g", 0.1), "group", "h", c.EqualOpportunity("h", 0.1)),
+    (c.EqualizedOdds("g", 0.1), "max_gap", 0.2, c.EqualizedOdds("g", 0.2)),
     (c.IntegerWeights(0, 3), "high", 5, c.IntegerWeights(0, 5)),
     (c.MaxFalsePositiveRate(0.1), "rate", 0.2, c.MaxFalsePositiveRate(0.2)),
     (c.MaxFeatures(1), "k", np.int64(2), c.MaxFeatures(2)),

@@ -178,7 +178,7 @@ def test_contradictory_bounds_and_an_impossible_cap():
         (Bounds({}), "empty"),
         (Bounds({"e": (None, None)}), "Unknown column 'e'"),
         (Monotone("age_*"), "no column"),
-        (Monotone(["a"]), "two or more"),
+        (Monotone("a*"), "two or more"),
         (MustClassify("never"), "marks no row"),
         (MustClassify("sex"), "True and False"),
         (MustClassify("a"), "Unknown column of row_data"),

@@ -17,7 +17,7 @@ from ...common.types import Array, Matrix
 from ...data import inputs
 from ...data.dataset import Dataset
 from ...data.inputs import require_positive
-from ...data.intake import dataset
+from ...data.intake import dataset, features_under_kernel
 from ...data.kernels import Kernel, Linear, as_kernel
 from ...data.on_partitions import lazy_on_dask, scored_by_partition
 from ...data.passes import times
@@ -30,15 +30,17 @@ from ...solvers.first_order.perceptron import Perceptron
 from ...solvers.registry import resolve
 from ...statement.solution import Solution, Status
 from .accuracy import Classifier
+from .additive import Additive
+from .centring import centred
 from .declared import declared
-from .fitted import Constraints, FittedEstimator, add_constraints
+from .fitted import Constraints, add_constraints
 from .row_weights import counted_part, may_name_rows, renumber, weighted_by_class
 from .surprises import warn_of_surprises
 from .unused import warn_of_idle_parameters, warn_of_weights_on_hard_margins
 
 
 @declared
-class SolvedEstimator(FittedEstimator, ABC):
+class SolvedEstimator(Additive, ABC):
     _program_type = Program
 
     # With metadata routing on, row_data reaches `fit` without having to be requested.
@@ -51,6 +53,7 @@ class SolvedEstimator(FittedEstimator, ABC):
     tol: float = 1e-6
     time_limit: float | None = None
     verbose: bool = False
+    features: Any = None
 
     @abstractmethod
     def _dataset(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> Dataset: ...
@@ -61,6 +64,10 @@ class SolvedEstimator(FittedEstimator, ABC):
     @abstractmethod
     def _state(self, p: Program) -> None:
         """State the formulation."""
+
+    @staticmethod
+    def _weights(p: Program, solution: Solution) -> tuple[Array | None, Any]:
+        return (solution.w, solution.b) if p._data.terms is None else centred(solution)
 
     def _steps_by_weight(self) -> bool:
         solver = resolve(self.solver)
@@ -122,9 +129,10 @@ class SolvedEstimator(FittedEstimator, ABC):
         """`whole` is the data as given, of which the program may hold only the counted part."""
         self._require_usable(solution)
         fitted = {**self._model_attributes(p, solution), **self._more_attributes(p, solution)}
+        fitted |= {} if whole.terms is None else {"_terms": whole.terms}
         model, width = (
             self if p._data is whole else copy.copy(self),
-            whole.n_features + (whole.offset_position is not None),
+            len(whole.columns) + (whole.offset_position is not None),
         )
         model._replace_fit(inputs.column_labels(X), width, solution_=solution._detached(), **fitted)
         if model is not self:
@@ -176,14 +184,18 @@ class ProgramEstimator(Classifier, SolvedEstimator):
         return None
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, row_data: Any) -> Dataset:
-        data = dataset(X, y, sample_weight, self.fit_intercept, row_data, self._kernel(X, sample_weight))
+        if self.features is not None and not self._is_linear:
+            raise features_under_kernel()
+        kernel = self._kernel(X, sample_weight)
+        data = dataset(X, y, sample_weight, self.fit_intercept, row_data, kernel, features=self.features)
         return weighted_by_class(data, self.class_weight) if data.is_weighted or self.class_weight is not None else data
 
     def _model_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
         warn_of_surprises(self, p, solution)
-        shared = {"intercept_": np.array(solution.b, ndmin=1), "classes_": p.classes, "_expansion": None}
-        if solution.w is not None:
-            return shared | {"coef_": np.array(solution.w.T, ndmin=2, order="C")}
+        w, b = self._weights(p, solution)
+        shared = {"intercept_": np.array(b, ndmin=1), "classes_": p.classes, "_expansion": None}
+        if w is not None:
+            return shared | {"coef_": np.array(w.T, ndmin=2, order="C")}
         assert solution.row_coef is not None and p._data.gram is not None
         expansion, support = p._data.gram.expansion(solution.row_coef), np.flatnonzero(solution.row_coef)
         of_rows = {"support_": support, "support_vectors_": expansion.points, "dual_coef_": expansion.coef[None]}

@@ -13,6 +13,7 @@ from ...diagnose.explain import named
 from ...program.builder import Program
 from ...statement.solution import Solution
 from ...statement.statement import one_line
+from .fitted import weight_names
 
 _MOST_TOTALS = 61
 
@@ -42,9 +43,14 @@ def card_attributes(p: Program, solution: Solution) -> dict[str, Any]:
 
 
 def card_text(model: Any, risks: pd.Series) -> str:
-    names = model._columns or [f"column {j}" for j in libsvm_indices(model) or range(model.n_features_in_)]
-    order = sorted(np.flatnonzero(model.points_), key=lambda j: -model.points_[j])
-    questions = [(one_line(names[j]), f"{model.points_[j]:+d}") for j in order]
+    names = weight_names(model) or [f"column {j}" for j in libsvm_indices(model) or range(model.n_features_in_)]
+    order, fills = np.flatnonzero(model.points_).tolist(), {}
+    if model._terms is None:  # a column's levels stay together
+        order.sort(key=lambda j: -model.points_[j])
+    else:
+        plain = ((name, t) for name, t in model._terms.by_column.items() if t.has_missing and not t.is_expanded)
+        fills = {name: f" ({term.median:g} if missing)" for name, term in plain}
+    questions = [(one_line(names[j]) + fills.get(names[j], ""), f"{model.points_[j]:+d}") for j in order]
     of_totals = [(f"{total:g}", f"{risk:.1%}") for total, risk in risks.items()]
     label = f"Risk of {one_line(model.classes_[1])}"
     return "\n\n".join(map(_aligned, [[("Column", "Points"), *questions], [("Total", label), *of_totals]]))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import null_space
 from scipy.linalg.lapack import dpocon, dpotrf, dtrtri
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +16,7 @@ from ...common.caller import warn_caller
 from ...common.process import own_threads
 from ...common.types import Array
 from ...data.design import Design
+from ...data.inputs import require_count
 from ...data.passes import over_rows
 from ...diagnose.explain import named
 from ...losses.base import RowLoss
@@ -22,13 +24,16 @@ from ...solvers.least_squares import LeastSquares
 from ...statement.solution import Solution, Status
 from ...statement.statement import Point
 from ...statement.terms import RowTerm
+from .bootstrap import resampled_fits
+from .centring import mean_effects
 from .equalities import free_directions
-from .fitted import FittedEstimator
+from .fitted import FittedEstimator, weight_names
 
 PENALISED = "the penalty biases the coefficients. Fit with C=float('inf')"
 _NOT_KEPT = "the model was fitted without them. Fit it again"
 _COLLINEAR = "the columns are collinear or constant. Drop the redundant ones"
-_MOST_WEIGHTS = 2_000
+_USE_BOOTSTRAP = "coef_table(bootstrap=200, X=X, y=y) estimates them by resampling."
+_MOST_WEIGHTS, _FEWEST_RESAMPLES = 2_000, 2
 
 
 class CoefficientTable(FittedEstimator):
@@ -36,12 +41,22 @@ class CoefficientTable(FittedEstimator):
     _errors: Array | str = _NOT_KEPT  # of the weights and then the intercept, class by class; or why there are none
     _degrees_of_freedom = np.inf  # of Student's t, which is the normal distribution at infinity
 
-    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
+    def coef_table(
+        self,
+        level: float = 0.95,
+        bootstrap: int | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        row_data: Any = None,
+    ) -> pd.DataFrame:
         """By name: coefficient, standard error, z (t for least squares), p, and the interval at this level.
 
         With three or more classes the rows are by class and then by name, and each is a contrast with `classes_[0]`.
         Where the loss, a penalty or a binding constraint makes the statistics invalid they are NaN. A warning then
-        says why, and so does `table.attrs["note"]`.
+        says why, and so does `table.attrs["note"]`. `bootstrap` is then the way: so many refits on seeded resamples
+        of the fit's own rows give the standard errors and percentile intervals, and no z or p.
         """
         check_is_fitted(self)
         if vars(self).get("_expansion") is not None:
@@ -49,26 +64,47 @@ class CoefficientTable(FittedEstimator):
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
         values = np.column_stack([np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)])
-        values = values[1:] - values[0] if len(values) > 1 else values
-        errors = np.full(values.shape, np.nan) if isinstance(self._errors, str) else self._errors.reshape(values.shape)
+        values = _contrasts(values)
         order = np.arange(-1 if vars(self).get("_has_intercept", self.fit_intercept) else 0, values.shape[1] - 1)
+        is_wald = bootstrap is None and not isinstance(self._errors, str)
+        errors = np.reshape(self._errors, values.shape) if is_wald else np.full(values.shape, np.nan)
         table = _wald_table(values[:, order].ravel(), errors[:, order].ravel(), self._degrees_of_freedom, level)
-        table.index = self._table_index(order)
-        if isinstance(self._errors, str):
+        table.index, note = self._table_index(order), ""
+        if bootstrap is not None:
+            count = require_count("bootstrap", bootstrap, least=_FEWEST_RESAMPLES, alternative="None or ")
+            fits = resampled_fits(self, count, X, y, sample_weight, row_data)
+            note = _add_percentiles(table, [_contrasts(each)[:, order].ravel() for each in fits], count, level)
+        elif isinstance(self._errors, str):
             reason = _NOT_KEPT if self._errors == PENALISED and np.inf == self.C else self._errors
-            table.attrs["note"] = f"Standard errors, p-values and intervals are not valid here: {reason}."
-            warn_caller(table.attrs["note"])
+            note = f"Standard errors, p-values and intervals are not valid here: {reason}. {_USE_BOOTSTRAP}"
+        if note:
+            table.attrs["note"] = note
+            warn_caller(note)
         return table
 
     def _table_index(self, order: Array) -> pd.Index:
-        given, offset = self._columns or range(self.n_features_in_), vars(self).get("_offset_position")
-        names: list[Hashable] = [name for position, name in enumerate(given) if position != offset]
+        names: list[Hashable] = list(weight_names(self) or range(self.n_features_in_))
         names.append("(intercept)" if "intercept" in names else "intercept")
         index = pd.Index([names[j] for j in order], tupleize_cols=False)
         if np.size(self.intercept_) == 1:
             return index
         codes = np.indices((len(self.classes_) - 1, len(index))).reshape(2, -1)
         return pd.MultiIndex([pd.Index(self.classes_[1:], tupleize_cols=False), index], codes, names=["class", None])
+
+
+def _contrasts(by_class: Array) -> Array:
+    return by_class[1:] - by_class[0] if len(by_class) > 1 else by_class
+
+
+def _add_percentiles(table: pd.DataFrame, fits: list[Array], count: int, level: float) -> str:
+    """Gives a note if some resamples had no model. Those are the extreme ones, so past a few nothing is given."""
+    if is_enough := len(fits) >= 0.9 * count:
+        draws = pd.DataFrame(fits)  # which skips a level that a resample lacks
+        table["std_err"] = draws.std().to_numpy()
+        table[["ci_low", "ci_high"]] = draws.quantile([(1 - level) / 2, (1 + level) / 2]).T.to_numpy()
+    outcome = "the intervals may be too narrow" if is_enough else "there are no intervals"
+    failed = f"{count - len(fits):,} of {count:,} resamples had no model, so {outcome}."
+    return f"{failed} Add a penalty, pool rare levels, or loosen the constraints." * (len(fits) < count)
 
 
 def _wald_table(coefficients: Array, errors: Array, degrees: float, level: float) -> pd.DataFrame:
@@ -87,7 +123,7 @@ def table_attributes(solution: Solution, is_penalised: bool = False, class_weigh
     assert solution._point is not None
     loss = solution._point.statement.losses[0].loss
     if not loss._is_likelihood:
-        found: Any = f"they are not computed for the loss {loss.name!r}. Refit on resampled rows to estimate them"
+        found: Any = f"they are not computed for the loss {loss.name!r}"
     elif is_penalised:
         found = PENALISED
     elif isinstance(free := _free_or_reason(solution, solution._point, class_weight), str):
@@ -110,7 +146,14 @@ def _free_or_reason(solution: Solution, point: Point, class_weight: object) -> A
         return f"the constraint {names} binds, so the estimates are not asymptotically normal"
     if class_weight is not None:
         return "class_weight makes the objective something other than the likelihood"
-    return free if solution.status is Status.OPTIMAL else f"the fit is {solution.status}, not optimal"
+    if solution.status is not Status.OPTIMAL:
+        return f"the fit is {solution.status}, not optimal"
+    if not len(means := mean_effects(point)):
+        return free
+    # A column's levels are collinear with the intercept. What is estimated is each one's distance from their mean.
+    design = point.statement.data.design
+    moves = np.eye(design.size) if free is None else free
+    return moves @ null_space(means / np.append(design.scale, 1.0)[: design.size] @ moves)
 
 
 def _errors_or_reason(solution: Solution, point: Point, loss: RowLoss, free: Array | None) -> tuple[Array, float] | str:
@@ -119,7 +162,7 @@ def _errors_or_reason(solution: Solution, point: Point, loss: RowLoss, free: Arr
     design, n_contrasts = data.given.design, data.width
     if free is None and data.given.n_rows < design.size:
         return "there are fewer rows than coefficients"
-    if solution.solver.startswith(LeastSquares.name) and solution._state is not None:
+    if free is None and solution.solver.startswith(LeastSquares.name) and solution._state is not None:
         # That method has factored the same matrix, and a second Gram matrix would add half to the fit's time.
         (root, count), pearson, is_fixed = solution._state, solution.objective, np.zeros(design.size, bool)
         if root.shape[1] < design.size:

@@ -30,6 +30,9 @@ constraints : callable, list or dict, default={default}
     Objects of `dl.constraints`, or functions from the `Program` to constraints. A dict's keys name them.
 solver : str or solver object, default={default}
     "auto", a solver's name such as "clarabel", or an object of `dl.solvers`.
+features : None, "auto", "bins" or dict, default={default}
+    Takes X as a raw table, with text and missing values. "auto" makes text categories, "bins" bins the numbers too,
+    and a dict gives columns their terms from `dl.features`. `coef_` then follows the encoded columns.
 offset : column label, default={default}
     The column of X that is added to each score as it is, such as log exposure. It gets no weight.
 fit_intercept : bool, default={default}

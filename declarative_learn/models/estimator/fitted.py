@@ -16,6 +16,7 @@ from ...common.hand_written import HandWritten
 from ...common.types import Matrix
 from ...data import inputs
 from ...data.encoding import TableEncoding
+from ...data.table.terms import Terms, as_table
 from ...program.builder import Program
 from .tuning import TunableConstraints
 
@@ -28,6 +29,8 @@ Constraints: TypeAlias = Rule | Sequence[Rule] | Mapping[str, Rule] | None
 
 class FittedEstimator(TunableConstraints, BaseEstimator):
     _columns: list[Hashable] | None
+    _terms: Terms | None = None  # under `features`
+    _offset_position: int | None = None
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -38,16 +41,34 @@ class FittedEstimator(TunableConstraints, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         self.__dict__.pop("_encoding", None)  # the command line's, which describes the file of an earlier fit
+        self.__dict__.pop("_terms", None)
         self.__dict__.update(fitted, **column_attributes(columns, n_features))
         return self
 
     def _features(self, X: Any) -> Any:
         """X as a matrix, if its columns are those of the fit."""
         check_is_fitted(self)
+        if self._terms is not None:
+            return self._terms.matrix(self._table(X))
+        return self._usable(matrix_for(self, X := self._as_fitted(X)), inputs.column_labels(X))
+
+    def _as_fitted(self, X: Any) -> Any:
+        """Without `features`, the command line fits on the encoded columns. A frame of its file's is encoded too."""
         columns, encoding = inputs.column_labels(X), vars(self).get("_encoding")
-        if columns and isinstance(encoding, TableEncoding) and not are_same(columns, self._columns):
-            return self._usable(inputs.as_matrix(encoding.features_of_frame(X)), self._columns)
-        return self._usable(matrix_for(self, X), columns)
+        is_raw = columns and isinstance(encoding, TableEncoding) and not are_same(columns, self._columns)
+        return encoding.features(self._table(X)) if encoding and is_raw else X
+
+    def _table(self, X: Any) -> pd.DataFrame:
+        """X as a frame of raw columns, with the fit's labels."""
+        if isinstance(encoding := vars(self).get("_encoding"), TableEncoding) and hasattr(X, "columns"):
+            return encoding.table_of(X, is_strict=self._terms is None)
+        table = matrix_for(self, X, as_table)
+        return table.set_axis(pd.Index(self._columns or range(table.shape[1]), tupleize_cols=False), axis="columns")
+
+    @property
+    def _offset_name(self) -> Hashable:
+        at = self._offset_position
+        return at if at is None or not self._columns else self._columns[at]
 
     def _usable(self, matrix: Matrix, columns: list[Hashable] | None) -> Any:
         """The matrix in the form that this model computes on, if its values allow that."""
@@ -56,7 +77,9 @@ class FittedEstimator(TunableConstraints, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        takes_tables = getattr(self, "features", None) is not None
+        tags.input_tags.sparse = not takes_tables
+        tags.input_tags.allow_nan = tags.input_tags.string = takes_tables
         return tags
 
 
@@ -73,23 +96,33 @@ def are_same(first: Labels, second: Labels) -> bool:
     return bool(as_indexes[0].equals(as_indexes[1]))  # NaN is a label too
 
 
-def matrix_for(estimator: Any, X: Any) -> Matrix:
-    """X as a matrix, if its columns are those of the estimator's fit."""
+def weight_names(model: Any) -> list[Hashable]:
+    """What constraints call the columns that have weights. It is empty where they simply count from 0."""
+    if (terms := getattr(model, "_terms", None)) is not None:
+        return terms.names
+    names = getattr(model, "_columns", None) or list(getattr(model, "feature_names_in_", ()))
+    if (at := getattr(model, "_offset_position", None)) is None:
+        return names
+    return [name for j, name in enumerate(names or range(model.n_features_in_)) if j != at]
+
+
+def matrix_for(estimator: Any, X: Any, convert: Callable[[Any], Any] = inputs.as_matrix) -> Any:
+    """X as a matrix, or as `convert` gives it, if its columns are those of the estimator's fit."""
     columns, fitted = inputs.column_labels(X), vars(estimator).get("_columns")
     if columns and are_same(columns, fitted):
-        return inputs.as_matrix(X)
+        return convert(X)
     # scikit-learn compares labels only if all are plain strings.
     is_comparable = _are_text(columns) and all(type(name) is str for name in columns or ())
     if is_comparable and (fitted is None or _are_text(fitted)):
         validate_data(estimator, X, reset=False, skip_check_array=True)
-        return inputs.as_matrix(X)
+        return convert(X)
     is_nameless = _are_text(fitted) and not any(isinstance(name, str) for name in columns or ())  # it warns of this
     if columns and fitted and not is_nameless:
         raise ValueError(
             f"X has the columns {listing(columns)}, but the model was fitted on {listing(fitted)}. "
             "Pass the same columns in the same order."
         )
-    validate_data(estimator, matrix := inputs.as_matrix(X), reset=False, skip_check_array=True)
+    validate_data(estimator, matrix := convert(X), reset=False, skip_check_array=True)
     return matrix
 
 

@@ -27,7 +27,7 @@ from .declared import declared
 
 @declared
 class Regressor(RegressorMixin, SolvedEstimator):
-    _link, _offset_position = "identity", None  # of the fit
+    _link = "identity"  # of the fit
 
     _: KW_ONLY
     offset: Hashable = None
@@ -42,19 +42,22 @@ class Regressor(RegressorMixin, SolvedEstimator):
                 "offset must name a column of X. scikit-learn's scorers call predict(X) alone, so values given apart "
                 "from X would be lost in cross-validation. Add them to X as a column."
             )
-        return dataset(X, None, sample_weight, self.fit_intercept, row_data, None, y, self.offset)
+        return dataset(X, None, sample_weight, self.fit_intercept, row_data, None, y, self.offset, self.features)
 
     def _model_attributes(self, p: Program, solution: Solution) -> dict[str, Any]:
         of_fit = {"_link": self._link_of(p), "_offset_position": p._data.offset_position}
-        return {"coef_": np.array(solution.w), "intercept_": solution.b, **of_fit}
+        w, b = self._weights(p, solution)
+        return {"coef_": np.array(w), "intercept_": b, **of_fit}
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The score, with any offset. Under a log link, its exponential: the mean."""
-        at = self._offset_position
-        scores = (
-            times(self._features(X), self.coef_ if at is None else np.insert(self.coef_, at, 1.0)) + self.intercept_
-        )
+        matrix, at = self._features(X), self._offset_position
+        if at is None or self._terms is None:
+            scores = times(matrix, self.coef_ if at is None else np.insert(self.coef_, at, 1.0)) + self.intercept_
+        else:
+            offsets = inputs.as_numbers(self._table(X)[self._offset_name], matrix.shape[0], "The offset")
+            scores = times(matrix, self.coef_) + offsets + self.intercept_
         return np.exp(scores) if self._link == "log" else scores
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

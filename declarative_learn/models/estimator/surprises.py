@@ -78,7 +78,7 @@ def _uselessness(estimator: Any, p: Program, seen: _Predictions, searched: bool)
     if seen.predicted[ignored] > 0:
         if seen.is_flat:
             return "gives all the training rows the same score"
-        has_gap = any(limit.kind == "gap" for block in p._rates.values() for limit in block)
+        has_gap = any(limit.compares_groups for block in p._rates.values() for limit in block)
         is_token = searched and has_gap and seen.predicted[ignored] < _TOKEN * seen.actual[ignored]
         return f"{fault} all but {100 * seen.predicted[ignored]:.2g}% of the training rows" if is_token else None
     is_about_predictions = p._rates or any(isinstance(r, CovarianceBound) for _, r in by_name(estimator.constraints))

@@ -1,7 +1,8 @@
-"""The parameters of constraints and of the loss, as parameters of their estimator.
+"""The parameters of constraints, the loss and the terms, as parameters of their estimator.
 
 One constraint's are `constraints__rate`; in a list, `constraints__0__rate`; in a dict, `constraints__name__rate`.
-A loss's is `loss__q`. Setting one gives the estimator new objects, since the user's may be shared with others.
+A loss's is `loss__q`, and a term's `features__age__max_bins`.
+Setting one gives the estimator new objects, since the user's may be shared with others.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any, Self
 from ...common.errors import unknown_name
 from ...common.hand_written import HandWritten
 
-_HOLDERS = "constraints", "loss"
+_HOLDERS = "constraints", "loss", "features"
 
 
 class _Parameters(dict[str, Any]):

@@ -25,16 +25,19 @@ def good_sets(
     def best(sets: list[tuple[int, ...]], count: int) -> list[tuple[int, ...]]:
         return sorted(set(sets), key=lambda each: (seen[each].model.value, each))[: 1 if settings.expired else count]
 
+    def is_full(columns: tuple[int, ...]) -> bool:
+        return len(rules.columns(columns)) >= rules.most
+
     def grown(columns: tuple[int, ...], theta: Array) -> list[tuple[int, ...]]:
         found: list[tuple[int, ...]] = []
-        for j in _most_promising(subsets, np.array(columns, int), theta, allowed).tolist():
-            if len(found) >= (1 if settings.expired else _ADDITIONS) or len(columns) >= rules.most:
+        for column in _most_promising(subsets, rules, np.array(columns, int), theta, allowed).tolist():
+            if len(found) >= (1 if settings.expired else _ADDITIONS) or is_full(columns):
                 break
-            if rules.allow(np.array(more := tuple(sorted((*columns, j))))):
+            added = np.intersect1d(rules.weights_of(column), allowed).tolist()
+            if rules.allow(np.array(more := tuple(sorted((*columns, *added))))):
                 if more not in seen:
-                    seen[more] = subsets.fit(
-                        np.array(more), np.insert(theta, more.index(j), 0.0), np.inf, is_rough=True
-                    )
+                    start = np.insert(theta, more.index(added[0]), np.zeros(len(added)))
+                    seen[more] = subsets.fit(np.array(more), start, np.inf, is_rough=True)
                 found.append(more)
         return found
 
@@ -42,20 +45,21 @@ def good_sets(
         children = [(parent, grown(parent, seen[parent].model.theta)) for parent in level]
         full += [parent for parent, found in children if not found]
         larger = [each for _, found in children for each in found]
-        full += [each for each in larger if len(each) == rules.most]
-        level = best([each for each in larger if len(each) < rules.most], _WIDTH)
+        full += [each for each in larger if is_full(each)]
+        level = best([each for each in larger if not is_full(each)], _WIDTH)
     swapped = set[tuple[int, ...]]()
     for _ in range(_SWAP_ROUNDS):
         for columns in set(best(full, 3)) - swapped:
             swapped.add(columns)
-            for k in (k for k, j in enumerate(columns) if j not in forced and not settings.expired):
+            for column in (j for j in rules.columns(np.setdiff1d(columns, forced)) if not settings.expired):
+                k = np.flatnonzero(rules.column_of[list(columns)] == column)
                 fewer, theta = np.delete(columns, k), np.delete(seen[columns].model.theta, k)
                 full += grown(tuple(fewer.tolist()), subsets.fit(fewer, theta, np.inf, is_rough=True).model.theta)
     return [(np.array(each, int), seen[each]) for each in best(full, len(full))]
 
 
-def _most_promising(subsets: Subsets, columns: Array, theta: Array, allowed: Array) -> Array:
-    """The other columns, by what one Newton step with each would gain."""
+def _most_promising(subsets: Subsets, rules: Rules, columns: Array, theta: Array, allowed: Array) -> Array:
+    """The table's other columns, by what one Newton step with each of their weights would gain."""
     A, chosen = subsets.A, np.append(columns, subsets.intercept)
     model = LocalModel(A[:, chosen], subsets.term, subsets.ridge[chosen], theta)
     shared = A.T @ (model.curvatures[:, None] * (model.A @ model.inverse_root))
@@ -63,4 +67,5 @@ def _most_promising(subsets: Subsets, columns: Array, theta: Array, allowed: Arr
     own = np.maximum(whole - (shared**2).sum(axis=1), 1e-9 * whole) + 1e-300
     gains = (model.slopes @ A - shared @ model.whitened_gradient) ** 2 / own
     others = np.setdiff1d(allowed, columns)
-    return others[np.argsort(-gains[others], kind="stable")]
+    candidates = np.array(rules.columns(others), int)
+    return candidates[np.argsort(-np.bincount(rules.column_of[others], gains[others])[candidates], kind="stable")]

@@ -47,9 +47,11 @@ class Unbounded(Exception):
         self.solution = solution
 
 
-def with_and_without(node: Node, column: int, rules: Rules, known: Any) -> tuple[Node, ...]:
-    without = replace(node, allowed=node.allowed[node.allowed != column], known=None)
-    if not rules.allow(forced := np.append(node.forced, column)):
+def with_and_without(node: Node, weight: int, rules: Rules, known: Any) -> tuple[Node, ...]:
+    """The column of this weight."""
+    is_its = rules.column_of[node.allowed] == rules.column_of[weight]
+    without = replace(node, allowed=node.allowed[~is_its], known=None)
+    if not rules.allow(forced := np.append(node.forced, node.allowed[is_its])):
         return (without,)
     allowed = np.array([j for j in node.allowed if j in forced or rules.allow(np.append(forced, j))], int)
     return replace(
@@ -62,17 +64,17 @@ class ConvexNodes:
 
     def __init__(self, statement: Statement, rules: Rules, best: Incumbent) -> None:
         self._rules, self._best, d = rules, best, statement.w.size
-        self._used = cp.Variable(d, name="used")
+        self._used = cp.Variable(rules.n_columns, name="used")
         kept = [*rules.others, *(rules.on_used if rules.is_coupled else [])]
         cost, *self._kept = substitute([statement.cost, *kept], lambda part: self._used if part is rules.used else None)
         self._relaxed = replace(statement.feasibility([]), objective=cost)
-        self._widest = np.array([np.repeat([-np.inf, 0.0], d), np.repeat([np.inf, 1.0], d)])
+        self._widest = np.repeat([[-np.inf, 0.0], [np.inf, 1.0]], [d, rules.n_columns], axis=1)
 
     def _limits(self, node: Node) -> Array:
-        limits, d = (self._widest if node.limits is None else node.limits).copy(), self._used.size
+        limits, d = (self._widest if node.limits is None else node.limits).copy(), self._relaxed.w.size
         out = np.setdiff1d(np.arange(d), node.allowed)
         limits[0, out], limits[1, out] = np.maximum(limits[0, out], 0.0), np.minimum(limits[1, out], 0.0)
-        limits[0, d + node.forced] = 1.0
+        limits[0, d + self._rules.column_of[node.forced]] = 1.0
         return limits
 
     def solve(self, node: Node, settings: Settings, kept: bool = True) -> tuple[float, Solution | None]:
@@ -94,7 +96,7 @@ class ConvexNodes:
         return max(found.objective - found.gap * self._best.size(found.objective), node.bound), found
 
     def divide(self, node: Node, settings: Settings) -> Division:
-        rules, d = self._rules, self._used.size
+        rules, d = self._rules, self._relaxed.w.size
         bound, found = node.known or self.solve(node, settings)
         node, free = replace(node, bound=bound, known=None), np.setdiff1d(node.allowed, node.forced)
         if bound >= self._best.goal:
@@ -106,19 +108,20 @@ class ConvexNodes:
                 raise Unbounded(found)
             return Division(bound)
         point, limits = found._point, self._limits(node)
-        used = np.ravel(point.others.get(self._used.id, np.ones(d)))
+        used = np.ravel(point.others.get(self._used.id, np.ones(rules.n_columns)))
         support = np.flatnonzero(point.w)
-        unpaid = np.intersect1d(free, support if not rules.allow(support) else support[used[support] < 1 - _WHOLE])
+        is_unpaid = (used[rules.column_of[support]] < 1 - _WHOLE) | (not rules.allow(support))
+        unpaid = np.intersect1d(free, support[is_unpaid])
         if len(unpaid):
             column = unpaid[np.argmax((np.abs(point.w) * self._relaxed.data.design.scale)[unpaid])]
             return Division(bound, with_and_without(node, column, rules, None if rules.is_coupled else (bound, found)))
         values = np.append(point.w, used)
-        is_whole = np.repeat([rules.whole is not None, rules.is_coupled], d)
+        is_whole = np.repeat([rules.whole is not None, rules.is_coupled], [d, rules.n_columns])
         if (fractions := np.abs(values - np.round(values)) * is_whole).max() > _WHOLE:
             return Division(bound, self._either_side(node, limits, int(fractions.argmax()), values))
         if fractions.any():  # the whole numbers must be exact
             limits[:, is_whole] = np.round(values[is_whole]) + 0.0
-            rounded = replace(node, limits=limits, allowed=support[limits[1, d + support] > 0])
+            rounded = replace(node, limits=limits, allowed=support[limits[1, d + rules.column_of[support]] > 0])
             found = self.solve(rounded, settings)[1]
         self._offer(found, settings)
         is_open = is_whole & (self._limits(node)[0] < self._limits(node)[1]) & (fractions > 0)
@@ -129,10 +132,11 @@ class ConvexNodes:
         return Division(bound)
 
     def _either_side(self, node: Node, limits: Array, k: int, values: Array) -> tuple[Node, ...]:
-        cut, d = np.clip(np.floor(values[k]), limits[0, k], limits[1, k] - 1), self._used.size
+        cut, d = np.clip(np.floor(values[k]), limits[0, k], limits[1, k] - 1), self._relaxed.w.size
         below, above = limits.copy(), limits.copy()
         below[1, k], above[0, k] = cut, cut + 1
-        sides = replace(node, limits=below, allowed=node.allowed[node.allowed != k - d]), replace(node, limits=above)
+        rest = node.allowed[self._rules.column_of[node.allowed] != k - d]
+        sides = replace(node, limits=below, allowed=rest), replace(node, limits=above)
         return sides if values[k] - cut < 0.5 else sides[::-1]
 
     def _offer(self, found: Solution | None, settings: Settings) -> None:
@@ -178,9 +182,10 @@ class SmoothNodes:
         theta, H = fit.model.theta, fit.model.hessian
         inverse = np.linalg.inv(H + 1e-2 * np.diag(H.diagonal() + 1e-12 * H.max() + 1e-200))
         costs = np.where(np.isin(columns, node.forced), -1.0, (theta**2 / inverse.diagonal())[: len(columns)])
-        k, starts = int(costs.argmax()), np.zeros((2, subsets.A.shape[1]))
-        starts[:, chosen] = theta, theta - inverse[k] * theta[k] / inverse[k, k]
-        children = with_and_without(replace(node, bound=bound), columns[k], self._rules, fit)
+        owners, starts = self._rules.column_of[columns], np.zeros((2, subsets.A.shape[1]))
+        own = np.flatnonzero(owners == owners[np.bincount(owners, costs)[owners].argmax()])
+        starts[:, chosen] = theta, theta - inverse[:, own] @ np.linalg.solve(inverse[np.ix_(own, own)], theta[own])
+        children = with_and_without(replace(node, bound=bound), columns[own[0]], self._rules, fit)
         return Division(
             bound, tuple(replace(c, start=s) for c, s in zip(children, starts[-len(children) :], strict=True))
         )

@@ -9,6 +9,8 @@ from functools import lru_cache
 
 import cvxpy as cp
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
 
 from ...common.types import Array
 from ...compile.lower import lower
@@ -24,6 +26,7 @@ from .subsets import Fit, Subsets, minimise
 
 MOST_VECTORS = 20_000_000  # on one set of columns
 _AT_ONCE = 200_000
+_STARTS, _NEIGHBOURS = 4, 14  # the most promising, that are fitted
 
 
 class Points:
@@ -52,10 +55,12 @@ class Points:
     def improve(self, columns: Array, fit: Fit, settings: Settings) -> None:
         """Round the fit, and then move one point at a time."""
         vectors, tried, least = self._rounded(columns, fit), set[bytes](), np.inf
-        vectors = vectors[np.argsort(self._nearest(columns, fit.model, vectors)[0], kind="stable")[:4]]
         steps = np.vstack([np.eye(len(columns)), -np.eye(len(columns))])
         while not (settings.expired and tried):
-            fresh = [each for each in vectors + 0.0 if each.tobytes() not in tried]
+            vectors = self._sifted(columns, vectors)
+            order = np.argsort(self._nearest(columns, fit.model, vectors)[0], kind="stable")
+            fresh = [each for each in vectors[order] + 0.0 if each.tobytes() not in tried]
+            fresh = fresh[: _NEIGHBOURS if tried else _STARTS]
             tried |= {each.tobytes() for each in fresh}
             costs = [self._try(columns, fit, each, least)[0] for each in fresh]
             if not min(costs, default=np.inf) < least:
@@ -70,9 +75,7 @@ class Points:
             self.improve(columns, fit, settings)
             return fit.bound + constant
         for vectors in _all_vectors(self.low[columns], self.high[columns]):
-            if len(self._rows):
-                excess = vectors @ self._rows[:, columns].T - self._limits
-                vectors = vectors[(excess <= 1e-9 * (1 + np.abs(self._limits))).all(axis=1)]
+            vectors = self._sifted(columns, vectors)
             squares = self._nearest(columns, fit.proof, vectors)[0]
             near = np.flatnonzero(squares <= self._furthest(fit.proof) ** 2)
             near = near[np.argsort(squares[near], kind="stable")]
@@ -92,14 +95,31 @@ class Points:
         """Of two cards that are as good, the shorter."""
         best, subsets = self._best, self._subsets
         limit = best.cost + 0.2 * best.tol * best.size(best.cost)
-        for j in np.flatnonzero(best.model.w) if best.model else ():
-            assert (kept := best.model) is not None
+        for j in map(self._rules.weights_of, self._rules.columns(np.flatnonzero(best.model.w)) if best.model else ()):
+            kept = best.model
+            assert kept is not None
             rest = np.setdiff1d(np.flatnonzero(kept.w), j)
             fit = subsets.fit(rest, np.zeros(len(rest) + len(subsets.intercept)), limit - subsets.constant)
-            if self.low[j] <= 0 <= self.high[j] and fit.model.value + subsets.constant <= limit:
+            if self.low[j].max() <= 0 <= self.high[j].min() and fit.model.value + subsets.constant <= limit:
                 best.model = None
                 self._try(rest, fit, kept.w[rest], np.inf)
                 best.model = best.model if best.cost <= limit else kept
+
+    def _sifted(self, columns: Array, vectors: Array) -> Array:
+        if not len(self._rows):
+            return vectors
+        excess = vectors @ self._rows[:, columns].T - self._limits
+        return vectors[(excess <= 1e-9 * (1 + np.abs(self._limits))).all(axis=1)]
+
+    def _in_order(self, columns: Array, model: LocalModel) -> Array:
+        """The nearest weights that meet the constraints with no constant, such as an order, which rounding keeps."""
+        H, w = self._quadratic(columns, model)
+        rows = self._rows[self._limits == 0][:, columns]
+        if (rows @ w > 0).any():
+            root = np.linalg.cholesky(H + np.diag(1e-6 * np.abs(H.diagonal()) + 1e-9 * np.abs(H).max() + 1e-200))
+            normals = solve_triangular(root, rows.T, lower=True)
+            w = w - solve_triangular(root.T, normals @ nnls(normals, root.T @ w, maxiter=100 * len(rows))[0])
+        return w
 
     def _furthest(self, model: LocalModel) -> float:
         """No vector that lies further from the fit can beat the best."""
@@ -109,18 +129,27 @@ class Points:
         )
 
     def _rounded(self, columns: Array, fit: Fit) -> Array:
-        w, (low, high) = fit.model.theta[: len(columns)] * self._units[columns], (self.low[columns], self.high[columns])
-        stretches = np.ones(1)
+        w, low, high, stretches = self._in_order(columns, fit.model), self.low[columns], self.high[columns], np.ones(1)
+        data = self._statement.data
+        for name, term in data.terms.by_column.items() if data.terms and data.design.intercept else ():
+            own = (columns >= (span := data.terms.spans[name]).start) & (columns < span.stop)
+            if term.is_expanded and own.sum() == term.size:  # the levels can shift together, and so use the whole range
+                usual = w[own][data.terms.shares(name) >= 0.1 / term.size]
+                w[own] -= (usual.min() + usual.max()) / 2
         if self._has_scale and w.any():
             stretches = np.geomspace(0.6, 30 * max(*-low, *high, 1), 150) / np.abs(w).max()
         vectors = np.vstack([np.outer(stretches, w), 0 * w])
         return np.unique(np.clip(np.round(vectors), low, high) + 0.0, axis=0) if len(columns) else vectors[:1]
 
-    def _nearest(self, columns: Array, model: LocalModel, vectors: Array) -> tuple[Array, Array]:
-        """For each vector, the squared distance from the fit of its nearest model, and that model's scale."""
+    def _quadratic(self, columns: Array, model: LocalModel) -> tuple[Array, Array]:
+        """The Hessian with the intercept fitted, and the weights, in the user's units."""
         H, k, theta = model.hessian, len(columns), model.theta
         H = H[:k, :k] - np.outer(H[:k, k:].sum(axis=1), H[k:, :k].sum(axis=0)) / (H[k:, k:].sum() or 1.0)
-        H, w = H / np.outer(self._units[columns], self._units[columns]), theta[:k] * self._units[columns]
+        return H / np.outer(self._units[columns], self._units[columns]), theta[:k] * self._units[columns]
+
+    def _nearest(self, columns: Array, model: LocalModel, vectors: Array) -> tuple[Array, Array]:
+        """For each vector, the squared distance from the fit of its nearest model, and that model's scale."""
+        H, w = self._quadratic(columns, model)
         along, lengths = vectors @ (H @ w), np.einsum("ij,ij->i", vectors @ H, vectors)
         is_long = lengths > 1e-12 * np.abs(H).sum()
         scales = (

@@ -15,40 +15,51 @@ from ...statement.terms import Nonzeros, Used, WholeWeights, find, substitute
 
 
 class Rules:
-    """The limit on features, and the linear constraints that are on `used` alone. The `others` are the caller's."""
+    """The limit on features, and the linear constraints that are on `used` alone. The `others` are the caller's.
+
+    Sets are given by their weights. A raw table's column may have several, which come and go together.
+    """
 
     def __init__(self, statement: Statement) -> None:
         self.used: Any = next(statement.parts(Used), None)
         self.whole: Any = next(statement.parts(WholeWeights), None)
-        self.most, self._count, self.others = statement.w.size, statement.w.size, list[Constraint]()
-        own = []
+        self.most, self.others = statement.most_columns, list[Constraint]()
+        self.column_of, self.n_columns, own = statement.data.column_of, len(statement.data.columns), []
+        self._starts = np.searchsorted(self.column_of, np.arange(self.n_columns + 1)).tolist()
         for constraint in statement.constraints:
-            if isinstance(constraint.args[0], Nonzeros):
-                self.most = min(self.most, int(constraint.args[1].value))
-            elif _is_linear_in(constraint, self.used):
+            if _is_linear_in(constraint, self.used):
                 own.append(constraint)
-            elif not list(find(constraint, WholeWeights)):
+            elif not list(find(constraint, Nonzeros | WholeWeights)):
                 self.others.append(constraint)
         self.is_coupled = any(v is self.used for node in [statement.cost, *self.others] for v in node.variables())
         self.on_used, self._known = own, dict[bytes, Array | None]()
         if own:
-            plain = cp.Variable(self._count)
+            plain = cp.Variable(self.n_columns)
             canonical = Canonical(0 * cp.sum(plain), substitute(own, lambda part: plain if part is self.used else None))
             self._conic, self._columns = canonical.conic, canonical.columns(plain)
             self._A, self._is_equality = self._conic.A.toarray(), np.arange(len(self._conic.b)) < self._conic.cones.zero
 
-    def permissions(self, columns: Array) -> Array | None:
-        """A value of `used` that lets these columns be in use; None if there is none."""
-        used = np.zeros(self._count)
-        used[columns] = 1.0
-        if len(columns) > self.most or not self.on_used:
-            return None if len(columns) > self.most else used
+    def weights_of(self, column: int) -> Array:
+        return np.arange(self._starts[column], self._starts[column + 1])
+
+    def columns(self, weights: Any) -> list[int]:
+        return sorted(set(self.column_of[np.asarray(weights, int)].tolist()))
+
+    def with_siblings(self, weights: Array) -> Array:
+        return np.flatnonzero(np.isin(self.column_of, self.column_of[weights]))
+
+    def permissions(self, weights: Array) -> Array | None:
+        """A value of `used` that lets these weights be in use; None if there is none."""
+        used = np.zeros(self.n_columns)
+        used[self.column_of[weights]] = 1.0
+        if (is_over := np.count_nonzero(used) > self.most) or not self.on_used:
+            return None if is_over else used
         if (key := used.tobytes()) not in self._known:
             self._known[key] = self._completed(used)
         return self._known[key]
 
-    def allow(self, columns: Array) -> bool:
-        return self.permissions(columns) is not None
+    def allow(self, weights: Array) -> bool:
+        return self.permissions(weights) is not None
 
     def _completed(self, used: Array) -> Array | None:
         conic, A, columns = self._conic, self._A, self._columns

@@ -57,11 +57,13 @@ class Search:
         rules, settings, root, points = self._rules, self._settings, self._root, None
         if rules.whole is not None:
             points = Points(self._statement, subsets, rules, self.best, has_scale)
-            widest = np.argsort(points.low - points.high)[: rules.most]
+            widths = np.bincount(rules.column_of, np.log(np.maximum(points.high - points.low + 1, 1)))
+            widest = np.flatnonzero(np.isin(rules.column_of, np.argsort(-widths)[: rules.most]))
             if points.count(widest) > MOST_VECTORS / 10 and not has_scale:
                 return
-            forced = np.flatnonzero((points.low > 0) | (points.high < 0))
-            root = replace(root, forced=forced, allowed=np.flatnonzero((points.low != 0) | (points.high != 0)))
+            allowed = np.flatnonzero((points.low != 0) | (points.high != 0))
+            forced = np.intersect1d(rules.with_siblings(np.flatnonzero((points.low > 0) | (points.high < 0))), allowed)
+            root = replace(root, forced=forced, allowed=allowed)
             if (points.low > points.high).any() or not rules.allow(forced):
                 return
         if not rules.allow(root.forced):

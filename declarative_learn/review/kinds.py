@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import r2_score, roc_auc_score, roc_curve
 
 from .. import plot
 from ..common import markup
@@ -30,7 +31,7 @@ class Kind(ABC):
         """How a score becomes a prediction."""
 
     def picture(self, model: Any, X: Any, y: Any) -> str:
-        if X.shape[1] != 2:
+        if np.shape(X)[1] != 2 or model._terms is not None:
             return ""
         draw = partial(plot.decision_boundary, model, X, y)
         return section("Decision boundary", figure("The rows, and where the prediction changes.", draw, 5))
@@ -63,12 +64,21 @@ class _TwoClasses(Kind):
             "recall": predicted[truth].mean(),
             "false positive rate": predicted[~truth].mean(),
             "area under the ROC curve": roc_auc_score(truth, scores),
+            "Kolmogorov-Smirnov distance (KS) between the classes' scores": np.ptp(
+                roc_curve(truth, scores)[:2], 0
+            ).max(),
         }
 
     def details(self, model: Any, X: Any, y: Array) -> list[str]:
         caption = "Scores of the held-out rows. Right of the line, the positive class is predicted."
-        draw = partial(_histogram, model.decision_function(X), class_positions(y, model.classes_) == 1, model.classes_)
-        return [*super().details(model, X, y), figure(caption, draw, 3)]
+        truth = class_positions(y, model.classes_) == 1
+        pictures = [figure(caption, partial(_histogram, model.decision_function(X), truth, model.classes_), 3)]
+        if hasattr(model, "predict_proba"):
+            caption = (
+                "Calibration, on the held-out rows in bins of equal size. Right probabilities lie on the diagonal."
+            )
+            pictures.append(figure(caption, partial(_calibration, model.predict_proba(X)[:, 1], truth), 3.6))
+        return [*super().details(model, X, y), *pictures]
 
 
 class _ManyClasses(Kind):
@@ -121,6 +131,15 @@ def _confusion(model: Any, X: Any, y: Array) -> Array:
     count = len(model.classes_)
     truth, predicted = (class_positions(labels, model.classes_) for labels in (y, model.predict(X)))
     return np.bincount(count * truth + predicted, minlength=count**2).reshape(count, count)
+
+
+def _calibration(probabilities: Array, truth: Array, ax: Any) -> None:
+    count = int(np.clip(len(truth) // 30, 2, 10))
+    observed, predicted = calibration_curve(truth, probabilities, n_bins=count, strategy="quantile")
+    ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
+    ax.plot(ends, ends, color=INK, linewidth=1)
+    ax.plot(predicted, observed, color=BLUE, marker="o")
+    ax.set(xlabel="mean probability of the positive class", ylabel="share observed")
 
 
 def _histogram(scores: Array, truth: Array, classes: Array, ax: Any) -> None:

@@ -1,0 +1,1 @@
+"""Raw tables: text, missing values, bins and splines, as a sparse design."""
