@@ -18,7 +18,7 @@ from . import formulation, prediction_output, solver_list
 from . import lp as linear_program
 from . import options as o
 from . import predict as prediction
-from .columns import Unseen, missing_rule
+from .columns import Missing, Unseen, missing_rule
 from .console import ExitCode, json_text, note, plain_errors, require_no_table_lost, require_safe_outputs, say, show
 from .deployed import Deployment
 from .examples import load_examples
@@ -142,6 +142,8 @@ def fit(
         directions = {"increasing": increasing or [], "decreasing": decreasing or []}
         if curved and (bins or increasing or decreasing):
             raise ValueError("Under a kernel no column has an effect. Leave out --kernel, or the bins and directions.")
+        if both := set(increasing or ()) & set(decreasing or ()):
+            raise ValueError(f"{both.pop()!r} is both --increasing and --decreasing. For no effect at all, --drop it.")
         if bins and (nonnegative or nonpositive):
             raise ValueError("With --bins a column has many weights. Use --increasing or --decreasing for its effect.")
         if curved and (nonnegative or nonpositive):
@@ -167,6 +169,8 @@ def fit(
         stated = with_options(rules, examples, signs | directions) or None
         estimator.set_params(constraints=stated, features=bins and examples.terms_with(bins))
         result = fitting.fit(estimator, examples, constraints)
+        if result.model is not None and bins and on_missing is Missing.FILL:  # so that its SQL fills them too
+            result.model._terms = result.model._terms.filling(result.model._encoding.fills)
         if result.model is not None and output is not None:
             save(result.model, output)
         for path, content in ({} if result.model is None else deployment.files(result.model)).items():

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -97,9 +98,10 @@ def in_options(message: str) -> str:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    note_once = cache(note)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {in_options(str(message))}")
+            warnings.showwarning = lambda message, *_, **__: note_once(f"Warning: {in_options(str(message))}")
             yield
     except BrokenPipeError:
         raise  # the reader has had enough, as `head` does, and Typer leaves quietly

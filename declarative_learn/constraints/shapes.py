@@ -12,7 +12,7 @@ import cvxpy as cp
 import numpy as np
 
 from ..common.caller import warn_caller
-from ..common.errors import listing
+from ..common.errors import listing, unknown_name
 from ..common.types import Constraint, Expression
 from ..program.builder import Program
 from ..program.effects import term_of
@@ -71,6 +71,10 @@ class Monotone:
         # Among plain numbers, a label that also reads as a pattern of several columns stays a pattern.
         if is_one_column and (len(chain) < 2 or p._data.terms is not None):
             return self._held([self._rises_of_effect(p, given[0])])
+        if p._data.terms is not None and not set(chain) <= set(p._data.columns) and "=" not in str(self.columns):
+            if self.from_zero and given and given[0] in p._data.columns:
+                raise ValueError(f"The effect of {given[0]!r} has a mean of 0, and no reference. Leave out from_zero.")
+            raise unknown_name("column", self.columns, p._data.columns)  # as a pattern, it would take in levels
         if len(chain) + self.from_zero < 2 or len(set(chain)) < len(chain):
             raise ValueError(
                 f"Monotone({self.columns!r}) selects {listing(chain) or 'no column'}, but needs two or more "

@@ -196,6 +196,11 @@ class Dataset:
         return np.bincount(self.column_of, w != 0) > 0
 
     @property
+    def digest(self) -> list[float]:
+        """Enough to tell these rows from others, at no cost."""
+        return [self.n_rows, float(self.design.column_norms.sum() if self.gram is None else abs(self.X).sum())]
+
+    @property
     def access(self) -> Access:
         return self.design.access
 

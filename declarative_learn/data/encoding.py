@@ -79,6 +79,11 @@ class TableEncoding:
     def categories(self) -> dict[str, tuple[str, ...]]:
         return {name: known for name, known in self.columns.items() if isinstance(known, tuple)}
 
+    @property
+    def fills(self) -> dict[str, float | str]:
+        """What `--missing fill` puts in each column."""
+        return {name: UNKNOWN if isinstance(known, tuple) else known for name, known in self.columns.items()}
+
     def positions(self, name: str, column: pd.Series) -> Array:
         return category_positions(column, self.categories[name], folded_narrow if self.folds_width else folded)
 

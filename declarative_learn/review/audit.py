@@ -18,7 +18,7 @@ from ..data.inputs import require_in_memory
 from ..geometry.enclosure import Enclosure
 from ..models.estimator.base import SolvedEstimator
 from ..models.estimator.fitted import by_name
-from ..models.estimator.other_rows import model_point, program_on
+from ..models.estimator.other_rows import is_known, model_point, program_on
 from ..program.builder import Program
 from ..program.threshold import ROUNDING
 from ..statement.rates import RateLimit
@@ -39,7 +39,7 @@ class _Line(NamedTuple):
     ci_high: float = np.nan
 
 
-def audit(model: Any, X: Any, y: Any, row_data: Any = None) -> pd.DataFrame:
+def audit(model: Any, X: Any, y: Any, row_data: Any = None, *, sample_weight: Any = None) -> pd.DataFrame:
     """A line for each named constraint: its limit, its value on these rows, and whether it holds there.
 
     A rate also has a 95% interval, `ci_low` to `ci_high`. Of a constraint with several entries, the line is the worst
@@ -49,7 +49,7 @@ def audit(model: Any, X: Any, y: Any, row_data: Any = None) -> pd.DataFrame:
     if isinstance(model, Pipeline):
         model, X = model[-1], model[:-1].transform(X) if len(model) > 1 else X
     require_program_estimator("audit", model, X)
-    p = program_on(_with_stand_ins(model), X, y, None, row_data)
+    p = program_on(_with_stand_ins(model), X, y, sample_weight, row_data)
     point, statement = model_point(model, p), p._statement()
     lines = {}
     for name in dict.fromkeys([*statement.blocks, *statement.rates]):
@@ -86,8 +86,7 @@ def _with_stand_ins(model: Any) -> Any:
 
 def _of_constraint(point: Point, constraint: Constraint, tol: float) -> tuple[float, _Line]:
     """With its room."""
-    statement = point.statement
-    if not all(v is statement.w or v is statement.b or v.id in point.others for v in constraint.variables()):
+    if not is_known(point, constraint):
         return 0.0, _Line("not known to the model")
     with np.errstate(all="ignore"):
         rooms = room_in(fixed := point.fix(constraint))

@@ -53,7 +53,7 @@ def fit_page(source: str, model: Any, rows: Rows, in_words: Callable[[str], str]
     else:
         p = name_columns(program_on(model, *rows), libsvm_indices(model))
         are_own, is_search = are_of_the_fit(model, p), bool(p._rates) or p._statement().is_integer
-        about_rows = "They do not give the fit's objective, so they are taken as held out."
+        about_rows = "They are not those of the fit, so they are taken as held out."
         program = section(f"Program ({p.kind})", verbatim(p), "" if are_own else paragraph("As on the rows given."))
     n_rows, n_columns = np.shape(rows.X)
     with without_our_warnings():
@@ -139,7 +139,7 @@ def _intervals(model: Any, rows: Rows | None) -> tuple[str, str]:
 def constraints(solution: Solution) -> str:
     if (table := solution.constraint_table()).empty:
         return ""
-    return scrolling(markup.constraints(table)) + paragraph(_PRICES)
+    return scrolling(markup.constraints(table)) + paragraph(_PRICES) * bool(table["shadow_price"].notna().any())
 
 
 def traces(solutions: list[Solution], optimum: Solution | None = None) -> str:

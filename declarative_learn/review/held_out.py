@@ -31,8 +31,8 @@ _FAULTS = ValueError, LookupError, SolverError
 
 
 def on_given_rows(kind: Kind, model: Any, rows: Rows, why: str) -> str:
-    said = f"These are the model's own figures on the rows given. {why} A weighted fit needs its sample_weight here."
-    table = _table(kind, {"held-out rows": kind.measures(model, *rows[:2])})
+    said = f"These are the model's own figures on the rows given. {why} If it has seen some, the figures flatter it."
+    table = _table(kind, {"rows given": kind.measures(model, *rows[:2])})
     return section("Held-out figures", paragraph(said), table, *kind.details(model, *rows[:2]), _audited(model, rows))
 
 
@@ -82,9 +82,10 @@ def _audited(model: Any, rows: Rows) -> str:
     if not model.solution_.slacks:
         return ""
     try:
-        table = audit(model, rows.X, rows.y, rows.row_data).dropna(axis="columns", how="all").reset_index()
+        table = audit(model, rows.X, rows.y, rows.row_data, sample_weight=rows.sample_weight)
     except _FAULTS as error:
         return section("Audit", paragraph(f"The constraints cannot be stated on the held-out rows. {error}"), level=3)
+    table = table.dropna(axis="columns", how="all").reset_index()
     table = table.rename(columns={"ci_low": "95% from", "ci_high": "to", "relation": ""})
     said = paragraph("Each constraint on the held-out rows. Of one with several entries, the worst is shown.")
     return section("Audit", said, scrolling(markup.table(table, dict.fromkeys(table, ".4g"))), level=3)
@@ -109,6 +110,6 @@ def _trade_offs(model: Any, rows: Rows, split: tuple[Array, Array]) -> Iterator[
             limits = np.unique(np.clip(limit + (loose - limit) * np.array([-0.2, 0, 1 / 3, 2 / 3, 1]), 0, 1))
             about = {"cv": [split], "sample_weight": rows.sample_weight, "row_data": rows.row_data}
             draw = partial(plot.trade_off, model, rows.X, rows.y, parameter, limits.tolist(), **about)
-            yield figure(f"Accuracy as the limit of {name!r} moves from its {limit:g}, on the same split.", draw, 3.2)
+            yield figure(f"Accuracy as the limit of {name!r} moves, on the same split. It is now {limit:g}.", draw, 3.2)
         except _FAULTS as error:
             yield paragraph(f"The limit of {name!r} could not be varied. {error}")

@@ -117,3 +117,14 @@ def test_a_card_keeps_text_from_a_spreadsheets_formulas():
 )
 def test_slips_name_their_cure(command, words):
     assert words in run(command, 2).stderr
+
+
+def test_a_model_that_was_fitted_on_filled_cells_fills_them_everywhere():
+    run("fit loans.csv --bins --missing fill -o model.json --sql s.sql")
+    expected = predicted("loans.csv --missing fill").score.to_numpy()
+    assert predicted("loans.csv").score.to_numpy() == pytest.approx(expected)
+    with sqlite3.connect(":memory:") as connection, open("s.sql") as sql:
+        X.to_sql("t", connection)
+        assert pd.read_sql(f"SELECT {sql.read()} AS score FROM t", connection).score.to_numpy() == pytest.approx(
+            expected
+        )

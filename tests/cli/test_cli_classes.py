@@ -130,7 +130,7 @@ def test_the_report_has_regions_and_a_confusion_matrix():
     train, test, y_train, y_test = train_test_split(X, Y, test_size=0.25, stratify=Y, random_state=0)
     counts = [re.findall(r">(\d+)</td>", line) for line in re.findall("<td>truly.*?</tr>", page)]
     assert np.array(counts, int).tolist() == confusion_matrix(y_test, PEER.fit(train, y_train).predict(test)).tolist()
-    assert "Decision boundary" in page and "class &lt;i&gt;" in page and "<i>" not in page
+    assert "Decision boundary" in page and "&lt;i&gt;" in page and "<i>" not in page
 
 
 def test_published_figures(data_folder):

@@ -291,3 +291,21 @@ def test_the_credit_scorecard_reaches_its_auc(data_folder):
     model = dl.LogisticRegression(features="bins", constraints=rules)
     with pytest.warns(UserWarning, match="had no missing value"):
         assert cross_val_score(model, table.drop(columns="Status"), table.Status, scoring="roc_auc").mean() >= 0.84
+
+
+def test_a_category_of_another_type_is_not_taken_for_an_unseen_one():
+    model = dl.LinearRegression(features={"age": Categories(unseen="neutral")}).fit(X[["age"]], t)
+    with pytest.raises(ValueError, match=r"'age' has '\d+' where the fit had \d+"):
+        model.predict(X[["age"]].astype(str))
+
+
+def test_learned_bins_survive_single_precision_and_tell_infinity_apart():
+    values = np.tile([0.1, 0.3, 0.7, 0.9, 23.3, 23.4, np.inf], 5)[:, None]
+    model = dl.LinearRegression(features="bins").fit(values, target := np.tile(np.arange(7.0), 5))
+    assert model.predict(values.astype(np.float32)) == pytest.approx(target, abs=1e-9)
+
+
+@pytest.mark.parametrize(("term", "words"), [(Bins([30, 100]), r"\[100, inf\)"), (Spline([0, 10, 50, 80]), "0 to 10")])
+def test_a_range_with_no_rows_warns(term, words):
+    with pytest.warns(UserWarning, match=f"'age' has no training row in '{words}'"):
+        dl.LogisticRegression(features={"age": term}).fit(X, y)

@@ -151,6 +151,8 @@ def test_the_bootstrap_keeps_a_binding_constraint_and_knows_its_rows():
         model.coef_table(bootstrap=20, X=numbers[:500], y=y[:500])
     with pytest.raises(ValueError, match="X=X, y=y"):
         model.coef_table(bootstrap=20)
+    with pytest.raises(ValueError, match="any sample_weight"):
+        model.fit(numbers, y, X.age).coef_table(bootstrap=20, X=numbers, y=y)
 
 
 def test_resamples_without_a_model_are_not_hidden():
@@ -196,5 +198,10 @@ def test_a_report_from_python(tmp_path):
     assert "refits on resampled rows" in page(fit(Monotone("age")), X, y)
     dl.save(fit(lambda p: p.b <= 5), tmp_path / "model.json")
     assert "written by hand" in page(dl.load(tmp_path / "model.json"), X, y)
+    kernel = dl.SoftMarginSVM(kernel="rbf").fit(X[["age"]][:100], y[:100])
+    dl.report(kernel, X[["age"]][100:200], y[100:200], tmp_path / "other.html")
+    assert "taken as held out" in (tmp_path / "other.html").read_text("utf-8")
+    rare = X[["home"]].mask(X[["home"]].isna(), "rare " + pd.Series(range(600)).astype(str), axis=0)
+    assert "Calibration" in page(dl.LogisticRegression(features="auto").fit(rare, y), rare, y)
     with pytest.raises(ValueError, match="not OptimalTree"):
         page(dl.OptimalTree(), X, y)

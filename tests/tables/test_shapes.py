@@ -76,6 +76,8 @@ def test_ordered_categories_can_be_monotone(table, features):
     [
         (Monotone("home"), "no order.*Categories"),
         (Convex("age"), "plain number"),
+        (Monotone("hom"), "Did you mean 'home'"),
+        (Monotone("home", from_zero=True), "Leave out from_zero"),
         (Concave("agee"), "Did you mean 'age'"),
     ],
 )

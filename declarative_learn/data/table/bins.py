@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
 
 from ...common.types import Array
 from ..inputs import require_count
-from .term import Cells, NumberTerm, Pieces, distinct_numbers, numbers, rising_numbers
+from .term import Cells, NumberTerm, Pieces, distinct_numbers, numbers, rising_numbers, warn_of_empty_ranges
 
 _SLIVER = 0.1  # of a bin's usual weight, as is left between two common values
 
@@ -43,7 +43,10 @@ class Bins:
             edges = np.array([_shortest(values[k - 1], values[k]) for k in _first_of_each(masses, self.max_bins)])
         else:
             edges = np.array([edge for edge in self.edges if np.isfinite(edge)])
-        return Binned(edges=edges, medians=_medians(values, masses, edges), has_missing=has_missing)
+        term = Binned(edges=edges, medians=_medians(values, masses, edges), has_missing=has_missing)
+        is_empty = np.diff([0, *np.searchsorted(values, edges), len(values)]) == 0
+        warn_of_empty_ranges(column.name, list(compress(term.levels, is_empty)), "edges")
+        return term
 
 
 def _first_of_each(masses: Array, most: int) -> Array:
@@ -64,12 +67,21 @@ def _first_of_each(masses: Array, most: int) -> Array:
 
 
 def _shortest(below: float, value: float) -> float:
-    """The number of fewest digits that parts two neighbouring values, since people read an edge."""
+    """The number of fewest digits that parts two neighbouring values, since people read an edge.
+
+    It is no number such as 0.7, which single precision would round to the other side.
+    """
     if below < 0 <= value:
         return 0.0
+    edge = _rounded_down(below, value)
+    is_at_risk = abs(value) < 1e38 and below < float(np.float32(value)) < edge
+    return _rounded_down(below, float(f"{below / 2 + value / 2:.12g}")) if is_at_risk else edge
+
+
+def _rounded_down(below: float, value: float) -> float:
     exact = Decimal(repr(float(value)))
     rounded = (float(Context(digits, ROUND_FLOOR).plus(exact)) for digits in range(1, 18))
-    return next(each for each in rounded if each > below)
+    return next((each for each in rounded if each > below), float(np.nextafter(below, np.inf)))
 
 
 def _medians(values: Array, masses: Array, edges: Array) -> Array:

@@ -29,6 +29,7 @@ class Categories:
         Every value, from the lowest to the highest. `Monotone` needs it, unless the column's type is ordered.
     min_count : int, default=1
         Values on fewer training rows are pooled: in one level, "other", or under an order with their neighbours.
+        A sample weight over 1 counts as so many rows.
     unseen : "error" or "neutral", default="error"
         What prediction does with a value that the fit never saw. "neutral", also spelt "ignore", is an effect of 0.
     """
@@ -142,8 +143,14 @@ class Levels(Term):
         codes, values = _factorized(column)
         level_of = {value: k for k, each in enumerate(self.members) for value in each}
         levels = np.array([*(level_of.get(value, -1) for value in values), 0])[codes]
-        if (is_unseen := levels < 0).any() and self.is_strict and not is_training:
-            strangers = [value for value in values if value not in level_of]
+        is_unseen, strangers = levels < 0, [] if is_training else [each for each in values if each not in level_of]
+        known = self.by_spelling if strangers else {}
+        for value in (each for each in strangers if _text(each) in known):
+            raise ValueError(
+                f"Column {column.name!r} has {value!r} where the fit had {known[_text(value)]!r}. Give the column the "
+                "type that it had in the fit."
+            )
+        if strangers and self.is_strict:
             raise ValueError(
                 f"Column {column.name!r} has the category {listing(strangers, 5)} (first at row position "
                 f"{is_unseen.argmax()}), which the fit never saw. The model knows {listing(level_of, 8)}. Correct it, "

@@ -14,7 +14,7 @@ from scipy.interpolate import BSpline, PPoly
 from ...common.types import Array
 from ..inputs import require_count
 from .bins import Bins
-from .term import Cells, NumberTerm, Pieces, distinct_numbers, finite_numbers, rising_numbers
+from .term import Cells, NumberTerm, Pieces, distinct_numbers, finite_numbers, rising_numbers, warn_of_empty_ranges
 
 _DEGREE = 3
 
@@ -53,7 +53,9 @@ class Spline:
             inner = np.quantile(values, shares, weights=masses, method="inverted_cdf")
             knots = np.unique([values[0], *inner, values[-1]])
         counts = np.bincount(np.digitize(values, knots[1:-1]), masses, len(knots) - 1)
-        return Curve(knots=knots, degree=degree, counts=counts, has_missing=has_missing)
+        ends = np.flatnonzero((knots[1:] <= values[0]) | (knots[:-1] >= values[-1]))
+        warn_of_empty_ranges(column.name, [f"{knots[k]:g} to {knots[k + 1]:g}" for k in ends], "knots")
+        return Curve(knots=knots, degree=degree, counts=counts, ends=values[[0, -1]], has_missing=has_missing)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,6 +63,7 @@ class Curve(NumberTerm):
     knots: Array
     degree: int
     counts: Array  # the training weight between each two knots
+    ends: Array  # of the training range
     slots, has_levels = _DEGREE + 1, False
 
     @property
@@ -93,8 +96,9 @@ class Curve(NumberTerm):
         return BSpline(self._clamped, w[: len(self.levels)], self.degree)
 
     def extremes(self, w: Array, counts: Array | None) -> Array:
-        turns = PPoly.from_spline(spline := self._spline(w)).derivative().roots(extrapolate=False)
-        return np.append(spline(np.append(self.knots, turns[np.isfinite(turns)])), w[len(self.levels) :])
+        turns = PPoly.from_spline(self._spline(w)).derivative().roots(extrapolate=False)
+        values = np.clip([*self.ends, *self.knots, *turns[np.isfinite(turns)]], *self.ends)
+        return np.append(self.effect(pd.Series(values), w), w[len(self.levels) :])
 
     def pieces(self, w: Array) -> Pieces:
         origins, spline = np.append(self.knots[0], self.knots), self._spline(w)

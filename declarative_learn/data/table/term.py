@@ -34,6 +34,7 @@ class Pieces(NamedTuple):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Term(ABC):
     has_missing: bool = False  # if so, the last weight is that level's
+    filled_level: int | None = None  # or the level that the command line filled missing values with
     slots: ClassVar[int] = 1  # the most cells that a row fills
     is_expanded: ClassVar[bool] = True  # each row's cells sum to 1, so the intercept can take up a shift of them all
     has_levels: ClassVar[bool] = True  # each row is at exactly one level
@@ -71,7 +72,11 @@ class Term(ABC):
         return (w[columns] * values).sum(axis=1)
 
     def missing_effect(self, w: Array) -> float:
-        return float(w[-1]) if self.has_missing else 0.0
+        return 0.0 if self._missing_level is None else float(w[self._missing_level])
+
+    @property
+    def _missing_level(self) -> int | None:
+        return self.size - 1 if self.has_missing else self.filled_level
 
     def extremes(self, w: Array, counts: Array | None) -> Array:
         """Effects among which are the lowest and the highest that the training range holds."""
@@ -79,9 +84,9 @@ class Term(ABC):
 
     def _with_missing(self, cells: Cells, is_missing: Array, name: Hashable, is_quiet: bool) -> Cells:
         if is_missing.any():
-            cells.columns[is_missing], cells.values[is_missing] = self.size - 1, 0.0
-            cells.values[is_missing, -1] = self.has_missing
-            if not self.has_missing and not is_quiet:
+            cells.columns[is_missing], cells.values[is_missing] = (level := self._missing_level) or 0, 0.0
+            cells.values[is_missing, -1] = level is not None
+            if level is None and not is_quiet:
                 warn_of_unseen_missing(name, is_missing)
         return cells
 
@@ -150,6 +155,14 @@ def unused_label(label: str, taken: list[str]) -> str:
     return label
 
 
+def warn_of_empty_ranges(name: Hashable, ranges: list[str], what: str) -> None:
+    if ranges:
+        warn_caller(
+            f"Column {name!r} has no training row in {listing(ranges, 4)}, so the effect there comes from the penalty "
+            f"and constraints alone. Give {what} that suit its values."
+        )
+
+
 def warn_of_unseen_missing(name: Hashable, is_missing: Array, outcome: str = "has an effect of 0") -> None:
     warn_caller(
         f"Column {name!r} had no missing value in the fit, and has {is_missing.sum():,} here (first at row position "
@@ -183,12 +196,17 @@ def finite_numbers(column: pd.Series) -> Array:
 
 
 def distinct_numbers(column: pd.Series, weights: Array | None) -> tuple[Array, Array, bool]:
-    """Among the rows that count: the finite values in order, the weight at each, and whether any is missing."""
-    values = numbers(column)
-    is_finite, is_missing = np.isfinite(values), np.isnan(values)
+    """Among the rows that count: the values in order, the weight at each, and whether any is missing.
+
+    An infinity stands as a number well beyond the others.
+    """
+    is_missing = np.isnan(values := numbers(column))
+    if np.isinf(values).any():
+        beyond = min(10 * np.abs(values).max(where=np.isfinite(values), initial=1.0).item(), np.finfo(float).max)
+        values = np.clip(values, -beyond, beyond)
     if weights is None:
-        return *np.unique(values[is_finite], return_counts=True), bool(is_missing.any())
-    kept = is_finite & (weights > 0)
+        return *np.unique(values[~is_missing], return_counts=True), bool(is_missing.any())
+    kept = ~is_missing & (weights > 0)
     distinct, places = np.unique(values[kept], return_inverse=True)
     return distinct, np.bincount(places, weights[kept], len(distinct)), bool(weights @ is_missing)
 

@@ -32,6 +32,8 @@ def as_table(X: Any) -> pd.DataFrame:
     inputs.require_in_memory(X, "features=", "Encode the columns with Dask, and leave features out.")
     if sp.issparse(X):
         raise ValueError("features= takes a table, and X is a sparse matrix. Leave features out, or pass a DataFrame.")
+    if hasattr(type(X), "collect"):
+        raise ValueError("X is a lazy frame. Call .collect() on it first.")
     inputs.require_distinct_columns(X)
     if inputs.column_labels(X) is None:
         cells = np.array(X, object) if isinstance(X, list | tuple) else X
@@ -42,7 +44,7 @@ def as_table(X: Any) -> pd.DataFrame:
         X = X.to_pandas(split_blocks=True)
     if X.empty:
         raise ValueError(f"X has no rows or no columns (shape={X.shape}). At least one of each is required.")
-    return X
+    return X.set_axis(pd.Index(X.columns.tolist(), dtype=object, tupleize_cols=False), axis="columns")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,15 @@ class Terms:
         return replace(
             self, by_column={k: replace(t, is_strict=False) if isinstance(t, Levels) else t for k, t in terms}
         )
+
+    def filling(self, values: Mapping[Any, Any]) -> Terms:
+        """With a missing cell at the level of its column's value here, if there is one."""
+
+        def filled(name: Hashable, term: Term) -> Term:
+            columns, cells = term.cells(pd.Series([values[name]]), is_training=True)
+            return replace(term, filled_level=int(columns.item())) if cells.any() else term
+
+        return replace(self, by_column={name: filled(name, term) for name, term in self.by_column.items()})
 
     def example(self, labels: list[Hashable]) -> pd.DataFrame:
         """One row that these terms take. Any other column holds 0."""

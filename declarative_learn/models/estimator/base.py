@@ -129,7 +129,7 @@ class SolvedEstimator(Additive, ABC):
         """`whole` is the data as given, of which the program may hold only the counted part."""
         self._require_usable(solution)
         fitted = {**self._model_attributes(p, solution), **self._more_attributes(p, solution)}
-        fitted |= {} if whole.terms is None else {"_terms": whole.terms}
+        fitted |= {"_digest": whole.digest} | ({} if whole.terms is None else {"_terms": whole.terms})
         model, width = (
             self if p._data is whole else copy.copy(self),
             len(whole.columns) + (whole.offset_position is not None),

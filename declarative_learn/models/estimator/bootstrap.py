@@ -28,10 +28,7 @@ def resampled_fits(model: Any, count: int, X: Any, y: Any, sample_weight: Any, r
         p = program_on(model, X, y, sample_weight, row_data)
         data = p._data
         if not are_of_the_fit(model, p):
-            raise ValueError(
-                "These are not the rows of the fit, or the parameters have changed since: they do not give its "
-                "objective. Pass the same X and y, and any sample_weight and row_data."
-            )
+            raise ValueError("These are not the rows of the fit. Pass the same X and y.")
         random = np.random.default_rng(0)
         given = np.ones(data.n_rows) if sample_weight is None else np.broadcast_to(sample_weight, data.n_rows)
         fits = (_refitted(model, data, _factors(np.asarray(given, float), random)) for _ in range(count))

@@ -63,7 +63,8 @@ class FittedEstimator(TunableConstraints, BaseEstimator):
         if isinstance(encoding := vars(self).get("_encoding"), TableEncoding) and hasattr(X, "columns"):
             return encoding.table_of(X, is_strict=self._terms is None)
         table = matrix_for(self, X, as_table)
-        return table.set_axis(pd.Index(self._columns or range(table.shape[1]), tupleize_cols=False), axis="columns")
+        labels = pd.Index(self._columns or range(table.shape[1]), dtype=object, tupleize_cols=False)
+        return table.set_axis(labels, axis="columns")
 
     @property
     def _offset_name(self) -> Hashable:

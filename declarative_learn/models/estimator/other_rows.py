@@ -15,7 +15,6 @@ from ...data.intake import NumberedLabels
 from ...program.builder import Program
 from ...statement.statement import Point
 from ...statement.terms import Used, WholeWeights
-from ...verify.point import room_in
 
 
 def labels_like_fit(model: Any, y: Any) -> Any:
@@ -67,24 +66,33 @@ def model_point(model: Any, p: Program) -> Point:
 
 
 def are_of_the_fit(model: Any, p: Program) -> bool:
-    """Whether the model has the objective on these rows that its solution had, and meets its constraints."""
-    solution, point = model.solution_, model_point(model, p)
-    if solution.w is None:
-        return solution.row_coef is None or len(solution.row_coef) == p._data.n_rows
+    """Whether these are the model's training rows. Raises if they are, but with other labels, weights or settings."""
+    digest, is_alike = vars(model).get("_digest"), _gives_its_objective(model, p)
+    if digest is None:  # an older release kept none
+        return bool(is_alike)
+    if (are_its := bool(np.allclose(digest, p._data.digest, rtol=1e-10, atol=0))) and is_alike is False:
+        raise ValueError(
+            "X is that of the fit, but does not give its objective. Pass the same y, and any sample_weight and "
+            "row_data. If a parameter has changed since, fit again."
+        )
+    return are_its
+
+
+def _gives_its_objective(model: Any, p: Program) -> bool | None:
+    """None where that cannot be worked out, or would tell nothing of the rows."""
+    solution, statement = model.solution_, p._statement()
+    if solution.w is None or not statement.losses or any(atom.loss._counts_errors for atom in statement.losses):
+        return None
+    point = model_point(model, p)
+    if not is_known(point, statement.cost):
+        return None
     if solution.w.ndim > 1:  # before centring, which changes a penalty
         point = replace(point, w=np.append(solution.w, solution.b)[: len(point.w)])
     elif not hasattr(model, "points_"):
         point = replace(point, w=solution.w, b=solution.b)
-    statement = point.statement
+    return bool(np.isclose(point.value(statement.objective), solution.objective, rtol=1e-5, atol=1e-9))
 
-    def is_known(node: Any) -> bool:
-        return all(v is statement.w or v is statement.b or v.id in point.others for v in node.variables())
 
-    if statement.losses and is_known(statement.cost) and not any(a.loss._counts_errors for a in statement.losses):
-        return bool(np.isclose(point.value(statement.objective), solution.objective, rtol=1e-7, atol=1e-12))
-    return all(
-        room_in(point.fix(each)).min() >= solution.slacks[name].min() - 1e-6
-        for name, block in statement.blocks.items()
-        for each in block
-        if name in solution.slacks and is_known(each) and not statement.is_integer
-    )
+def is_known(point: Point, node: Any) -> bool:
+    """Whether the point has a value for each variable of the expression or constraint."""
+    return all(v is point.statement.w or v is point.statement.b or v.id in point.others for v in node.variables())

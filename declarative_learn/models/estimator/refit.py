@@ -34,7 +34,11 @@ class Rows(NamedTuple):
 
 
 def refitted(model: Any, rows: Rows, **params: Any) -> Any:
-    return clone(model).set_params(**params).fit(rows.X, labels_like_fit(model, rows.y), *rows[2:])
+    """A rare category may be only among the other rows, so one that these lack is neutral."""
+    fit = clone(model).set_params(**params).fit(rows.X, labels_like_fit(model, rows.y), *rows[2:])
+    if fit._terms is not None:
+        fit._terms = fit._terms.lenient()
+    return fit
 
 
 def scores_by_value(model: Any, rows: Rows, splits: list[Any], parameter: str, values: Iterable[Any]) -> Array:
