@@ -63,6 +63,11 @@ def standardised_magic():
     return scale(X), y
 
 
+def banknote():
+    table = pd.read_csv(_shared("tabular/banknote.csv"))
+    return _dense(table.drop(columns="class")), _signs(table["class"] == 1)
+
+
 def skin():
     """245,057 x 3, raw. Only a fifth of the rows are distinct."""
     table = pd.read_csv(_shared("tabular/skin.csv.gz"))

@@ -37,7 +37,7 @@ def greedy_errors(X, y, depth):
     ).sum()
 
 
-@pytest.mark.parametrize("depth", [1, 2, 3])
+@pytest.mark.parametrize("depth", [1, 2, 3, 4])
 @pytest.mark.parametrize("seed", range(12))
 def test_the_tree_matches_brute_force(depth, seed):
     rng = np.random.default_rng(seed)
@@ -134,11 +134,27 @@ def test_at_the_time_limit_it_is_no_worse_than_the_greedy_tree(depth):
     assert model.lower_bound_ < model.n_errors_ == (model.predict(X) != y).sum() <= greedy_errors(X, y, depth)
 
 
-def test_thinned_candidates_hold_the_greedy_splits():
+@pytest.mark.parametrize(("depth", "n_rows"), [(2, 60), (3, 22)])
+@pytest.mark.parametrize("seed", range(6))
+def test_no_split_of_a_continuous_column_is_wrongly_ruled_out(depth, n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 2))
+    y = np.digitize(X[:, 0] * X[:, 1] + 0.3 * rng.normal(size=n_rows), [0.0, 0.7][: 1 + seed % 2])
+    weights = rng.random(n_rows) if seed > 2 else np.ones(n_rows)
+    assert dl.OptimalTree(depth).fit(X, y, weights).n_errors_ == approx(brute_force(X, y, weights, depth)[0])
+
+
+def test_magic_has_the_errors_that_contree_finds(data_folder):
+    table = pd.read_csv(data_folder / "tabular/magic04.csv.gz")
+    model = dl.OptimalTree().fit(table.iloc[:, :-1], table.iloc[:, -1])
+    assert (model.solution_.status, model.n_errors_) == ("optimal", 3746)
+
+
+def test_a_deep_search_keeps_the_smallest_tree():
     X = np.random.default_rng(0).normal(size=(2000, 2))
     y = (X[:, 0] > 0.3) & (X[:, 1] > -0.2)
     model = dl.OptimalTree(3).fit(X, y)
-    assert "of the 3,998 splits" in model.solution_.message
+    assert "all 3,998 splits" in model.solution_.message
     assert (model.n_errors_, len(model.rules_.splitlines())) == (0, 3)
 
 
@@ -153,11 +169,10 @@ def test_constant_columns_give_a_leaf():
 
 def test_refusals_leave_the_last_fit():
     model, rng = dl.OptimalTree().fit([[0], [1]], [0, 1]), np.random.default_rng(0)
-    for depth, shape, limit in [(4, (4, 2), "3"), (3, (4, 2000), "1,259"), (3, (3000, 500), "500,000,000")]:
-        with pytest.raises(ValueError, match=f"at most {limit}"):
-            model.set_params(max_depth=depth).fit(rng.random(shape), np.arange(shape[0]) % 2)
+    with pytest.raises(ValueError, match="at most 4"):
+        model.set_params(max_depth=5).fit([[0], [1]], [1, 0])
     with pytest.raises(ValueError, match="the limit is 100"):
-        model.fit(rng.random((303, 1)), np.arange(303) // 3)
+        model.set_params(max_depth=1).fit(rng.random((303, 1)), np.arange(303) // 3)
     assert model.predict([[0], [1]]).tolist() == [0, 1]
 
 

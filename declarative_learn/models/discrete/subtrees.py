@@ -1,127 +1,96 @@
-"""The exhaustive search for a tree: what each root split costs with the best subtrees below it, from running sums."""
+"""The search for a tree, exact over every split.
+
+Each column's splits are bisected, coarsely first, and the costs at two splits rule out most of those between. The
+bounds are those of ConTree (Briţa, van der Linden and Demirović, 2025), taken for each side apart.
+"""
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import deque
+from typing import Any
 
 import numpy as np
 
+from ...common.process import alone
 from ...common.types import Array
 from ...solvers.base import Settings
 from .examples import Examples
 from .splits import Plan
 
-_BLOCK = 65_536  # sums at a time, to stay in the cache
 _SPLIT_PRICE = 1e-12  # as a share of all the weight: it only breaks ties, in favour of the smaller tree
+_CELLS_PER_CALL = 20_000_000  # Ctrl-C and the deadline are seen between calls
 
 
 class Subtrees:
-    """Each column has a bin for each candidate and a last one for the values above. All are numbered in one run."""
+    """A cost is the weight of the errors that a tree could avoid, plus a price for each split."""
 
-    def __init__(self, examples: Examples, cuts: list[Array]) -> None:
-        sizes = [len(each) + 1 for each in cuts]
-        self._starts = np.cumsum([0, *sizes])
-        self._column = np.repeat(np.arange(len(cuts)), sizes)
-        self._value = np.concatenate([np.append(each, np.inf) for each in cuts])
-        self._is_split = np.isfinite(self._value)
-        bins = np.column_stack([np.searchsorted(*pair) for pair in zip(cuts, examples.rows.T, strict=True)])
-        self._bins, self._masses = bins + self._starts[:-1], examples.masses
-        self._price = _SPLIT_PRICE * examples.masses.sum()
-        self.resolution = 8 * self._price  # the most by which the prices of a tree's splits can hide a better tree
-        self._n_bins = len(self._value)
+    def __init__(self, examples: Examples, settings: Settings) -> None:
+        with alone:
+            from . import tree_loops
 
-    def search(self, depth: int, settings: Settings) -> tuple[Plan, bool]:
-        """The best tree among the roots that there was time for, and whether those were all of them."""
-        rows, root, least, untried = np.arange(len(self._bins)), None, np.inf, int(self._is_split.sum())
-        for splits, costs in self._root_costs(rows, depth):
-            untried -= len(splits)
-            if len(costs) and costs.min() < least:
-                root, least = int(splits[costs.argmin()]), costs.min()
-            if settings.expired:
-                break
-        return self._plan(rows, root, depth), not untried
+        self._loops, self._settings, self.is_complete = tree_loops, settings, True
+        masses = examples.masses - examples.masses.min(axis=1, keepdims=True)  # every class would miss the rest
+        rows, labels = np.nonzero(masses)
+        self._values, self._masses = np.ascontiguousarray(examples.rows[rows].T), masses[rows, labels]
+        self._price, self._marks = _SPLIT_PRICE * examples.masses.sum(), np.zeros(len(rows), np.uint8)
+        self._rows = labels.astype(np.uint8), self._masses, self._marks, masses.shape[1], self._price
 
-    def _root_costs(self, rows: Array, depth: int) -> Iterator[tuple[Array, Array]]:
-        """Splits and their costs, a few at a time so that the caller can stop. One ruled out costs infinity."""
+    def search(self, depth: int) -> Plan:
+        """The best tree that there was time for."""
+        entries = np.argsort(self._values, axis=1).astype(np.uint32)
+        node = entries, *self._loops.running_masses(entries, self._values, self._masses)
+        return self._best(node, depth, np.inf)[1]
+
+    def resolution(self, depth: int) -> float:
+        """The most by which the prices of a tree's splits can hide a better tree."""
+        return 2 ** (depth + 1) * self._price
+
+    def _best(self, node: Any, depth: int, cap: float) -> tuple[float, Plan]:
+        """The least cost and its tree; or, if that is not under `cap`, a bound that is not either."""
+        entries, (d, m) = node[0], node[0].shape
         if depth == 1:
-            splits = np.flatnonzero(self._is_split)
-            below = self._running_sums(rows, np.zeros(len(rows), int), 1)[:, 0, splits]
-            total = self._masses[rows].sum(axis=0)[:, None]
-            yield splits, total.sum() - below.max(axis=0) - (total - below).max(axis=0) + self._price
-        elif depth == 2:
-            yield from self._costs_over_stumps(rows)
-        else:
-            yield from self._costs_by_bisection(rows, depth)
+            cost = self._loops.stumps(node, self._rows, 0, m, found := np.empty((2, 2), np.int64))[0]
+            return cost, self._split(entries, *found[0])
+        shallower, plan = self._best(node, depth - 1, cap)
+        spans = np.tile([0.0, 0.0, m, 0.0, shallower, shallower, 0.0], (d, 1))
+        spans[:, 0] = np.arange(d)
+        if depth == 2:
+            return self._over_stumps(node, spans, min(shallower, cap), plan)
+        return self._over_subtrees(node, depth, deque(map(tuple, spans.tolist())), min(shallower, cap), plan)
 
-    def _plan(self, rows: Array, split: int | None, depth: int) -> Plan:
-        """The best tree with this root."""
-        if split is None:
+    def _over_stumps(self, node: Any, spans: Array, cost: float, plan: Plan) -> tuple[float, Plan]:
+        best, most_sweeps = np.full((3, 2), -1), _CELLS_PER_CALL // (node[0].size + 1) + 1
+        while len(spans) and self._has_time():
+            spans, cost = self._loops.over_stumps(node, self._rows, spans, cost, most_sweeps, best)
+        if best[0, 0] < 0:
+            return cost, plan
+        return cost, self._split(node[0], *best[0], *(self._split(node[0], *each) for each in best[1:]))
+
+    def _over_subtrees(self, node: Any, depth: int, spans: deque[Any], cost: float, plan: Plan) -> tuple[float, Plan]:
+        entries, passed, can_split = node
+        while spans and self._has_time():
+            span, goal = spans.popleft(), cost - 1.5 * self._price
+            count, _, least_right = self._loops.next_split(passed, can_split, span, goal)
+            if not count:
+                continue
+            column, parts = int(span[0]), self._loops.sides(entries, int(span[0]), count, self._marks)
+            on_left, on_right = (
+                (part, *self._loops.running_masses(part, self._values, self._masses)) for part in parts
+            )
+            # A cost that is known to lie further above the goal rules out more of this split's neighbours.
+            reach = np.diff(passed[column, [int(span[1]), count, int(span[2])]]).max()
+            left, left_plan = self._best(on_left, depth - 1, cost + reach - least_right)
+            right, right_plan = self._best(on_right, depth - 1, cost + reach - left)
+            if left + right < goal:
+                cost, plan = left + right + self._price, self._split(entries, column, count, left_plan, right_plan)
+            spans.extend(self._loops.halves(span, count, left, max(right, least_right)))
+        return cost, plan
+
+    def _has_time(self) -> bool:
+        self.is_complete = self.is_complete and not self._settings.expired
+        return self.is_complete
+
+    def _split(self, entries: Array, column: int, count: int, left: Plan = None, right: Plan = None) -> Plan:
+        if column < 0:
             return None
-        left, right = (self._plan(side, self._best(side, depth - 1)[0], depth - 1) for side in self._sides(rows, split))
-        return int(self._column[split]), float(self._value[split]), left, right
-
-    def _sides(self, rows: Array, split: int) -> tuple[Array, Array]:
-        goes_left = self._bins[rows, self._column[split]] <= split
-        return rows[goes_left], rows[~goes_left]
-
-    def _best(self, rows: Array, depth: int) -> tuple[int | None, float]:
-        total = self._masses[rows].sum(axis=0)
-        best, least = None, total.sum() - total.max()
-        if depth and least > self._price:
-            for splits, costs in self._root_costs(rows, depth):
-                if len(costs) and costs.min() < least:
-                    best, least = int(splits[costs.argmin()]), costs.min()
-        return best, least
-
-    def _running_sums(self, rows: Array, groups: Array, n_groups: int) -> Array:
-        """By class, group and bin: the weight of the group's rows that lie in that bin or a lower one of its column."""
-        cells, n_columns = (groups[:, None] * self._n_bins + self._bins[rows]).ravel(), self._bins.shape[1]
-        sums = np.empty((self._masses.shape[1], n_groups, self._n_bins))
-        for each, masses in zip(sums, self._masses[rows].T, strict=True):
-            each[:] = np.bincount(cells, np.repeat(masses, n_columns), each.size).reshape(each.shape)
-            each[:, self._starts[1:-1]] -= np.bincount(groups, masses, n_groups)[:, None]  # each column starts at 0
-        return np.cumsum(sums, axis=2, out=sums)
-
-    def _costs_over_stumps(self, rows: Array) -> Iterator[tuple[Array, Array]]:
-        whole = self._running_sums(rows, np.zeros(len(rows), int), 1)
-        step = max(_BLOCK // whole.size, 1)
-        for column in range(self._bins.shape[1]):
-            ordered = rows[np.argsort(self._bins[rows, column])]
-            bins, passed = self._bins[ordered, column], np.zeros(whole[:, 0].shape)
-            end = self._starts[column + 1] - 1
-            for first in range(self._starts[column], end, step):
-                splits = np.arange(first, min(first + step, end))
-                block = slice(*np.searchsorted(bins, [first, splits[-1] + 1]))
-                left = self._running_sums(ordered[block], bins[block] - first, len(splits))
-                for k in range(len(splits)):  # quicker than cumsum along a middle axis
-                    passed = np.add(left[:, k], passed, out=left[:, k])
-                yield splits, self._stump_cost(left) + self._stump_cost(whole - left) + self._price
-
-    def _costs_by_bisection(self, rows: Array, depth: int) -> Iterator[tuple[Array, Array]]:
-        """As a threshold rises the left side only gains rows, and so errors, and the right side only loses them.
-
-        So no split between two others costs less than the lower one's left side plus the upper one's right.
-        """
-        spans = [(0.0, first, end - 1, 0.0, 0.0) for first, end in pairwise(self._starts.tolist())]
-        least = np.inf
-        while spans:
-            floor, first, end, lowest_left, lowest_right = heapq.heappop(spans)
-            if first == end:
-                continue
-            if floor >= least:
-                yield np.arange(first, end), np.full(end - first, np.inf)
-                continue
-            split = (first + end) // 2
-            left, right = (self._best(side, depth - 1)[1] for side in self._sides(rows, split))
-            least = min(least, left + right)
-            yield np.array([split]), np.array([left + right + self._price])
-            heapq.heappush(spans, (lowest_left + right, first, split, lowest_left, right))
-            heapq.heappush(spans, (left + lowest_right, split + 1, end, left, lowest_right))
-
-    def _stump_cost(self, sums: Array) -> Array:
-        """For each group of running sums, the cost of its best leaf or single split."""
-        total = sums[:, :, -1:]
-        correct = (sums.max(axis=0) + (total - sums).max(axis=0)).max(axis=1)
-        return total.sum(axis=0)[:, 0] - np.maximum(correct - self._price, total.max(axis=0)[:, 0])
+        return int(column), float(self._values[column, entries[column, count - 1]]), left, right

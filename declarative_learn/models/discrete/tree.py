@@ -1,4 +1,4 @@
-"""The tree with the fewest training errors, found by exhaustive search."""
+"""The tree with the fewest training errors, found by an exact search."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from ..estimator.fitted import FittedEstimator
 from .base import counted_verdict, settings_from
 from .examples import errors, in_words, merged, names_and_cells
 from .nodes import Node, grown, leaf_masses, rule_lines
-from .splits import Plan, candidates, greedy_plan, most_splits
+from .splits import Plan, candidates, greedy_plan
 from .subtrees import Subtrees
 from .tree_program import require_statable, tree_program
 
-MOST_DEPTH = 3
+MOST_DEPTH = 4
 MOST_CLASSES = 100
 
 
@@ -58,35 +58,23 @@ class _Training:
         self._unmerged = cells, labels, weights
         self.examples, self.depth = merged(cells, labels, weights, len(self.classes)), depth
 
-    def splits(self) -> tuple[Plan, list[Array], int]:
-        """The greedy tree, each column's candidates, and how many splits the data have in all."""
-        most = most_splits(self.examples, self.depth)
-        greedy = greedy_plan(*self._unmerged, self.examples, self.depth)
-        return greedy, *candidates(self.examples, greedy, most)
+    def greedy(self) -> Plan:
+        return greedy_plan(*self._unmerged, self.examples, self.depth)
 
     def errors(self, tree: Node) -> float:
         return errors(self.examples.masses, leaf_masses(tree, self.examples.rows, len(self.classes)).argmax(axis=1))
 
 
-def _about_candidates(cuts: list[Array], n_possible: int) -> str:
-    if (count := sum(map(len, cuts))) == n_possible:
-        return f"The candidates are all {count:,} splits of the data."
-    return (
-        f"The candidates are {count:,} of the {n_possible:,} splits of the data: "
-        "quantiles of each column, and the greedy tree's."
-    )
-
-
 @declared
 class OptimalTree(Classifier, FittedEstimator):
-    """The tree of depth at most `max_depth` with the fewest training errors over its candidate splits.
+    """The tree of depth at most `max_depth` with the fewest training errors, over every split of the data.
 
-    `fit` finds it by exhaustive search, without a solver. `program` states the same problem as a MILP.
+    `fit` finds it by branch and bound, without a solver. `program` states the same problem as a MILP.
 
     Parameters
     ----------
     max_depth : int, default=2
-        The most tests on the way to a leaf: 1, 2 or 3.
+        The most tests on the way to a leaf: from 1 to 4.
     solver : str or Solver, default="auto"
         Not used by the search: `fit` warns of any but "auto", and an unknown name is an error.
         To put a solver to work, call ``program(X, y).solve(solver)``.
@@ -105,7 +93,7 @@ class OptimalTree(Classifier, FittedEstimator):
     n_errors_ : float
         The weight of the misclassified training rows.
     lower_bound_ : float
-        No tree of this depth over the candidates makes fewer errors.
+        No tree of this depth makes fewer errors.
     solution_ : Solution
         Its `solver` is "search" and its `objective` is `n_errors_`. Its `status` is "optimal" if `lower_bound_`
         proves that, and otherwise "feasible".
@@ -133,14 +121,14 @@ class OptimalTree(Classifier, FittedEstimator):
         return _Training(X, y, sample_weight, depth)
 
     def program(self, X: Any, y: Any, sample_weight: Any = None) -> Program:
-        """The MILP over the candidate splits of `fit`, unsolved. Its optimum is the least weight of errors.
+        """The MILP over the same splits, unsolved. Its optimum is the least weight of errors.
 
         Distinct rows times (columns + classes) times 2 ** `max_depth` may be at most 1,000,000.
         Give a solver and a time limit to its `solve`: it is far slower than the search.
         """
         data = self._training(X, y, sample_weight)
         require_statable(data.examples, data.depth)
-        return tree_program(data.examples, data.names, data.splits()[1], data.depth)
+        return tree_program(data.examples, data.names, candidates(data.examples), data.depth)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the tree. At the time limit it is the best so far, and no worse than the greedy tree."""
@@ -151,12 +139,13 @@ class OptimalTree(Classifier, FittedEstimator):
                 f"solver={self.solver!r} has no effect on a tree's fit, which is a search. "
                 "To use a solver, call program(X, y).solve(solver)."
             )
-        greedy, cuts, n_possible = data.splits()
-        subtrees = Subtrees(data.examples, cuts)
-        best, is_complete = subtrees.search(data.depth, settings)
-        trees = [grown(plan, data.examples.rows, data.examples.masses) for plan in (best, greedy)]
-        n_errors = data.errors(tree := min(trees, key=data.errors))
-        bound = data.examples.tightened(data.errors(trees[0]) - subtrees.resolution if is_complete else 0.0)
+        subtrees, cuts = Subtrees(data.examples, settings), candidates(data.examples)
+        plans, is_complete = [subtrees.search(data.depth)], subtrees.is_complete
+        plans += [] if is_complete else [data.greedy()]
+        trees = (grown(plan, data.examples.rows, data.examples.masses) for plan in plans)
+        n_errors, tree = min(((data.errors(each), each) for each in trees), key=lambda pair: pair[0])
+        bound = data.examples.tightened(n_errors - subtrees.resolution(data.depth) if is_complete else 0.0)
+        note = f"The candidates are all {sum(map(len, cuts)):,} splits of the data."
         run = unproven("search", "complete" if is_complete else "stopped at the time limit")
         return self._replace_fit(
             inputs.column_labels(X),
@@ -167,7 +156,7 @@ class OptimalTree(Classifier, FittedEstimator):
             candidates_=dict(zip(data.names, cuts, strict=True)),
             n_errors_=n_errors,
             lower_bound_=min(bound, n_errors),
-            solution_=counted_verdict(run, settings, began, n_errors, bound, _about_candidates(cuts, n_possible)),
+            solution_=counted_verdict(run, settings, began, n_errors, bound, note),
         )
 
     def _masses(self, X: Any) -> Array:
