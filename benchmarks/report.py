@@ -11,6 +11,7 @@ from timing import threads
 COLUMNS = ["Work", "Ours (s)", "Passes", "Error / violation", "Beside", "Its time (s)", "Its error / violation"]
 COLUMNS += ["We are", "Target", "Met", "Notes"]
 PACKAGES = ["numpy", "scipy", "numba", "cvxpy", "clarabel", "scikit-learn", "glum", "rehline", "statsmodels"]
+PACKAGES += ["pycontree"]
 
 
 def _line(cells):
@@ -44,7 +45,8 @@ def line(title, result):
         ratio = f"{'over' if result.speedup >= 1 else 'under'} {ratio}"
     beside = [peer.name, figure_text(peer.seconds), _accuracy(peer)] if peer else [""] * 3
     verdict = [ratio, ratio_text(result.target), {True: "yes", False: "**no**", None: ""}[result.met], result.note]
-    return _line([title, figure_text(ours.seconds), figure_text(result.passes), _accuracy(ours), *beside, *verdict])
+    passes = "" if result.passes is None else figure_text(result.passes)
+    return _line([title, figure_text(ours.seconds), passes, _accuracy(ours), *beside, *verdict])
 
 
 def machine(packages=PACKAGES):

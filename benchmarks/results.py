@@ -44,7 +44,7 @@ class Side:
 @dataclass
 class Result:
     ours: Side
-    passes: float
+    passes: float | None
     target: float  # the least that `speedup` may be
     peer: Side | None = None
     peer_needs_over: float | None = None  # seconds, where no peer reached the accuracy

@@ -1,82 +1,48 @@
 """Classifiers as declarative programs: your constraints, any solver, every answer checked.
 
-The names below, and those that its public subpackages export, are the public interface. Every module path is private.
+The names in `__all__`, and those that its public subpackages export, are the public interface. Every module path is
+private. They are imported on first use, since scikit-learn and pandas take longer than `--help` should.
 """
 
-from importlib.metadata import version
+from importlib import import_module as _import
+from typing import TYPE_CHECKING, Any
 
-from . import _old_names, constraints, features, geometry, kernels, losses, plot, solvers  # noqa: F401
-from .common.errors import InfeasibleError, SolverError, UnboundedError, UnsupportedError
-from .geometry.circle import CircleClassifier
-from .geometry.ellipse import EllipseClassifier
-from .geometry.lp.linprog import linprog
-from .losses.base import Loss, TargetLoss
-from .models.custom import ProgramClassifier, ProgramRegressor
-from .models.discrete.rules import RuleClassifier
-from .models.discrete.srm import StructuralRiskMinimizer
-from .models.discrete.tree import OptimalTree
-from .models.discrete.version_space import version_space
-from .models.estimator.path import regularization_path
-from .models.linear import LinearClassifier
-from .models.logistic import LogisticRegression
-from .models.neighbors.classifier import NeighborsClassifier
-from .models.neighbors.local import LocalClassifier
-from .models.network.classifier import NeuralNetwork
-from .models.perceptron import Perceptron
-from .models.regression import LinearRegression
-from .models.risk_score import RiskScore
-from .models.separator import LinearSeparator
-from .models.svm import HardMarginSVM, SoftMarginSVM
-from .program.builder import Program
-from .program.plain import solve
-from .review.audit import audit
-from .review.fit_page import report
-from .statement.solution import Solution, Status
-from .storage.file import load, save
+import cvxpy as _cp
 
-__version__ = version("declarative-learn")
+from . import _old_names  # noqa: F401
+from .common.process import alone as _alone
 
-__all__ = [
-    "CircleClassifier",
-    "EllipseClassifier",
-    "HardMarginSVM",
-    "InfeasibleError",
-    "LinearClassifier",
-    "LinearRegression",
-    "LinearSeparator",
-    "LocalClassifier",
-    "LogisticRegression",
-    "Loss",
-    "NeighborsClassifier",
-    "NeuralNetwork",
-    "OptimalTree",
-    "Perceptron",
-    "Program",
-    "ProgramClassifier",
-    "ProgramRegressor",
-    "RiskScore",
-    "RuleClassifier",
-    "SoftMarginSVM",
-    "Solution",
-    "SolverError",
-    "Status",
-    "StructuralRiskMinimizer",
-    "TargetLoss",
-    "UnboundedError",
-    "UnsupportedError",
-    "audit",
-    "constraints",
-    "features",
-    "geometry",
-    "kernels",
-    "linprog",
-    "load",
-    "losses",
-    "plot",
-    "regularization_path",
-    "report",
-    "save",
-    "solve",
-    "solvers",
-    "version_space",
-]
+if TYPE_CHECKING:
+    from ._public import *  # noqa: F403
+
+
+def _loaded(module: str) -> Any:
+    with _alone:
+        return _import(module, __name__)
+
+
+def __getattr__(name: str) -> Any:
+    # The import system asks for a subpackage before it loads it, and tools ask for names such as __wrapped__.
+    if name in ("__all__", "__version__") or not (name.startswith("_") or _is_module(name)):
+        public = _loaded("._public")
+        globals().update({each: getattr(public, each) for each in [*public.__all__, "__all__", "__version__"]})
+    elif not name.startswith("_"):
+        _loaded(f".{name}")
+    if name not in globals():
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals()[name]
+
+
+def _is_module(name: str) -> bool:
+    return name.isidentifier() and _import("importlib.util").find_spec(f".{name}", __name__) is not None
+
+
+def __dir__() -> list[str]:
+    return sorted({*__getattr__("__all__"), *globals()})
+
+
+def _solve(problem: _cp.Problem, **options: Any) -> Any:
+    return _loaded(".program.plain").solve_method(problem, **options)
+
+
+_cp.Problem.register_solve("declarative_learn", _solve)

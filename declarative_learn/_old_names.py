@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 import sys
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from .constraints import Monotone, weights
-from .data.dataset import Dataset
-from .losses.base import OF_TARGETS
-from .program import builder
-from .statement.statement import Unknown
-from .statement.terms import LossSum, RowTerm, RowValues
-
 _MOVED = {  # a module, and those that hold its classes now
     "core": "",
-    "core.atoms": "statement.terms _old_names",
+    "core.atoms": "_old_atoms statement.terms",
     "core.dataset": "data.dataset",
     "core.design": "data.design",
     "core.encoding": "data.encoding",
@@ -45,27 +37,3 @@ class _Moved(ModuleType):
 
 
 sys.modules.update({f"{__package__}.{old}": _Moved(f"{__package__}.{old}") for old in _MOVED})
-
-
-class SquaredError(LossSum):
-    """Least squares, in a pickled `Program` whose data have no targets of their own."""
-
-    rows, gains, loss = None, None, OF_TARGETS["squared"]
-
-    def copy(self, args: Any = None, id_objects: Any = None) -> SquaredError:
-        other = copy.copy(self)
-        other.args = args or self.args
-        return other
-
-    def terms(self, data: Dataset) -> list[RowTerm]:
-        vars(data := copy.copy(data))["_target"] = vars(self)["targets"]
-        return super().terms(data)
-
-
-def _with_kind(atom: RowValues, state: dict[str, Any]) -> None:
-    atom.__dict__.update({"of": "margins" if state.get("signed") else "scores"}, **state)
-
-
-vars(builder)["_Unknown"] = Unknown
-vars(weights)["Monotone"] = Monotone
-RowValues.__setstate__ = _with_kind

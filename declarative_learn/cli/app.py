@@ -1,32 +1,22 @@
-"""The commands, and their options."""
+"""The commands, and their options. Each imports what it runs, so that `--help` is quick."""
 
 from __future__ import annotations
 
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Table
 
 from ..common.files import write_atomically
-from ..storage.file import load, save
-from . import compare as comparison
-from . import fit as fitting
-from . import formulation, prediction_output, solver_list
-from . import lp as linear_program
 from . import options as o
-from . import predict as prediction
-from .columns import Missing, Unseen, missing_rule
+from .choices import LOSSES, Format, Kernel, Missing, Model, Unseen
 from .console import ExitCode, json_text, note, plain_errors, require_no_table_lost, require_safe_outputs, say, show
-from .deployed import Deployment
-from .examples import load_examples
-from .formulation import Kernel, Model
-from .rules import read_rules, running, with_options
-from .separable import verdict
-from .tables import Dialect, Format
-from .target import Labels
+
+if TYPE_CHECKING:
+    from .tables import Dialect
 
 app = typer.Typer(
     help="Classifiers and regressions as declarative programs: any solver, every answer checked.",
@@ -85,7 +75,7 @@ def fit(
     ] = None,
     loss: Annotated[
         str | None,
-        o.stating(f"Of a regression: {', '.join(formulation.LOSSES)}. A parameter goes as in quantile:0.9."),
+        o.stating(f"Of a regression: {', '.join(LOSSES)}. A parameter goes as in quantile:0.9."),
     ] = None,
     offset: Annotated[
         str | None, o.stating("Added to a regression's score, such as the log of an exposure.", metavar="COLUMN")
@@ -132,6 +122,15 @@ def fit(
 
     With three or more classes a column has a weight for each, so a sign is given as COLUMN:CLASS.
     """
+    from ..storage.file import save
+    from . import fit as fitting
+    from . import formulation
+    from .columns import missing_rule
+    from .deployed import Deployment
+    from .examples import load_examples
+    from .rules import read_rules, running, with_options
+    from .tables import Dialect
+
     with plain_errors(), ExitStack() as cluster:
         require_safe_outputs([output, report, scorecard, sql], [data, constraints])
         require_no_table_lost(output, report, sql)
@@ -221,6 +220,12 @@ def predict(
 
     Columns are matched by name, and others are ignored. Of two classes, a score above 0 predicts the positive one.
     """
+    from ..storage.file import load
+    from . import predict as prediction
+    from . import prediction_output
+    from .columns import missing_rule
+    from .tables import Dialect
+
     with plain_errors(), ExitStack() as cluster:
         require_safe_outputs([output], [model, data])
         if data.suffix == ".json" and model.suffix != ".json":
@@ -269,6 +274,12 @@ def separable(
 
     If so, print the plane and its margin. If not, print the rows in conflict, and exit with code 3.
     """
+    from .columns import missing_rule
+    from .examples import load_examples
+    from .separable import verdict
+    from .tables import Dialect
+    from .target import Labels
+
     with plain_errors():
         dialect = Dialect(separator, decimal, encoding, skip_rows, header, file_format, sheet)
         examples = load_examples(
@@ -303,6 +314,12 @@ def compare(
 
     A quarter of the rows are held out. Columns are standardised, and C is 1.
     """
+    from . import compare as comparison
+    from .columns import missing_rule
+    from .examples import load_examples
+    from .tables import Dialect
+    from .target import Labels
+
     with plain_errors():
         require_safe_outputs([report], [data])
         require_no_table_lost(report)
@@ -331,6 +348,8 @@ def lp(
     as_json: o.Json = False,
 ) -> None:
     """Solve a linear program by separating red points from blue ones."""
+    from . import lp as linear_program
+
     with plain_errors():
         facts, text, is_proven = linear_program.report(file, solver, time_limit)
     say(json_text(facts) if as_json else text)
@@ -340,6 +359,8 @@ def lp(
 @app.command()
 def solvers(as_json: o.Json = False) -> None:
     """List the backends, and what each can do."""
+    from . import solver_list
+
     rows, headings = solver_list.rows(), solver_list.HEADINGS
     if as_json:
         say(json_text({"solvers": [dict(zip(headings, row, strict=True)) for row in rows]}))

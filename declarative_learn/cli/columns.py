@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -12,23 +11,12 @@ import pandas as pd
 
 from ..common.errors import listing
 from ..data.encoding import MISSING_WORDS, UNKNOWN, Fold, TableEncoding, as_text, folded
+from .choices import Missing, Unseen
 from .console import note
 
 MAX_CATEGORIES = 1_000
 MAX_ONE_HOT_CELLS = 500_000_000
 _LOOKS_NUMERIC = "[-+(]?\\s?[$€£]?\\s?-?[.,]?\\d[\\d.,'\\s\u00a0\u202f]*(?:[eE][-+]?\\d+)?\\s?[%$€£)-]?"
-
-
-class Missing(StrEnum):
-    REFUSE = "refuse"
-    DROP = "drop"
-    FILL = "fill"
-    KEEP = "keep"  # as a level of its own
-
-
-class Unseen(StrEnum):
-    REFUSE = "refuse"
-    IGNORE = "ignore"
 
 
 def place(index: pd.Index) -> str:

@@ -22,9 +22,10 @@ from ..review.fit_page import name_columns
 from ..solvers.registry import installed
 from ..statement.solution import Solution
 from . import compare_learners, evidence
+from .choices import Model
 from .console import in_options
 from .examples import Examples
-from .formulation import ESTIMATORS, Model
+from .formulation import ESTIMATORS
 
 FORMULATIONS = {
     str(model): ESTIMATORS[model] for model in (Model.SEPARATOR, Model.HARD_SVM, Model.SOFT_SVM, Model.LOGISTIC)

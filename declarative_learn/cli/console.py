@@ -20,7 +20,7 @@ import typer
 from rich.console import Console, RenderableType
 
 from ..common.errors import SolverError
-from .unpacking import PACKED
+from .choices import PACKED
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _HELD: ContextVar[list[str] | None] = ContextVar("held notes", default=None)

@@ -18,12 +18,12 @@ from ..data.table.categories import Categories
 from ..data.table.terms import Terms
 from ..review.measures import Tally
 from . import columns
-from .columns import Missing
+from .choices import Format, Missing
 from .console import note
 from .header import require_names_unlike_cells
 from .libsvm import read_libsvm
 from .reading import read_table
-from .tables import Dialect, Format, Table, all_named, named
+from .tables import Dialect, Table, all_named, named
 from .target import Labels, Target
 
 BUNDLED = ("breast_cancer", "iris", "wine", "digits")

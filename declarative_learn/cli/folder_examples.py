@@ -18,7 +18,8 @@ from ..common.errors import listing
 from ..data.encoding import MISSING_WORDS, TableEncoding, as_text, folded, folded_narrow
 from ..review.measures import Tally
 from . import columns
-from .columns import MAX_CATEGORIES, Missing
+from .choices import Missing
+from .columns import MAX_CATEGORIES
 from .console import held_notes
 from .examples import Examples, chosen_columns, complete_examples, in_words, tally_of
 from .folder import Folder, read_folder

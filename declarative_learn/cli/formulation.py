@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
 from typing import Any
 
 from .. import losses
@@ -15,30 +14,12 @@ from ..models.risk_score import RiskScore
 from ..models.separator import LinearSeparator
 from ..models.svm import HardMarginSVM, SoftMarginSVM
 from ..review.measures import loss_of
+from .choices import LOSSES, Model
 from .target import Labels, Numbers, Target
-
-
-class Model(StrEnum):
-    SEPARATOR = "separator"
-    HARD_SVM = "hard-svm"
-    SOFT_SVM = "soft-svm"
-    LOGISTIC = "logistic"
-    PERCEPTRON = "perceptron"
-    REGRESSION = "regression"
-    RISK_SCORE = "risk-score"
-
-
-class Kernel(StrEnum):
-    LINEAR = "linear"
-    POLY = "poly"
-    RBF = "rbf"
-    SIGMOID = "sigmoid"
-
 
 _KINDS = LinearSeparator, HardMarginSVM, SoftMarginSVM, LogisticRegression, Perceptron, LinearRegression, RiskScore
 ESTIMATORS = dict(zip(Model, _KINDS, strict=True))
 _WITH_PARAMETER = {kind.name: kind for kind in (getattr(losses, name) for name in losses.__all__)}
-LOSSES = [name.replace("_", "-") for name in [*OF_TARGETS, *_WITH_PARAMETER]]
 
 
 def estimator(model: Model | None, **options: Any) -> Any:

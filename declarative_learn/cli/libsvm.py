@@ -13,7 +13,8 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.datasets import load_svmlight_file
 
-from .columns import Unseen, place
+from .choices import Unseen
+from .columns import place
 from .console import note
 from .tables import Dialect
 from .unpacking import read_text, with_plain_line_ends

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from .columns import Missing
-from .tables import Format
+from .choices import Format, Missing
 
 _USUAL_COUNTS = {"--bins": 10, "--reasons": 3}
 

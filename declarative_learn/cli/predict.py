@@ -18,12 +18,12 @@ from ..data.table.categories import Levels
 from ..models.estimator.additive import Additive
 from ..review.measures import Tally, loss_of
 from . import columns
-from .columns import Missing, Unseen
+from .choices import Format, Missing, Unseen
 from .console import in_options, note
 from .examples import BUNDLED, bundled_table
 from .libsvm import read_libsvm
 from .reading import read_table
-from .tables import Dialect, Format, Table, named
+from .tables import Dialect, Table, named
 from .target import as_targets, good_label, label_positions, rest_of
 
 

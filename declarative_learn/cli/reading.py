@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from .choices import Format
 from .delimited import read_delimited
 from .parquet import read_parquet
-from .tables import Dialect, Format, Table
+from .tables import Dialect, Table
 from .unpacking import read_text, unpacked_suffix
 from .workbook import sheet_as_text
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +12,11 @@ import pandas as pd
 
 from ..common.errors import listing, unknown_name
 from ..data.encoding import folded
+from .choices import Format
 from .console import note
 from .unpacking import unpacked_suffix
 
 UNNAMED_INDEX = "__index_level_", "__null_dask_index__"  # what pandas and Dask call an index without a name
-
-
-class Format(StrEnum):
-    CSV = "csv"
-    TSV = "tsv"
-    PARQUET = "parquet"
-    XLSX = "xlsx"
-    LIBSVM = "libsvm"
 
 
 _SUFFIXES = {f".{each}": each for each in Format} | {".svm": Format.LIBSVM, ".pq": Format.PARQUET, ".xlsm": Format.XLSX}

@@ -14,7 +14,8 @@ from ..common.types import Array
 from ..data.encoding import MISSING_WORDS, as_text, category_positions, folded
 from ..losses.base import RowLoss
 from . import columns
-from .columns import MAX_CATEGORIES, Missing
+from .choices import Missing
+from .columns import MAX_CATEGORIES
 from .console import note
 from .tables import named
 

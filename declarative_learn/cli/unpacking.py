@@ -15,7 +15,8 @@ from typing import Any
 import pyarrow as pa
 from pandas.io.common import get_handle
 
-PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar")
+from .choices import PACKED
+
 _GROWTH = 400  # most tables pack 5 to 40 times, and one that is nearly all zeros a few hundred
 _BYTES_OF_ANY_FILE = 16_000_000
 _CELLS_OF_ANY_FILE = 5_000_000

@@ -39,6 +39,8 @@ from .integer_search import DEFAULT_SECONDS, solve_integer
 from .rate_search import search_rates
 from .under_kernel import LinearSolve, solve_under_kernel
 
+_Unknown = Unknown  # as earlier releases pickled it
+
 
 class Program:
     """A linear model stated as an optimisation problem over weights `w` and an intercept `b`.

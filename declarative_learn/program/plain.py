@@ -123,7 +123,7 @@ def _as_cvxpy_holds(constraint: cp.Constraint, dual: Any) -> Any:
     return dual.reshape(constraint.shape, order="F").copy() if constraint.shape else dual[0].item()
 
 
-def _solve_method(problem: cp.Problem, **options: Any) -> Any:
+def solve_method(problem: cp.Problem, **options: Any) -> Any:
     ours = {name: options.pop(name) for name in ("tol", "time_limit", "verbose") if name in options}
     if others := [name for name, value in options.items() if name not in _NO_EFFECT and value not in (None, False)]:
         raise ValueError(
@@ -132,6 +132,3 @@ def _solve_method(problem: cp.Problem, **options: Any) -> Any:
         )
     solve(problem, **ours)
     return problem.value
-
-
-cp.Problem.register_solve(METHOD, _solve_method)

@@ -90,7 +90,7 @@ def test_scikit_learn_checks():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (dl.OptimalTree(400), "at most 3"),
+        (dl.OptimalTree(400), "at most 4"),
         (dl.OptimalTree(None), "max_depth must be"),
         (dl.RuleClassifier(max_features="2"), "max_features must be"),
     ],

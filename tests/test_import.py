@@ -1,0 +1,39 @@
+"""The package loads its parts on first use."""
+
+import subprocess
+import sys
+
+from declarative_learn import losses
+from declarative_learn.cli.choices import LOSSES
+from declarative_learn.losses.base import OF_TARGETS
+
+
+def printed(code):
+    return subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def test_help_loads_nothing_slow_that_cvxpy_does_not():
+    code = """
+import sys, cvxpy
+before = set(sys.modules)
+from declarative_learn.cli import app
+app(["fit", "--help"], standalone_mode=False)
+print((set(sys.modules) - before) & {"sklearn", "pandas", "numba", "pyarrow", "pulp"} or "none")
+"""
+    text = printed(code)
+    assert "Fit one model" in text
+    assert text.endswith("none\n")
+
+
+def test_help_lists_every_regression_loss():
+    names = [*OF_TARGETS, *(getattr(losses, name).name for name in losses.__all__)]
+    assert [name.replace("_", "-") for name in names] == LOSSES
+
+
+def test_a_bare_import_lets_cvxpy_solve_by_us():
+    code = """
+import cvxpy as cp, declarative_learn
+x = cp.Variable()
+print(round(cp.Problem(cp.Minimize(cp.square(x)), [x >= 3]).solve(method="declarative_learn"), 5))
+"""
+    assert printed(code) == "9.0\n"
