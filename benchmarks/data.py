@@ -115,6 +115,12 @@ def reuters_topics():
     return X, np.array(topics)
 
 
+def reviews():
+    texts = [gzip.decompress(_shared(f"text/rt-polarity.{kind}.gz").read_bytes()) for kind in ("neg", "pos")]
+    against, in_favour = (text.decode("latin-1").strip().split("\n") for text in texts)
+    return TfidfVectorizer().fit_transform(against + in_favour), np.repeat([-1.0, 1.0], [len(against), len(in_favour)])
+
+
 def reuters_r8():
     """The topic "earn" against the rest."""
     X, topics = reuters_topics()

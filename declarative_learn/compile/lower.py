@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import cvxpy as cp
@@ -24,7 +25,7 @@ from cvxpy.atoms.quad_over_lin import quad_over_lin
 from cvxpy.constraints import Inequality
 
 from ..common.process import cached_property
-from ..common.types import Array, Constraint, Expression
+from ..common.types import Array, Constraint, Expression, Matrix
 from ..data.dataset import Dataset, sample_of
 from ..losses.base import middle_and_spread, power_of_two
 from ..numerics.conic import Cones, ConicProgram, Feature, inherited_units
@@ -179,9 +180,7 @@ class _Lowering:
     def _compiled(self, taken: int) -> tuple[ConicProgram, tuple[RowMap, ...]]:
         """CVXPY's part, with its helpers placed after the columns that are `taken`."""
         if (canonical := self._canonical) is None:
-            return ConicProgram(
-                sp.csr_array((taken, taken)), np.zeros(taken), 0.0, sp.csr_array((0, taken)), np.zeros(0), Cones()
-            ), ()
+            return ConicProgram(_empty(taken, taken), np.zeros(taken), 0.0, _empty(0, taken), np.zeros(0), Cones()), ()
         self._place = place = np.full(canonical.conic.size, -1)
         used = [pair for pair in self._row_variables if canonical.columns(pair[0]).size]
         of_rows = np.concatenate([np.zeros(0, int), *(canonical.columns(variable) for variable, _ in used)])
@@ -211,6 +210,8 @@ class _Lowering:
             columns = np.append(columns, np.column_stack([under, epigraphs, under, epigraphs]))
             factors = np.append(factors, np.tile([1.0, -1.0, -1.0, -1.0], count))
         conic = replace(conic, P=P, c=costs, constant=conic.constant + self._constant)
+        if not len(limits):
+            return conic
         return conic.with_inequalities(sp.csr_array((factors, columns, starts), (len(limits), size)), limits)
 
     def columns(self, variable: Expression) -> Array:
@@ -224,6 +225,12 @@ class _Lowering:
         parts = np.split(read, np.cumsum([len(each.columns) for each in self._on_weights], dtype=int))
         found = {each.owner: part for each, part in zip(self._on_weights, parts, strict=False)}
         return found | self._canonical.per_constraint(rest) if self._canonical else found
+
+
+@lru_cache(maxsize=4)
+def _empty(n_rows: int, n_columns: int) -> Matrix:
+    """SciPy takes as long to make one as a small fit's Newton step does."""
+    return sp.csr_array((n_rows, n_columns))
 
 
 def score_scale(statement: Statement) -> tuple[float, float]:
@@ -304,6 +311,37 @@ def _as_penalty(node: Any, w: Expression) -> tuple[int, Array | float] | None:
 
 def _is_square(node: Any) -> bool:
     return isinstance(node, Power) and node.p.value == 2
+
+
+@dataclass(frozen=True)
+class Cap:
+    """A constraint that says `expression <= limit`, of something that could be read off as a term of an objective."""
+
+    constraint: Constraint
+    expression: Expression
+    limit: float
+    stated_limit: float
+    slope: float = 1.0  # of the limit, by the stated one
+
+
+def as_cap(constraint: Constraint, w: Expression) -> Cap | None:
+    if (
+        not isinstance(constraint, Inequality)
+        or constraint.shape
+        or not (limit := _number(constraint.args[1]) or 0.0) > 0
+    ):
+        return None
+    if isinstance(node := constraint.args[0], Pnorm) and node.p == 2 and _entries_of(node.args[0], w) is not None:
+        return Cap(constraint, cp.sum_squares(node.args[0]), limit**2, limit, 2 * limit)
+    return Cap(constraint, node, limit, limit) if _is_read_off(node, w) else None
+
+
+def _is_read_off(node: Expression, w: Expression) -> bool:
+    if isinstance(node, AddExpression):
+        return all(_is_read_off(arg, w) for arg in node.args)
+    if isinstance(node, multiply) and (_number(node.args[0]) or 0.0) > 0:
+        return _is_read_off(node.args[1], w)
+    return isinstance(node, LossSum) or _as_penalty(node, w) is not None
 
 
 def _as_weight_bounds(constraint: Constraint, w: Expression) -> _WeightBounds | None:

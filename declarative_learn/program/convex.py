@@ -30,6 +30,7 @@ from ..statement.statement import Statement
 from ..verify.point import Examined, read_point
 from ..verify.restated import carried_back
 from ..verify.verdict import Check, unproven, verdict
+from .capped import solve_capped
 from .intercept import centre_intercept
 from .restated import solve_restated
 
@@ -45,7 +46,13 @@ def solve_convex(
     def solve(program: Statement, restated: Restated | None = None) -> Solution:
         return _Solve(Forms(program), named, settings, must_attain, restated).best(state)
 
+    def solve_penalised(program: Statement, within: Settings) -> Solution:
+        return solve_convex(program, None, within, must_attain=must_attain)
+
     with own_threads():
+        is_wide = named is None and auto.has_many_columns(statement.data.design)
+        if is_wide and (found := solve_capped(statement, solve_penalised, settings)):
+            return found
         return (
             solve_restated(statement, solve)
             if named is None and has_terms_to_recognise(statement)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..compile.lower import Forms
+from ..data.design import Design
 from .backends.clarabel import PolishedClarabel
 from .backends.scs import SCS
 from .base import Method
 from .first_order.scipy_methods import LBFGS
 from .least_squares import LeastSquares
-from .newton.fast_path import FastPath
+from .newton.fast_path import MAX_HESSIAN_ORDER, FastPath
 from .precise.solver import PrecisePath
 from .registry import integer_solver, unsupported
 from .wide.solver import WidePath
@@ -30,9 +31,14 @@ class _Route:
     is_second_try: bool = False
 
 
+def has_many_columns(design: Design) -> bool:
+    """Too many for a Hessian to be worth its cost."""
+    return design.size > MAX_HESSIAN_ORDER or (design.size > _MANY_COLUMNS and 2 * design.size > design.n_rows)
+
+
 def _is_wide(forms: Forms) -> bool:
-    size, n_rows = forms.compact.design.size, forms.compact.design.n_rows
-    if size > _MANY_COLUMNS and (2 * size > n_rows or FastPath().refusal(forms)):
+    size = forms.compact.design.size
+    if has_many_columns(forms.compact.design) or (size > _MANY_COLUMNS and FastPath().refusal(forms)):
         return True
     return size > _MANY_L1 and len(forms.compact.weights_under_l1()) > _MANY_L1
 

@@ -116,6 +116,23 @@ def test_hard_margin_by_each_method(ascent, monkeypatch):
     assert model.coef_[0, :20].min() >= 0
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_an_l1_hinge_as_a_sparse_lp(n_classes, monkeypatch):
+    monkeypatch.setattr(solver, "dense_step_cost", lambda problem: np.inf)
+    monkeypatch.setattr(solver, "descend", None)  # so that nothing can cover for it
+    X, _ = words(6, 90, 700)
+    y = np.random.default_rng(0).integers(n_classes, size=90)
+    p = dl.SoftMarginSVM(3, l1_ratio=1, constraints=lambda p: [p.w[:9] >= 0.1, p.w[9:20] <= 0]).program(X, y)
+    assert wide_only(p).objective == pytest.approx(p.to_cvxpy().solve(cp.CLARABEL), rel=2e-6)
+
+
+def test_l1_logistic_is_proved_at_a_tight_tolerance():
+    X, y = words(7, 400, 3_000)
+    s = dl.LogisticRegression(l1_ratio=1).program(X, y).solve(NamedWidePath(), tol=1e-8)
+    assert s.status == "optimal"
+    assert s.objective == pytest.approx(np.abs(s.w).sum() + np.logaddexp(0, -y * (X @ s.w + s.b)).sum())
+
+
 def test_separator():
     X, y = words(2, 100, 700)
     model = dl.LinearSeparator().fit(X, y)
@@ -131,7 +148,7 @@ def test_hands_over_where_there_is_no_answer():
 
 def test_leaves_cones_to_other_routes():
     X, y = words(4, 30, 2_100)
-    solution = dl.SoftMarginSVM(constraints=lambda p: cp.norm(p.w[:5]) <= 0.1).fit(X, y).solution_
+    solution = dl.SoftMarginSVM(constraints=lambda p: cp.norm(p.w[:5]) <= p.w[5]).fit(X, y).solution_
     assert solution.status == "optimal"
     assert not solution.solver.startswith("wide path")
 

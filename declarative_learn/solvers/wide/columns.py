@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...common.types import Array
 from ...compile.candidate import Outcome
 from ..base import Settings
 from .problem import Estimate, WideProblem
@@ -23,10 +24,15 @@ def by_working_set(method: _Inner, problem: WideProblem, tol: float, settings: S
     may_rest = (penalty.l1 > 0) & (here.v == 0)
     # The first guess has every multiplier alike.
     seen, kept = problem.measure(here.v, np.where(np.isinf(terms.caps), 1.0, terms.caps)), ~may_rest
-    precision = 0.1
+    precision, finest = 0.1, tol
+
+    def pushes(force: Array) -> Array:
+        """On each weight that may rest at 0, as a share of its L1 term."""
+        outwards = np.maximum(force * (penalty.high > 0), -force * (penalty.low < 0))
+        return np.divide(outwards, penalty.l1, out=np.zeros(len(force)), where=may_rest)
+
+    push = pushes(seen.force)
     for round_ in range(_MAX_ROUNDS):
-        push = np.maximum(seen.force * (penalty.high > 0), -seen.force * (penalty.low < 0))
-        push = np.divide(push, penalty.l1, out=np.zeros(len(push)), where=may_rest)
         if round_ < _ROUNDS_THAT_DROP and here.outcome is Outcome.SOLVED:
             kept &= ~may_rest | (here.v != 0) | (push > 0.8)
         objecting = np.flatnonzero(~kept & (push > 1))
@@ -37,9 +43,9 @@ def by_working_set(method: _Inner, problem: WideProblem, tol: float, settings: S
         kept[outside[np.argsort(-push[outside])[: max(_FIRST_BATCH, support)]]] = True
         kept[0] |= not kept[: problem.X.shape[1]].any()
         if round_ and len(objecting) <= 0.05 * support:
-            precision = max(precision * (1e-2 if objecting.size else 0.0), tol)
+            precision = max(precision * (1e-2 if objecting.size else 0.0), finest)
         elif round_:
-            precision = max(precision / 2, min(precision, 1e-3), tol)
+            precision = max(precision / 2, min(precision, 1e-3), finest)
 
         variables, v = np.flatnonzero(kept), np.zeros(len(kept))
         quiet = replace(settings, verbose=False)
@@ -47,7 +53,12 @@ def by_working_set(method: _Inner, problem: WideProblem, tol: float, settings: S
         v[variables] = found.v
         here = replace(found, v=v, measured=(seen := problem.measure(v, found.alpha)))
         settings.report(f"columns {len(variables):>6}  objective {seen.objective:<18.12g}  error {seen.error:.1e}")
-        if seen.error <= tol or settings.expired:
+        push = pushes(seen.force)
+        # The check charges a multiplier that passes its L1 term by the whole objective, which is more than we do.
+        excess = push[penalty.curvature == 0].max(initial=0.0) - 1
+        if seen.error <= tol < excess and finest == tol and terms.smooth:
+            finest = tol / 1000
+        elif seen.error <= tol or settings.expired:
             return replace(here, outcome=Outcome.SOLVED if seen.error <= tol else Outcome.LIMIT)
         if not np.isfinite(seen.error) or (here.outcome is Outcome.FAILED and precision < 1e-2):
             break

@@ -13,6 +13,7 @@ from .columns import by_working_set
 from .dense import dense_step_cost, solve_densely
 from .newton import descend
 from .problem import Estimate, WideProblem
+from .sparse_lp import is_sparse_lp, solve_sparse_lp
 from .translation import Translation
 
 _SHARE_OF_TOL = 0.5  # the rest is left for the check's own rounding and clipping
@@ -51,6 +52,10 @@ def _solve(problem: WideProblem, start: Estimate, tol: float, settings: Settings
     cost = dense_step_cost(problem)
     if cost <= _CHEAP_STEP and (found := solve_densely(problem, start, settings)).outcome is Outcome.SOLVED:
         return found
+    if is_sparse_lp(problem):
+        found = solve_sparse_lp(problem, start, settings)
+        if found.outcome is Outcome.SOLVED or settings.expired:
+            return found
     found = descend(problem, start, tol, settings, frugal=cost <= _DEAR_STEP)
     is_worth_it = found.outcome is Outcome.FAILED and _CHEAP_STEP < cost <= _DEAR_STEP
     return solve_densely(problem, found, settings) if is_worth_it else found
