@@ -153,7 +153,8 @@ def map_spans(work: Callable[[slice], T], count: int, step: int, threads: bool =
 
 def in_blocks(work: Callable[[slice], T], count: int, width: int, least: int = 256) -> list[T]:
     """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
-    step = max(BLOCK_CELLS // (width + 8), least)  # 8 for the values per row
+    if count <= (step := max(BLOCK_CELLS // (width + 8), least)):  # 8 for the values per row
+        return [work(slice(0, count))] if count else []
     runs = map_spans(
         lambda run: [work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step)],
         count,

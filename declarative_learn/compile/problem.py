@@ -252,7 +252,10 @@ class Lowered(Problem):
         conic, design, units, d = self.conic, self.design, self.units[: self.own_size], self.design.n_features
         mentions_b = design.intercept and (conic.c[d] or d in conic.A.indices or d in conic.P.indices)
         if not mentions_b and not self.row_maps:
-            P, A = rescaled(conic.P, units, units), rescaled(conic.A, np.ones(len(conic.b)), units)
+            P, A = (
+                rescaled(conic.P, units, units),
+                rescaled(conic.A, np.ones(len(conic.b)), units) if len(conic.b) else conic.A,
+            )
             return replace(conic, P=P, c=conic.c * units, A=A)
         if self.origin:
             at = self.completed(self.to_stated(0 * units), np.full(design.n_rows * bool(self.row_maps), self.origin))

@@ -43,6 +43,8 @@ def require_distinct_columns(X: Any) -> None:
 @one_at_a_time
 def as_matrix(X: Any, taker: str = "This model or kernel") -> Matrix:
     """X as a float array or CSR array. It shares the user's memory where it can, so never write to it."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
+        return X  # scikit-learn's checks would take a tenth of a small fit
     require_in_memory(X, taker, "The linear estimators, without a kernel, take Dask data.")
     require_distinct_columns(X)
     if hasattr(type(X), "column_names"):
@@ -124,8 +126,9 @@ def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
 
 @one_at_a_time
 def as_column(y: Any) -> Array:
-    # scikit-learn would turn pandas' nullable integers and Booleans into floats.
-    return column_or_1d(np.asarray(y) if hasattr(y, "to_numpy") else y, warn=True)
+    y = np.asarray(y) if hasattr(y, "to_numpy") else y  # scikit-learn would turn nullable integers into floats
+    is_ready = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"
+    return np.ascontiguousarray(y) if is_ready else column_or_1d(y, warn=True)
 
 
 def label_array(y: Any, n_rows: int) -> Array:

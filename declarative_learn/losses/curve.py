@@ -24,6 +24,7 @@ class Curve(ABC):
     width = 1
     level, low, high, bend = 0.0, -np.inf, np.inf, 0.0
     curvature_rate = np.inf  # the most by which the logarithm of its curvature changes, for each unit of m
+    noise = 1e-10  # a change of its sum by a smaller share may be rounding
     band = np.inf  # half the width of its parabola. Where that is small, as Huber's may be, it is all but a kink
 
     @abstractmethod
@@ -48,6 +49,10 @@ class Curve(ABC):
 
     def smoothed(self, width: float) -> Curve:
         """With a parabola for `width` on each side of any kink."""
+        return self
+
+    def quick(self) -> Curve:
+        """The same to seven digits or so, for a solver whose answer will be checked."""
         return self
 
 

@@ -10,29 +10,63 @@ from .base import JointLoss, MarginCurve, RowLoss
 from .curve import Curve, JointCurve
 
 
+def _lesser_odds(m: Array) -> Array:
+    """exp(-|m|)."""
+    odds = np.abs(m)
+    return np.exp(np.negative(odds, out=odds), out=odds)
+
+
 class _Softplus(Curve):
     has_dual_form = is_entropy = True
     low, high, curvature_rate = 0.0, 1.0, 1.0
 
     def value(self, m: Array, target: Any = None) -> Array:
-        values = np.copysign(m, -1.0)
-        np.log1p(np.exp(values, out=values), out=values)
-        return np.subtract(values, np.minimum(m, 0.0), out=values)
+        values = _lesser_odds(m)
+        return np.subtract(np.log1p(values, out=values), np.minimum(m, 0.0), out=values)
 
     def derivative(self, m: Array, target: Any = None) -> Array:
         with np.errstate(over="ignore"):
             return -1 / (1 + np.exp(m))
 
     def value_and_derivative(self, m: Array, target: Any = None) -> tuple[Array, Array]:
-        small = np.exp(np.copysign(m, -1.0))
+        small = _lesser_odds(m)
         return np.log1p(small) - np.minimum(m, 0.0), np.maximum(small, m < 0) / (-1 - small)
 
     def curvature(self, m: Array, target: Any = None) -> Array:
-        small = np.exp(-np.abs(m))
+        small = _lesser_odds(m)
         return small / (1 + small) ** 2
 
     def recession(self, target: Any = None) -> tuple[Any, Any]:
         return 1.0, True
+
+    def quick(self) -> Curve:
+        return _SingleSoftplus()
+
+
+class _SingleSoftplus(_Softplus):
+    """Most processors vectorise exp and log only in single precision, and there they take a quarter of the time."""
+
+    noise = 1e-7
+
+    def value(self, m: Array, target: Any = None) -> Array:
+        return self.value_and_derivative(m)[0]
+
+    def derivative(self, m: Array, target: Any = None) -> Array:
+        return super().derivative(_as_single(m))
+
+    def value_and_derivative(self, m: Array, target: Any = None) -> tuple[Array, Array]:
+        small = _lesser_odds(m := _as_single(m))
+        whole = 1 + small
+        # The second term is what rounding took from the sum. NumPy's log1p is not vectorised.
+        return np.log(whole) + (small - (whole - 1)) - np.minimum(m, 0), np.maximum(small, m < 0) / -whole
+
+    def curvature(self, m: Array, target: Any = None) -> Array:
+        return super().curvature(_as_single(m))
+
+
+def _as_single(m: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return m.astype(np.float32)
 
 
 class Logistic(MarginCurve):

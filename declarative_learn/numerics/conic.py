@@ -158,6 +158,10 @@ class ConicProgram:
         return self.P.diagonal()
 
     @cached_property
+    def dense_P(self) -> Array:
+        return self.P.toarray()
+
+    @cached_property
     def is_separable(self) -> bool:
         return bool(np.count_nonzero(self.P.data) == np.count_nonzero(self.curvature))
 
@@ -301,3 +305,44 @@ class Penalty:
         np.maximum.at(low, self.box_variables[floors], limits[floors])
         np.minimum.at(high, self.box_variables[caps], limits[caps])
         return low[:count], high[:count]
+
+
+@dataclass(frozen=True)
+class DenseProgram:
+    """Minimise ½ x'Hx + c'x + constant + slopes @ max(0, Gx - h), with Ex = f.
+
+    The rows of G after those with slopes must hold.
+    """
+
+    H: Array
+    c: Array
+    constant: float
+    G: Array
+    h: Array
+    slopes: Array
+    E: Array
+    f: Array
+
+    def objective(self, x: Array) -> float:
+        soft = slice(len(self.slopes))
+        excess = np.maximum(self.G[soft] @ x - self.h[soft], 0.0)
+        return float(x @ (0.5 * (self.H @ x) + self.c) + self.constant + self.slopes @ excess)
+
+    @cached_property
+    def _magnitudes(self) -> Array:
+        return np.abs(self.G)
+
+    def gradient(self, x: Array, y: Array, z: Array) -> Array:
+        return self.H @ x + self.c + z @ self.G + y @ self.E
+
+    def noise(self, x: Array, share: float) -> Array:
+        return share * (self._magnitudes @ np.abs(x) + np.abs(self.h) + 1)
+
+    def holds(self, x: Array, share: float) -> bool:
+        inequalities = (self.G @ x - self.h <= self.noise(x, share))[len(self.slopes) :].all()
+        return bool(inequalities and (np.abs(self.E @ x - self.f) <= share * (np.abs(self.E) @ np.abs(x) + 1)).all())
+
+    def is_stationary(self, x: Array, y: Array, z: Array, share: float) -> bool:
+        terms = np.abs(self.H) @ np.abs(x) + np.abs(self.c) + z @ self._magnitudes + np.abs(y) @ np.abs(self.E)
+        unnoticed = 0.1 * abs(self.objective(x)) / max(np.abs(x).max(), 1.0)
+        return bool((np.abs(self.gradient(x, y, z)) <= share * (terms + unnoticed)).all())

@@ -83,7 +83,18 @@ def without_spent(cones: Cones, before: Array, after: Array) -> Array:
 
 def ellipsoids(cones: Cones, z: Array) -> Matrix:
     """W such that z + W @ u stays in the dual cones for ‖u‖ <= 1. But for power cones, W W' is the inverse Hessian."""
-    return sp.block_diag(list(_blocks(cones, z)), format="csr")
+    return diagonally(list(_blocks(cones, z)))
+
+
+def diagonally(blocks: list[Matrix]) -> Matrix:
+    """`block_diag` for CSR arrays, at a tenth of its cost."""
+    blocks = [each.tocsr() for each in blocks]
+    columns, cells = (np.cumsum([0, *sizes]) for sizes in zip(*((b.shape[1], b.nnz) for b in blocks), strict=True))
+    indices = np.concatenate([each.indices + first for each, first in zip(blocks, columns, strict=False)])
+    starts = np.concatenate([[0], *(each.indptr[1:] + first for each, first in zip(blocks, cells, strict=False))])
+    return sp.csr_array(
+        (np.concatenate([each.data for each in blocks]), indices, starts), (len(starts) - 1, columns[-1])
+    )
 
 
 def _blocks(cones: Cones, z: Array) -> Iterator[Matrix]:

@@ -13,6 +13,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.perspective import PerspectiveAtom
 from cvxpy.atoms.quad_form import QuadForm
 
@@ -25,6 +26,8 @@ from ..data.passes import over_rows, per_row
 from ..numerics.exact import exact_product
 from .rates import RateLimit
 from .terms import LossSum, Nonzeros, RowTerm, RowValues, Used, WholeWeights, find, substitute
+
+_PLAIN = AddExpression, cp.multiply, cp.quad_over_lin, cp.norm1
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,25 @@ class Point:
     rounding: float = 0.0  # a bound on the norm of what cancellation has cost the scores
     is_exact: bool = False  # the scores were summed exactly, and so must be any constants beside them
 
+    @cached_property
+    def _known(self) -> dict[tuple[int, ...], Any]:
+        return {}
+
+    def tangents(self, term: RowTerm) -> tuple[Array, Array, Array] | None:
+        """Each row's argument, loss and slope, which the objective and its bound share; None if it is cheap anyway."""
+        if not term.is_by_tangents:
+            return None
+        parts = term.loss, term.signs, term.weights, term.target, *term.constants
+        if (key := tuple(map(id, parts))) not in self._known:
+            arguments = self.arguments(term)
+            self._known[key] = parts, per_row(RowTerm.tangents, term, arguments)  # the parts keep their ids
+        return self._known[key][1]
+
+    def total(self, term: RowTerm) -> float:
+        if (tangents := self.tangents(term)) is None:
+            return over_rows(RowTerm.total_of, term, self.arguments(term))
+        return over_rows(lambda weights, found: float(weights @ found[1]), term.weights, tangents)
+
     @property
     def stated(self) -> tuple[Array, Any]:
         """w and b in the shapes of their variables. With three or more classes, `w` holds both."""
@@ -135,9 +157,19 @@ class Point:
     def value(self, expression: Expression) -> Any:
         with np.errstate(all="ignore"):  # outside an atom's domain the value is NaN, which fails the check
             try:
-                return self.fix(expression).value
+                return self._value_of(expression)
             except np.linalg.LinAlgError:
                 return np.full(expression.shape, np.nan)
+
+    def _value_of(self, node: Expression) -> Any:
+        """The atoms of a usual objective are worked out directly, since rebuilding them costs far more."""
+        if isinstance(node, LossSum) and node.args[0] is self.statement.w:
+            return np.float64(sum(map(self.total, node.terms(self.statement.data))))
+        if type(node) in _PLAIN and node.shape == ():
+            values = [self._value_of(arg) for arg in node.args]
+            if all(isinstance(each, np.ndarray | np.floating | float) for each in values):
+                return node.numeric(values)
+        return self.stated[0] if node is self.statement.w else self.fix(node).value
 
     def _constant_for(self, part: Any) -> Expression | None:
         statement, data = self.statement, self.statement.data
@@ -148,9 +180,7 @@ class Point:
                 data.at(self.arguments(data.score_map(part.of)), part.rows).reshape(part.shape, order="F")
             )
         if isinstance(part, LossSum):
-            return cp.Constant(
-                sum(over_rows(RowTerm.total_of, term, self.arguments(term)) for term in part.terms(data))
-            )
+            return cp.Constant(sum(map(self.total, part.terms(data))))
         if part is statement.w or part is statement.b:
             return cp.Constant(self.stated[part is statement.b])
         if isinstance(part, PerspectiveAtom):  # CVXPY's own evaluation writes to the variables, and fails at s = 0

@@ -124,6 +124,26 @@ class RowTerm(ScoreMap):
 
         return sum(map_spans(over, len(arguments), _RUN if self.loss.width == 1 else len(arguments)), 0.0)
 
+    @property
+    def is_by_tangents(self) -> bool:
+        """Whether the check bounds the loss by its tangents, and not by a dual form."""
+        return not self.loss.has_joint_kinks and (self.loss.is_entropy or not self.loss.has_dual_form)
+
+    def tangents(self, arguments: Array) -> tuple[Array, Array, Array]:
+        """Each row's argument, loss and slope. A row of weight 0 may have any argument, so it gets 0 for both."""
+        values, slopes = np.empty((2, len(arguments)))
+
+        def fill(run: slice) -> None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                found = self.loss.value_and_derivative(
+                    arguments[run], None if self.target is None else self.target[run]
+                )
+            is_counted = self.weights[run] > 0
+            values[run], slopes[run] = found if is_counted.all() else np.where(is_counted, found, 0.0)
+
+        map_spans(fill, len(arguments), _RUN if self.loss.width == 1 else len(arguments))
+        return arguments, values, slopes
+
     def remember(self, scores: Array, total: float) -> float:
         self._recent[:] = [*(each for each in self._recent if each[0] is not scores), (scores, total)][-2:]
         return total

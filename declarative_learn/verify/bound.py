@@ -102,7 +102,7 @@ class Lagrangian:
         coefficients = self._coefficients()
         self._costs = conic.c.copy()
         self._costs[list(coefficients)] -= list(coefficients.values())
-        arguments = tuple(point.arguments(term) for term in lowered.losses)
+        arguments = tuple(point.tangents(term) or (point.arguments(term),) for term in lowered.losses)
         of_losses = lowered.losses, arguments, coefficients, given.slopes, given.touching, lowered.score_unit
         self._about = self._data.design, point.scores, lowered.bounds, given.bound_multipliers, *of_losses
         self._given = _RowPasses(lowered, per_row(Lines, *self._about, 0.0))
@@ -185,9 +185,10 @@ class Lagrangian:
 
     def _is_degenerate(self) -> bool:
         """Too few multipliers have room to cancel every slope, as where a quantile falls between two rows."""
+        if self._rows.has_rows or not all(term.loss.is_kinked for term in self._lowered.losses):
+            return False
         width = len(self._columns(_USUAL).full)
-        has_few = 0 < len(self._given.taken(width, takes_edges=False, exactly=False)[1]) < width
-        return has_few and not self._rows.has_rows and all(term.loss.is_kinked for term in self._lowered.losses)
+        return 0 < len(self._given.taken(width, takes_edges=False, exactly=False)[1]) < width
 
     @property
     def _has_handful_of_helpers(self) -> bool:
@@ -205,13 +206,10 @@ class Lagrangian:
 
     def _columns(self, plan: _Plan) -> Columns:
         lowered, size = self._lowered, self._data.design.size
-        free = (
-            np.flatnonzero(~self._separable.absorbed[: lowered.own_size])
-            if plan.absorbs
-            else np.arange(lowered.own_size)
-        )
-        free = free[~np.isin(free, [term.column for term in lowered.losses if term.coefficient is not None])]
-        free = np.setdiff1d(free, lowered.free_shifts[:, 0], assume_unique=True)  # some optimum leaves each where it is
+        is_free = ~self._separable.absorbed[: lowered.own_size] if plan.absorbs else np.ones(lowered.own_size, bool)
+        is_free[[term.column for term in lowered.losses if term.coefficient is not None]] = False
+        is_free[lowered.free_shifts[:, 0]] = False  # some optimum leaves each where it is
+        free = np.flatnonzero(is_free)
         is_thorough = plan.exactly and len(free) <= _FEW_HELPERS and plan.start is Start.INWARD
         if not self._rows.has_rows or plan.is_quick or is_thorough:
             return Columns(free, free[:0])

@@ -105,11 +105,14 @@ class ConicMultipliers:
         if self._has_rows:
             room = np.abs(self.z[: cones.linear])
             room[: cones.zero] = np.maximum(room[: cones.zero], rows.size / len(self.z) / rows.sizes[: cones.zero])
-            self._generators = sp.diags_array(room * ~self._replaced[: cones.linear], format="csr")
+            places = np.arange(cones.linear + 1)
+            self._generators = sp.csr_array(
+                (room * ~self._replaced[: cones.linear], places[:-1], places), 2 * room.shape
+            )
             if not self._conic.is_polyhedral:
                 curved = dual_cones.ellipsoids(cones, self.z[cones.linear :])
-                self._generators = sp.block_diag([self._generators, curved], format="csr")
-            parts.append(sp.csr_array(self._generators.T @ self._conic.A))
+                self._generators = dual_cones.diagonally([self._generators, curved])
+            parts.append((self._generators.T @ self._conic.A).tocsr())
         if self._squares is not None:
             parts.append(rescaled(self._squares, np.full(len(self._shift), self._shift_room)))
         return None if not parts else parts[0] if len(parts) == 1 else sp.vstack(parts, format="csr")

@@ -130,9 +130,12 @@ class _Smooth(_Family):
 
     def chosen(self, sample: Sample, share: float) -> tuple[Array, Array]:
         count = int(sample.count * share) + 1
-        if len(entries := np.flatnonzero(self._factors)) > count:
+        if np.count_nonzero(self._factors) <= count:
+            entries = np.flatnonzero(self._factors)
+        else:
             passed = np.cumsum(self.room())
-            entries = np.unique(np.searchsorted(passed, (np.arange(count) + 0.5) / count * passed[-1]))
+            entries = np.searchsorted(passed, (np.arange(count) + 0.5) / count * passed[-1])
+            entries = entries[np.append(True, entries[1:] > entries[:-1])]
         return entries, np.full(len(entries), np.inf)
 
 
@@ -161,14 +164,22 @@ class _Quadratic(_Smooth):
 
 class _Tangents(_Smooth):
     def __init__(
-        self, term: RowTerm, factors: Array, margins: Array, touching: Array | None, negligible: float, unit: float
+        self,
+        term: RowTerm,
+        factors: Array,
+        margins: Array,
+        known: list[Array],
+        touching: Array | None,
+        negligible: float,
+        unit: float,
     ) -> None:
+        """`known` are the losses and slopes at the margins."""
         self.signs, self._term, self._margins, self._step = term.signs, term, margins, _NEARBY * unit
         self._touching = margins if touching is None else touching
-        heights = term.loss.value(self._touching, term.target)
+        heights, slopes = known if touching is None else term.loss.value_and_derivative(touching, term.target)
         if negligible and term.loss.has_dual_form:  # 0 lies under such a loss too
             factors = np.where(factors * heights > negligible, factors, 0.0)
-        self._factors, self.multipliers = factors, -factors * term.loss.derivative(self._touching, term.target)
+        self._factors, self.multipliers = factors, -factors * slopes
         self.value, self.magnitude = float(factors @ heights), float(factors @ np.abs(heights))
         if touching is not None:
             self.value += self.multipliers @ (touching - margins)
@@ -201,13 +212,13 @@ def _unshared(multipliers: Array, factors: Array, width: int) -> Array:
 def _family(
     term: RowTerm,
     coefficient: float,
-    margins: Array,
+    at_point: tuple[Array, ...],
     slopes: Array | None,
     touching: Array | None,
     negligible: float,
     unit: float,
 ) -> _Family:
-    factors, form = coefficient * term.weights, term.loss
+    factors, form, (margins, *known) = coefficient * term.weights, term.loss, at_point
     margins = margins if factors.all() else np.where(factors > 0, margins, 0.0)
     if form.has_joint_kinks:
         shares = np.maximum(-(form.derivative(margins) if slopes is None else slopes), 0.0).reshape(form.width, -1)
@@ -217,8 +228,8 @@ def _family(
             worth = max(abs(float(given @ (form.level - margins))), 1e8 * negligible)
             given = np.where(given > negligible, given * (1 - 10 * negligible / worth), 0.0)
         return _Kinked(term.signs, given, 0.0, given + _unshared(given, factors, form.width), form.level - margins)
-    if form.is_entropy or not form.has_dual_form:
-        return (_Tangents if form.width == 1 else _Softmax)(term, factors, margins, touching, negligible, unit)
+    if term.is_by_tangents:
+        return (_Tangents if form.width == 1 else _Softmax)(term, factors, margins, known, touching, negligible, unit)
     shares = -(form.derivative(margins) if slopes is None else slopes)
     if form.bend:
         kept = np.where(factors * shares**2 > negligible, shares, 0.0) if negligible else shares
@@ -240,7 +251,7 @@ class Totals:
 
 
 class Lines:
-    """For the rows of one block. `arguments` holds each loss's margins or residuals.
+    """For the rows of one block. `arguments` holds each loss's margins or residuals, and any tangents there.
 
     A row whose smooth or joint loss is `negligible` gets no multiplier. Where rows are separated, no other is feasible.
     """
@@ -252,7 +263,7 @@ class Lines:
         bounds: RowBounds,
         on_bounds: Array | None,
         losses: tuple[RowTerm, ...],
-        arguments: tuple[Array, ...],
+        arguments: tuple[tuple[Array, ...], ...],
         coefficients: dict[int, float],
         slopes: dict[int, Array],
         touching: dict[int, Array],

@@ -236,7 +236,7 @@ class ProgramEstimator(Classifier, SolvedEstimator):
 def minimize_penalised_loss(p: Program, loss: Any, C: float, l1_ratio: float | None) -> None:
     penalty, total = p.penalty(0 if l1_ratio is None else l1_ratio), p.loss(loss)
     price = require_positive("C", C, infinite=True)
-    p.minimize(total if price == np.inf else penalty + price * total)
+    p._objective, p._maximize = total if price == np.inf else penalty + (total if price == 1 else price * total), False
 
 
 @declared

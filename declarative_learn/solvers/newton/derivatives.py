@@ -20,7 +20,7 @@ from ...statement.terms import RowTerm
 # Where a pass is a round trip, one pass tries all these lengths of a step.
 TRIAL_LENGTHS = 0.5 ** np.r_[0.25, 0.5:4:0.5, 4:12, 12:49:3]
 Line = tuple[Array, Array]  # the scores at a step's two ends
-_DEAR = 1e8  # multiplications
+_WORTH_KEEPING, _DEAR = 1e6, 1e8  # multiplications
 _TALL = 3_000  # rows for each column; a sample's Hessian then serves for the first step
 
 
@@ -30,9 +30,10 @@ class Curvature:
         self._frugal = may_approximate and design.size >= 32 and design.n_rows / design.width * design.size**2 > _DEAR
         self._gain, self._age, self._is_near = np.inf, 1, False
         self._frugal = self._frugal and (not design.access.has_latency or self.share < 1)
+        is_worth_keeping = design.n_rows * (design.size + 8) ** 2 > _WORTH_KEEPING
+        self._spares = may_approximate and is_worth_keeping and not design.access.has_latency
         is_tall = design.n_rows > _TALL * design.size * design.width
-        self._spares = may_approximate and is_tall and not design.access.has_latency
-        self.matrix = inherited if self._frugal or self._spares else None
+        self.matrix = inherited if self._frugal or (self._spares and is_tall) else None
         self.is_exact = False
 
     @property
@@ -60,7 +61,9 @@ class Curvature:
         if not self.is_exact and (length < 0.2 or (self._design.access.has_latency and gain > 0.1 * self._gain)):
             self._frugal = False
         is_slow = self._age >= self._design.size / 200 and gain > 0.1 * self._gain
-        has_hardly_moved = self._spares and self.is_exact and gain < 1e-4 * size
+        has_hardly_moved = self._spares and gain < (
+            3e-2 * size if self.is_exact else 1e-2 * min(self._gain, 3e-2 * size)
+        )
         if not (self._frugal or has_hardly_moved) or is_slow or not 0.4 < length <= 1:
             self.matrix = None
         self._is_near = length == 1 and gain < 1e-2 * size

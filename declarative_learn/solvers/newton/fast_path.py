@@ -13,6 +13,7 @@ from ...common.types import Array, Matrix
 from ...compile.candidate import NO_ANSWER, Candidate, Outcome
 from ...compile.lower import Forms
 from ...compile.problem import Problem
+from ...data.design import Design
 from ...data.passes import over_rows, per_row, stacked
 from ...statement.terms import RowTerm
 from ..base import Method, Settings
@@ -51,6 +52,9 @@ class FastPath(Method):
         if is_feasibility:
             problem = _with_shortest_theta(problem)
         problem = replace(problem, losses=problem.live_losses)
+        precision = min(settings.tol * 1e-2, 1e-11 if _is_small(problem.design) else 1.0)
+        if precision >= 1e-8 and all(term.coefficient is not None for term in problem.losses):
+            problem = replace(problem, losses=tuple(replace(term, loss=term.loss.quick()) for term in problem.losses))
         design, bounds = problem.design, BoundRows(problem) if len(problem.bounds) else None
         history = state if isinstance(state, PathHistory) and state.leads_to(problem) else None
         if history is None and (candidate := _without_rows(problem, settings)) is not None:
@@ -65,10 +69,6 @@ class FastPath(Method):
                 here, width = narrow_the_band(problem, here, width, bounds, settings, is_close=bool(history))
             hinges = [KinkRows(problem, term, here.scores, width) for term in kinked]
             here = replace(here, feasible=here.feasible and all(term.coefficient is not None for term in kinked))
-        precision = min(
-            settings.tol * 1e-2,
-            1e-11 if design.n_rows * design.size <= _SMALL and not problem.design.access.has_latency else 1.0,
-        )
         if any(term.loss.has_joint_kinks for term in problem.losses):
             here, candidate = by_multipliers(problem, here, bounds, settings, max(precision, 1e-10) * 30)
         else:
@@ -86,6 +86,10 @@ class FastPath(Method):
         if is_feasibility:  # those multipliers belong to the tie-break, which is ours
             candidate = replace(candidate, z=np.zeros(len(problem.conic.b)), bound_multipliers=None)
         return replace(candidate, x=_clear_of_margins(problem, here), state=PathHistory.after(history, problem, here))
+
+
+def _is_small(design: Design) -> bool:
+    return design.n_rows * max(design.size, 20) <= _SMALL and not design.access.has_latency
 
 
 def _without_rows(problem: Problem, settings: Settings) -> Candidate | None:
@@ -170,7 +174,8 @@ def _sample(problem: Problem, share: float) -> tuple[Matrix, tuple[RowTerm, ...]
     design = problem.design
     random = np.random.default_rng(design.first_row)
     count = design.n_rows // design.width
-    rows = design.entries(np.sort(random.choice(count, max(round(share * count), 1), replace=False, shuffle=False)))
+    edges = np.linspace(0, count, max(round(share * count), 1) + 1).astype(int)  # one row from each stretch
+    rows = design.entries(edges[:-1] + (random.random(len(edges) - 1) * np.diff(edges)).astype(int))
     terms = (term[rows] for term in problem.losses)
     return design.raw_rows(rows), tuple(replace(t, weights=t.weights * (design.n_rows / len(rows))) for t in terms)
 
@@ -185,7 +190,18 @@ def _optimum(problem: Problem, settings: Settings, sample: tuple[Matrix, tuple[R
         found, _ = Newton(smoothed(small, width), settings, None).descend(found, precision, 8, exact_hessians=True)
         found = replace(found, width=width / 4)
         if width < _NARROWEST_START or rows_in_band(small, found, width) <= enough:
+            is_smooth = all(term.loss.is_smooth for term in problem.losses)
+            if is_smooth and found.hessian is not None and not len(problem.conic.b):
+                found = replace(found, x=_shrunk(found.x, found.hessian, small.design.n_rows / problem.design.n_rows))
             return replace(found, scores=np.zeros(0), evaluation=None)
+
+
+def _shrunk(x: Array, hessian: Array, share: float) -> Array:
+    """A weight that rests on a few of the sample's rows, as a rare column's does, is further off than 0 would be."""
+    x, size = x.copy(), len(hessian)
+    evidence = x[:size] ** 2 * hessian.diagonal() * share / 2
+    x[:size] *= evidence / (1 + evidence)
+    return x
 
 
 @dataclass(frozen=True)

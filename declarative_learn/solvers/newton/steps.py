@@ -58,6 +58,7 @@ class Newton:
         self._smooth = [term for term in problem.losses if term.loss.is_smooth]
         self._capped = [term for term in self._smooth if term.coefficient is None]
         self._unconstrained = problem.has_only_losses and bool(self._smooth) and not self._working
+        self._noise = max((term.loss.noise for term in self._smooth), default=0.0)
         self._curvature = Curvature(problem.design, None, not self._capped)
         self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
 
@@ -108,7 +109,7 @@ class Newton:
                     return goal, candidate
                 is_settled, gain = True, 0.0
             # A gain this small is lost in the merit's rounding, and the model is exact enough by then.
-            if gain <= 1e-10 * size:
+            if gain <= self._noise * size:
                 length = 1.0
             elif design.access.has_latency:
                 length = 1.0 if is_enough(current, merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
@@ -256,14 +257,14 @@ class Newton:
 
     def _cholesky_step(self, here: Iterate, model: Submodel) -> tuple[Candidate, Iterate | None, float]:
         design = self._problem.design
-        system = model.hessian + self._problem.conic.P.toarray()[: design.size, : design.size]
+        system = model.hessian + self._problem.conic.dense_P[: design.size, : design.size]
         gradient = system @ here.x[: design.size] + model.costs[: design.size]
         _, move, failed = lapack.dposv(system, -gradient)
         if failed or not np.isfinite(move).all():
             return Candidate(Outcome.FAILED, "singular Hessian"), None, np.nan
         x = here.x.copy()
         x[: design.size] += move
-        promised = self.objective(here.x, here.scores) + 0.5 * move @ gradient
+        promised = self.objective(here.x, here.scores) + 0.5 * float(move @ gradient)
         goal = self._arrive(x, here.steps + 1)
         return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0)), goal, promised
 
@@ -274,7 +275,9 @@ def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
     The step into the constraints is taken whole, with no line search, so it is damped far more.
     """
     damping = (1e-10 if feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
-    return hessian + np.diag(1e-12 * hessian.diagonal() + damping)
+    damped = hessian.copy()
+    damped.ravel()[:: len(damped) + 1] += 1e-12 * hessian.diagonal() + damping
+    return damped
 
 
 def is_enough(current: float, value: float, length: float, gain: float) -> bool:

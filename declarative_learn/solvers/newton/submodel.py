@@ -1,35 +1,32 @@
-"""The small program that stands in for the whole, and a dense interior-point method for it.
-
-That method eliminates a kink's slack variables, so a step costs one weighted Gram matrix over the rows. A general
-sparse solver takes ten to a hundred times as long on these full rows.
-"""
+"""The small program that stands in for the whole, and how it is solved."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
+from scipy.optimize import nnls
 
-from ...common.process import map_spans
 from ...common.types import Array, Matrix
 from ...compile.candidate import Candidate, Outcome
 from ...compile.problem import Problem
-from ...numerics.conic import ConicProgram, widened
+from ...numerics.conic import ConicProgram, DenseProgram, widened
 from ...statement.terms import RowTerm
 from ..backends.clarabel import PolishedClarabel
 from ..backends.scaling import solve_scaled
 from ..base import Settings
+from .interior import solve_dense
 
 _DENSE_ORDER = 4_100  # variables: the widest Hessian, and an L1 penalty's helper for each weight
 _DENSE_CELLS = 40_000_000
-_MAX_STEPS = 60
-_PART = 20_000_000  # multiplications that are worth a thread
-_SMALL = 20_000  # cells; in a larger program, ties that defeat the polish are not worth more steps
-Solve = Callable[[Array, Array], tuple[Array, Array]]
+_MOST_WORK = 20_000_000  # multiplications; past this the interior-point method's blocked products win
+_MOST_TANGENTS, _MOST_STEPS = 12, 7
+_PROXIMAL = 1e-7  # of the objective's size, for a move of 1 in a variable that nothing curves
+Found = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -50,11 +47,12 @@ class Answer:
     coefficients: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
 
 
-def is_dense(problem: Problem) -> bool:
-    """Whether the program's submodels suit the dense method."""
+def is_dense(problem: Problem, with_norms: bool = False) -> bool:
+    """Whether the program's submodels suit the dense methods. Only the active-set one takes second-order cones."""
     conic = problem.conic
     fits = conic.size <= _DENSE_ORDER and conic.size * len(conic.b) <= _DENSE_CELLS
-    return fits and conic.is_polyhedral and all(term.coefficient is not None for term in problem.losses)
+    has_only = conic.cones.linear + with_norms * sum(conic.cones.soc) == len(conic.b)
+    return fits and has_only and all(term.coefficient is not None for term in problem.losses)
 
 
 class Submodel:
@@ -95,7 +93,8 @@ class Submodel:
     def solve(self, start: Array, size: float, settings: Settings) -> Answer:
         """`size` is a guess at the optimum's magnitude."""
         cells = self.problem.conic.size * sum(len(rows.h) for rows in self._rows)
-        if is_dense(self.problem) and cells <= _DENSE_CELLS and (answer := self._dense(start, size, settings)):
+        suits = is_dense(self.problem, not any(rows.term for rows in self._rows)) and cells <= _DENSE_CELLS
+        if suits and (answer := self._dense(start, size, settings)):
             return answer
         if settings.expired:
             return Answer(Candidate(Outcome.LIMIT, "time limit"))
@@ -112,27 +111,31 @@ class Submodel:
         problem, conic = self.problem, self.problem.conic
         d, zero = problem.design.size, conic.cones.zero
         used = np.delete(np.arange(conic.size), problem.loss_columns)
-        H, A = conic.P.toarray()[np.ix_(used, used)], conic.A.toarray()[:, used]
+        H, A = conic.dense_P[used][:, used], conic.A.toarray()[:, used]
         if self.hessian is not None:
             H[:d, :d] += self.hessian
-        norms = np.abs(A).max(axis=1, initial=0.0)
+        norms, linear = conic.cones.block_max(np.abs(A).max(axis=1, initial=0.0)), conic.cones.linear
         norms[norms == 0] = 1.0
         A, b = A / norms[:, None], conic.b / norms
         order = sorted(range(len(self._rows)), key=lambda k: self._rows[k].term is None)  # soft rows go first
         blocks = [self._rows[k] for k in order]
         ends = np.cumsum([len(rows.h) for rows in blocks], dtype=int)
-        G = np.zeros((sum(len(rows.h) for rows in blocks) + len(b) - zero, len(used)))
+        G = np.zeros((sum(len(rows.h) for rows in blocks) + linear - zero, len(used)))
         *parts, users = np.split(G, ends)
-        users[:] = A[zero:]
+        users[:] = A[zero:linear]
         for part, rows in zip(parts, blocks, strict=True):
             part[:, :d] = rows.G.toarray() if sp.issparse(rows.G) else rows.G
         coefficients = np.concatenate(
             [[], *((rows.term.coefficient or 0.0) * rows.weights for rows in blocks if rows.term)]
         )
-        h = np.concatenate([*(rows.h for rows in blocks), b[zero:]])
+        h = np.concatenate([*(rows.h for rows in blocks), b[zero:linear]])
         qp = DenseProgram(H, self.costs[used], self.constant, G, h, coefficients, A[:zero], b[:zero])
         size = size or np.abs(qp.c).max() or H.diagonal().max() or 1.0
-        if (found := solve_dense(qp, start[used], size, problem.negligible, settings)) is None:
+        starts = np.cumsum([linear, *conic.cones.soc])
+        found = _by_active_set(qp, [_Cone(A[i:j], b[i:j]) for i, j in pairwise(starts)], start[used], size)
+        if found is None and conic.is_polyhedral:
+            found = solve_dense(qp, start[used], size, problem.negligible, settings)
+        if found is None:
             return None
         x, (*multipliers, z) = np.zeros(conic.size), np.split(found[2], ends)
         x[used] = found[0]
@@ -168,171 +171,108 @@ class Submodel:
         return conic.with_inequalities(sp.vstack(parts, format="csr"), np.concatenate(limits)) if parts else conic
 
 
-@dataclass(frozen=True)
-class DenseProgram:
-    """Minimise ½ x'Hx + c'x + constant + slopes @ max(0, Gx - h), with Ex = f.
+class _Cone:
+    """b - Ax = (t, u), with ‖u‖ <= t."""
 
-    The rows of G after those with slopes must hold.
+    def __init__(self, A: Array, b: Array) -> None:
+        self.A, self.b, self.gram = A, b, A[1:].T @ A[1:]
+
+    def direction(self, x: Array) -> tuple[Array, float]:
+        """Of u, and its length."""
+        length = float(np.sqrt((u := self.b[1:] - self.A[1:] @ x) @ u))
+        return u / (length or 1.0), length
+
+
+def _by_active_set(qp: DenseProgram, cones: list[_Cone], start: Array, size: float) -> Found | None:
+    """x, the multipliers of E, and those of G followed by the cones'. None unless they are optimal to rounding.
+
+    Non-negative least squares finds which rows bind (Lawson and Hanson's least-distance program), and one linear system
+    then makes them hold exactly. A second-order cone is replaced by its tangent, with its curvature in the objective,
+    until that settles. Ties, kinks and the tips of cones are left to the interior-point methods.
     """
-
-    H: Array
-    c: Array
-    constant: float
-    G: Array
-    h: Array
-    slopes: Array
-    E: Array
-    f: Array
-
-    def objective(self, x: Array) -> float:
-        soft = slice(len(self.slopes))
-        excess = np.maximum(self.G[soft] @ x - self.h[soft], 0.0)
-        return float(x @ (0.5 * (self.H @ x) + self.c) + self.constant + self.slopes @ excess)
-
-
-def solve_dense(
-    qp: DenseProgram, start: Array, size: float, negligible: float, settings: Settings
-) -> tuple[Array, Array, Array] | None:
-    """x, and the multipliers of E and G. None if it does not converge, as on an infeasible or unbounded program."""
+    n, m, is_flat = len(start), len(qp.h) + 2 * len(qp.f) + len(cones), qp.H.diagonal() <= 0
+    if len(qp.slopes) or not m or min(n, m) * n * m > _MOST_WORK or np.count_nonzero(is_flat) > 0.6 * n:
+        return None
+    x, z, proximal = start, np.zeros(len(qp.h) + len(cones)), is_flat * _PROXIMAL * size / max(start @ start, 1.0)
     with np.errstate(all="ignore"):
-        return _Path(qp, start, size).follow(negligible, settings)
+        for attempt in range(_MOST_TANGENTS):
+            if (found := _least_distance(_with_tangents(qp, cones, x, z), x, proximal)) is None:
+                return None
+            turn = max((np.linalg.norm(c.direction(x)[0] - c.direction(found[0])[0]) for c in cones), default=0.0)
+            x, z = found
+            if turn < 0.3 and ((settled := _settled(qp, cones, x, z.copy())) or turn < 1e-4):
+                return settled
+            if attempt > 2 and turn > 1:  # it swings about a tip
+                return None
+    return None
 
 
-class _Path:
-    """Mehrotra's predictor-corrector method.
+def _with_tangents(qp: DenseProgram, cones: list[_Cone], x: Array, z: Array) -> DenseProgram:
+    if not cones:
+        return qp
+    H, c, rows, limits = qp.H, qp.c, [qp.G], [qp.h]
+    for cone, multiplier in zip(cones, z[len(qp.h) :], strict=True):
+        unit, length = cone.direction(x)
+        along = unit @ cone.A[1:]
+        rows.append((cone.A[0] - along)[None])
+        limits.append(cone.b[:1] - unit @ cone.b[1:])
+        if multiplier and length:
+            bend = multiplier / length * (cone.gram - along[:, None] * along)
+            H, c = H + bend, c - bend @ x
+    constant = qp.constant + 0.5 * x @ (qp.c - c)
+    return DenseProgram(H, c, constant, np.concatenate(rows), np.concatenate(limits), qp.slopes, qp.E, qp.f)
 
-    `primal` holds each row's room, then each soft row's slack; `dual` holds their multipliers, z and slope - z.
-    """
 
-    def __init__(self, qp: DenseProgram, x: Array, size: float) -> None:
-        self.qp, self.x, self.y = qp, x.copy(), np.zeros(len(qp.f))
-        self.m, self.k = len(qp.h), len(qp.slopes)
-        self.magnitudes = np.abs(qp.G)
-        excess = qp.G @ x - qp.h
-        soft, hard = excess[: self.k] * qp.slopes, excess[self.k :]
-        level = (np.abs(soft).mean() if self.k else 0.0) or size / max(self.m, 1)
-        # A start on its bounds, as the last step leaves it, would make their multipliers huge.
-        room = np.maximum(-hard, max(np.abs(hard).mean(), 1e-2 * np.abs(x).max()) if hard.any() else 1.0)
-        if len(hard):  # their multipliers must start about large enough to hold the objective back
-            rows, gradient = qp.G[self.k :], qp.H @ x + qp.c + (qp.slopes * (soft > 0)) @ qp.G[: self.k]
-            level = max(level, np.mean(room * np.abs(rows @ gradient) / np.maximum((rows**2).sum(axis=1), 1e-300)))
-        # The soft rows start on the central path.
-        far = 2 * level + np.abs(soft) + np.hypot(soft, 2 * level)
-        small = qp.slopes * 2 * level / far
-        z = np.where(soft > 0, qp.slopes - small, small)
-        self.dual = np.concatenate([z, level / room, np.where(soft > 0, small, qp.slopes - small)])
-        self.primal = level / self.dual
+def _least_distance(qp: DenseProgram, near: Array, proximal: Array) -> tuple[Array, Array] | None:
+    """x, and the multipliers of G, with the flat variables held faintly at `near`."""
+    root, failed = lapack.dpotrf(qp.H + np.diag(proximal))
+    if failed:
+        return None
+    G, h = (np.vstack([qp.G, qp.E, -qp.E]), np.concatenate([qp.h, qp.f, -qp.f])) if len(qp.f) else (qp.G, qp.h)
+    normals = lapack.dtrtrs(root, G.T, trans=1)[0]
+    free = lapack.dpotrs(root, proximal * near - qp.c)[0]
+    lengths = np.sqrt(np.einsum("ij,ij->j", normals, normals)) + 1e-300
+    excess, z = (G @ free - h) / lengths, np.zeros(len(h))
+    if not np.isfinite(excess).all():
+        return None
+    if (worst := excess.max()) > 0:
+        target = np.zeros(len(free) + 1)
+        target[-1] = 1.0
+        try:
+            shares = nnls(np.vstack([normals / lengths, excess / worst]), target)[0]
+        except (RuntimeError, ValueError):  # out of steps, or overflowed
+            return None
+        if not (rest := 1 - shares @ excess / worst) > 1e-13:  # as when the rows conflict
+            return None
+        z = shares * worst / (rest * lengths)
+    return free - lapack.dtrtrs(root, normals @ z)[0], z[: len(qp.h)]
 
-    def follow(self, negligible: float, settings: Settings) -> tuple[Array, Array, Array] | None:
-        qp, m, k, fallback, least = self.qp, self.m, self.k, None, 1e-7
-        for _ in range(_MAX_STEPS):
-            resistance = self.primal / self.dual
-            resistance[:k] += resistance[m:]
-            stiffness = 1 / resistance[:m]
-            if (solve := self._factor(stiffness)) is None or settings.expired:
-                break
-            gap = self.primal @ self.dual / max(abs(qp.objective(self.x)), negligible)
-            if gap < 1e-8:
-                if polished := self._polished(solve, stiffness):
-                    return polished
-                z = self.dual[:m]
-                if gap < 1e-9 and self._is_stationary(self.x, self.y, z, 1e-9) and self._holds(self.x, 1e-10):
-                    fallback, least = (self.x.copy(), self.y.copy(), z.copy()), 0.0
-                elif qp.G.size > _SMALL and self._holds(self.x, 1e-10):
-                    # The last steps can lose more in stationarity, to rounding, than they gain in the gap.
-                    error = gap + self._residual_cost(z) / max(abs(qp.objective(self.x)), negligible)
-                    if error < least:
-                        fallback, least = (self.x.copy(), self.y.copy(), z.copy()), error
-            if not (1e-11 if fallback and qp.G.size > _SMALL else 1e-15) < gap < 1e40:
-                break
-            self._step(solve, stiffness)
-        return fallback
 
-    def _factor(self, stiffness: Array) -> Solve | None:
-        qp, n = self.qp, len(self.x)
-        weighted = qp.G * np.sqrt(stiffness)[:, None]
-        step = max(self.m // 4 + 1, _PART // n**2, 1)
-        system = sum(map_spans(lambda span: weighted[span].T @ weighted[span], self.m, step), qp.H.copy())
-        diagonal = system.ravel()[:: n + 1]
-        diagonal += 1e-14 * diagonal + (diagonal == 0) * 1e-14 * diagonal.max()
-        if not len(qp.f):
-            factor, failed = lapack.dpotrf(system.T, overwrite_a=True, clean=False)
-            return None if failed else lambda top, bottom: (lapack.dpotrs(factor, top)[0], bottom)
-        corner = -1e-14 * np.diag(qp.E**2 @ (1 / diagonal))
-        packed, order, failed = lapack.dgetrf(np.block([[system, qp.E.T], [qp.E, corner]]))
-
-        def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
-            both = lapack.dgetrs(packed, order, np.append(top, bottom))[0]
-            return both[:n], both[n:]
-
-        return None if failed else solve
-
-    def _gradient(self, x: Array, y: Array, z: Array) -> Array:
-        return self.qp.H @ x + self.qp.c + z @ self.qp.G + y @ self.qp.E
-
-    def _step(self, solve: Solve, stiffness: Array) -> None:
-        qp, m, k, primal, dual = self.qp, self.m, self.k, self.primal, self.dual
-        gradient, unmet = self._gradient(self.x, self.y, dual[:m]), qp.f - qp.E @ self.x
-        room = qp.h - qp.G @ self.x
-
-        def direction(aim: Array | float) -> tuple[Array, Array, Array, Array, float]:
-            """Toward primal * dual = aim."""
-            wanted = aim / dual
-            target = room - wanted[:m]
-            target[:k] += wanted[m:]
-            dx, dy = solve((stiffness * target) @ qp.G - gradient, unmet)
-            dz = stiffness * (qp.G @ dx - target)
-            d_dual = np.concatenate([dz, -dz[:k]])
-            shrink = d_dual / dual
-            d_primal = wanted - primal * (1 + shrink)
-            return dx, dy, d_primal, d_dual, -min(shrink.min(initial=0.0), (d_primal / primal).min(initial=0.0))
-
-        _, _, d_primal, d_dual, overshoot = direction(0.0)
-        length, total = 1 / max(overshoot, 1.0), primal @ dual
-        centring = ((primal + length * d_primal) @ (dual + length * d_dual) / total) ** 3
-        dx, dy, d_primal, d_dual, overshoot = direction(centring * total / len(dual) - length * d_primal * d_dual)
-        length = 1 / max(overshoot / 0.995, 1.0)
-        self.x += length * dx
-        self.y += length * dy
-        primal += length * d_primal
-        dual += length * d_dual
-
-    def _polished(self, solve: Solve, stiffness: Array) -> tuple[Array, Array, Array] | None:
-        """Make the rows that look active exactly so, and keep the result only if it is then optimal.
-
-        The last factor serves: it is stiff along just those rows.
-        """
-        qp, m, k = self.qp, self.m, self.k
-        limits = np.append(qp.slopes, np.full(m - k, np.inf))
-        x, y, z = self.x.copy(), self.y.copy(), self.dual[:m].copy()
-        unit = np.append(qp.slopes, np.full(m - k, z.max(initial=0.0)))
-        slack = np.append(self.primal[m:] * qp.slopes > self.dual[m:], np.zeros(m - k, bool))
-        idle = ~slack & (self.primal[:m] * unit > z)
-        z[idle], z[slack] = 0.0, limits[slack]
-        stiffness = np.where(idle | slack, 0.0, stiffness)
-        for _ in range(5):
-            excess = qp.G @ x - qp.h
-            dx, dy = solve(-self._gradient(x, y, z) - (stiffness * excess) @ qp.G, qp.f - qp.E @ x)
-            x, y, z = x + dx, y + dy, z + stiffness * (qp.G @ dx + excess)
-        excess, noise, z = qp.G @ x - qp.h, self._noise(x, 1e-14), np.clip(z, 0.0, limits)
-        in_place = ((idle | (excess >= -noise)) & (slack | (excess <= noise))).all()
-        return (x, y, z) if in_place and self._holds(x, 1e-13) and self._is_stationary(x, y, z, 1e-12) else None
-
-    def _residual_cost(self, z: Array) -> float:
-        """An estimate of what the gradient that is left could still gain."""
-        residual = np.abs(self._gradient(self.x, self.y, z))
-        return float(residual @ np.fmin(max(np.abs(self.x).max(), 1.0), residual / self.qp.H.diagonal()))
-
-    def _noise(self, x: Array, share: float) -> Array:
-        return share * (self.magnitudes @ np.abs(x) + np.abs(self.qp.h) + 1)
-
-    def _holds(self, x: Array, share: float) -> bool:
-        qp = self.qp
-        inequalities = (qp.G @ x - qp.h <= self._noise(x, share))[self.k :].all()
-        return bool(inequalities and (np.abs(qp.E @ x - qp.f) <= share * (np.abs(qp.E) @ np.abs(x) + 1)).all())
-
-    def _is_stationary(self, x: Array, y: Array, z: Array, share: float) -> bool:
-        qp = self.qp
-        terms = np.abs(qp.H) @ np.abs(x) + np.abs(qp.c) + z @ self.magnitudes + np.abs(y) @ np.abs(qp.E)
-        unnoticed = 0.1 * abs(qp.objective(x)) / max(np.abs(x).max(), 1.0)
-        return bool((np.abs(self._gradient(x, y, z)) <= share * (terms + unnoticed)).all())
+def _settled(qp: DenseProgram, cones: list[_Cone], x: Array, z: Array) -> Found | None:
+    """Newton's method on the rows that have a multiplier, with no proximal term."""
+    n, binds, y, local = len(x), z > 0, np.zeros(len(qp.f)), _with_tangents(qp, cones, x, z)
+    system, moved = np.zeros((order := n + len(y) + np.count_nonzero(binds), order)), np.inf
+    for count in range(_MOST_STEPS):
+        if not count or (cones and moved > 1e-5):
+            rows = np.concatenate([qp.E, local.G[binds]])
+            system[:n, :n], system[n:, :n], system[:n, n:] = local.H, rows, rows.T
+            loose = np.flatnonzero(~system[:n].any(axis=1))  # such as the helper of a cone that does not bind
+            system[loose, loose] = 1.0
+            factor, pivots, failed = lapack.dgetrf(system)
+            if failed:
+                return None
+        unmet = np.concatenate([-local.gradient(x, y, z), qp.f - qp.E @ x, (local.h - local.G @ x)[binds]])
+        step = lapack.dgetrs(factor, pivots, unmet)[0]
+        x, y, moved = x + step[:n], y + step[n : n + len(y)], np.sqrt(step[:n] @ step[:n] / (x @ x + 1e-300))
+        z[binds] += step[n + len(y) :]
+        local = _with_tangents(qp, cones, x, z)
+        if not z.min(initial=0.0) >= 0:
+            return None
+        if (moved < 1e-5 or not cones) and local.is_stationary(x, y, z, 1e-12):
+            room, noise = local.h - local.G @ x, local.noise(x, 1.0)
+            if not np.where(binds, z > 1e-12 * z.max(initial=0.0), room > 1e-10 * noise).all():
+                return None
+            if (np.abs(room) <= 1e-13 * noise)[binds].all() and (not len(y) or local.holds(x, 1e-13)):
+                on_cones = (k * np.append(1.0, -c.direction(x)[0]) for k, c in zip(z[len(qp.h) :], cones, strict=True))
+                return x, y, np.concatenate([z[: len(qp.h)], *on_cones])
+    return None

@@ -45,7 +45,7 @@ class BoundRows:
 
     def __init__(self, problem: Problem) -> None:
         self._design, self._bounds = problem.design, problem.bounds
-        self._batch, self._rounds = working_size(problem), 0
+        self._batch, self._rounds = 3 * working_size(problem) // 2, 0
         self._kept: RowSubset = over_rows(_any_entries, self._design, self._bounds, np.zeros(0, int), 2 * self._batch)
         self._multipliers = self._kept.ids, np.zeros(len(self._kept))
 
@@ -92,11 +92,10 @@ def _any_entries(design: Design, bounds: RowBounds, kept: Array, count: int) -> 
 
 
 def _worst_entries(design: Design, bounds: RowBounds, scores: Array, kept: Array, count: int) -> RowSubset:
-    shortfall, lower = bounds.shortfall(scores), bounds.lower
-    violated = np.flatnonzero(
-        shortfall > np.where(lower == 0, 1e-11, 1e-12 * np.abs(lower)) + 1e-14 * np.abs(scores).max()
-    )
-    violated = violated[~np.isin(bounds.ids[violated], kept)]
+    shortfall = bounds.shortfall(scores)
+    lower = bounds.lower[violated := np.flatnonzero(shortfall > 0)]
+    noise = np.where(lower == 0, 1e-11, 1e-12 * np.abs(lower)) + 1e-14 * max(scores.max(), -scores.min())
+    violated = violated[(shortfall[violated] > noise) & ~np.isin(bounds.ids[violated], kept)]
     return _entries(design, bounds, violated, -shortfall[violated], (count, 2 * count))
 
 

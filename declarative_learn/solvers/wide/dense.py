@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ...compile.candidate import Outcome
+from ...numerics.conic import DenseProgram
 from ..base import Settings
-from ..newton.submodel import DenseProgram, solve_dense
+from ..newton.interior import solve_dense
 from .problem import Estimate, WideProblem
 
 
