@@ -12,6 +12,16 @@ COLUMNS = ["Work", "Ours (s)", "Passes", "Error / violation", "Beside", "Its tim
 COLUMNS += ["We are", "Target", "Met", "Notes"]
 PACKAGES = ["numpy", "scipy", "numba", "cvxpy", "clarabel", "scikit-learn", "glum", "rehline", "statsmodels"]
 PACKAGES += ["pycontree"]
+HEADLINES = {  # by a row's title: the work in a newcomer's words, and the other side
+    "Logistic + cone, 20,000 x 50": ("Logistic regression with your own constraints, 20,000 x 50", "CVXPY"),
+    "Quantile + signs, 20,000 x 50": ("Quantile regression with signs, 20,000 x 50", "CVXPY"),
+    "Soft SVM, 200,000 x 100": ("A large SVM, 200,000 x 100", "LinearSVC and ReHLine"),
+    "Logistic, 200,000 x 100": ("A large logistic regression, 200,000 x 100", "scikit-learn and glum"),
+    "Logistic, Adult": ("A middling one, 30,162 x 36", "scikit-learn and glum"),
+    "Logistic, 1,000 x 50": ("A small one, 1,000 x 50", "scikit-learn"),
+    "Logistic, Reuters R8": ("One on text, 5,485 x 200,932", "LIBLINEAR"),
+    "Optimal tree of depth 2, MAGIC": ("The best tree of depth 2, 19,020 x 10", "ConTree"),
+}
 
 
 def _line(cells):
@@ -35,16 +45,19 @@ def ratio_text(speedup):
     return f"{figure_text(speedup)}x as fast" if speedup >= 1 else f"{figure_text(1 / speedup)}x the time"
 
 
+def _standing(result):
+    ratio = "" if result.speedup is None else ratio_text(result.speedup)
+    return ratio if result.peer_needs_over is None else f"{'over' if result.speedup >= 1 else 'under'} {ratio}"
+
+
 def line(title, result):
     """A table line. `result` is a Result, or the reason that there is none."""
     if isinstance(result, str):
         return _line([title, *[""] * (len(COLUMNS) - 2), result])
     ours, peer = result.ours, result.peer
-    ratio = "" if result.speedup is None else ratio_text(result.speedup)
-    if result.peer_needs_over is not None:
-        ratio = f"{'over' if result.speedup >= 1 else 'under'} {ratio}"
     beside = [peer.name, figure_text(peer.seconds), _accuracy(peer)] if peer else [""] * 3
-    verdict = [ratio, ratio_text(result.target), {True: "yes", False: "**no**", None: ""}[result.met], result.note]
+    met = {True: "yes", False: "**no**", None: ""}[result.met]
+    verdict = [_standing(result), ratio_text(result.target), met, result.note]
     passes = "" if result.passes is None else figure_text(result.passes)
     return _line([title, figure_text(ours.seconds), passes, _accuracy(ours), *beside, *verdict])
 
@@ -72,6 +85,12 @@ def rewrite(page, name, text):
 
 
 def write_table(results, page):
+    lines = [
+        (words, figure_text(r.ours.seconds), peer, _standing(r))
+        for title, (words, peer) in HEADLINES.items()
+        if not isinstance(r := results[title], str)
+    ]
+    rewrite(page, "headlines", markdown(["If you fit", "It takes (s)", "Beside", "We are"], lines))
     table = "\n".join([HEADER, *(line(title, result) for title, result in results.items())])
     picture = "![Our speed beside each peer's, and the target](images/benchmark.png)"
     rewrite(page, "benchmark", f"{picture}\n\n{table}\n\n{machine()}")

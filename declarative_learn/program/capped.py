@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common.types import Constraint
+from ..common.types import Array, Constraint
 from ..compile.lower import Cap, as_cap, lower
 from ..solvers.base import Settings
 from ..statement.solution import Solution, Standing, Status
@@ -44,8 +44,9 @@ def solve_capped(
     rest = replace(statement, blocks={str(c.id): (c,) for c in statement.constraints if c is not cap.constraint})
     lowered, bound = lower(rest), 0.0 if statement.cost.is_nonneg() else -np.inf
     fits, found, multiplier, share = list[_Fit](), None, 1.0, 1.0
-    while len(fits) < _MOST_FITS and 1e-30 < multiplier < 1e15:
-        penalised = replace(rest, objective=statement.cost + multiplier * cap.expression, maximize=False)
+    while len(fits) < _MOST_FITS and multiplier < 1e15:
+        cost = statement.cost + multiplier * cap.expression if multiplier else statement.cost
+        penalised = replace(rest, objective=cost, maximize=False)
         s = solve(penalised, replace(settings, tol=settings.tol * share / 4, verbose=False, enough=-np.inf))
         if s._point is None or s.objective is None or s.violation is None or s.violation > settings.tol:
             break
@@ -59,13 +60,13 @@ def solve_capped(
             found = examine(lowered, _mixed(rest, over, under, cap.limit), tol=settings.tol)
             if found.gap(bound) <= settings.tol:
                 break
-        if s.status is not Status.OPTIMAL or settings.expired:
+        if s.status is not Status.OPTIMAL or settings.expired or not multiplier:
             break
         share = float(np.clip(abs(fits[-1].cost) / size, 1e-3, 1.0))
-        multiplier = _next_multiplier(fits, cap.limit, settings.tol)
+        multiplier = _next_multiplier(fits, cap.limit)
     if found is None or not (found.gap(bound) <= settings.tol or settings.expired):
         return None
-    return _solution(statement, cap, max(fits, key=lambda fit: fit.bound), found, found.gap(bound), settings)
+    return _solution(statement, cap, max(fits, key=lambda fit: fit.bound), found, bound, settings.tol)
 
 
 def _bracket(fits: list[_Fit], limit: float) -> tuple[_Fit | None, _Fit | None]:
@@ -83,7 +84,7 @@ def _mixed(statement: Statement, over: _Fit | None, under: _Fit, limit: float) -
     )
 
 
-def _next_multiplier(fits: list[_Fit], limit: float, tol: float) -> float:
+def _next_multiplier(fits: list[_Fit], limit: float) -> float:
     """By the secant through the last two fits, in logarithms; failing that, where the bracket's two cost the same."""
     (over, under), last = _bracket(fits, limit), fits[-1]
     guess = np.nan
@@ -94,8 +95,8 @@ def _next_multiplier(fits: list[_Fit], limit: float, tol: float) -> float:
         )
     if over is None or under is None:
         has_stalled = over is None and len(fits) > 1 and abs(last.level - fits[-2].level) < 1e-3 * last.level
-        if has_stalled and (idle := 0.25 * tol * abs(last.cost) / limit) < last.multiplier:
-            return idle or last.multiplier / _STRIDE  # the cap does not bind
+        if has_stalled:
+            return 0.0  # the cap does not seem to bind
         factor = np.nan_to_num(guess / last.multiplier, nan=0.25 if over is None else 4.0)
         return last.multiplier * float(np.clip(factor, *((1 / _STRIDE, 0.9) if over is None else (1.1, _STRIDE))))
     tie = (under.cost - over.cost) / (over.level - under.level)
@@ -104,33 +105,45 @@ def _next_multiplier(fits: list[_Fit], limit: float, tol: float) -> float:
     return float(next((each for each in trials if over.multiplier < each < under.multiplier), last.multiplier))
 
 
-def _solution(statement: Statement, cap: Cap, best: _Fit, found: Examined, gap: float, settings: Settings) -> Solution:
-    """With the constraints back in their blocks. The multipliers are those of the fit with the best bound."""
-    point, inner = replace(found.point, statement=statement), best.solution
-    room = room_in(point.fix(cap.constraint))
-    binds = bool(best.multiplier * cap.limit > settings.tol * found.size or room[0] <= settings.tol * cap.stated_limit)
-    dual = best.multiplier * cap.slope * binds
+class _Part(NamedTuple):
+    """What a solution says of one constraint."""
 
-    def about(each: Constraint) -> tuple[np.ndarray, np.ndarray, bool, float]:
+    slacks: Array
+    duals: Array
+    binds: bool
+    shadow_price: float
+
+
+def _solution(statement: Statement, cap: Cap, best: _Fit, found: Examined, bound: float, tol: float) -> Solution:
+    """With the constraints back in their blocks. The multipliers are those that gave the bound."""
+    point, inner, gap = replace(found.point, statement=statement), best.solution, found.gap(bound)
+    worth = float(best.bound >= bound)  # where the bound is that a cost is never negative, every multiplier is 0
+    room, multiplier = room_in(point.fix(cap.constraint)) + 0.0, worth * best.multiplier
+    binds = bool(room[0] <= (np.sqrt(tol) if multiplier * cap.limit > tol * found.size else tol) * cap.stated_limit)
+
+    def about(each: Constraint) -> _Part:
         if each is cap.constraint:
-            return room + 0.0, np.array([dual]), binds, dual
-        key = str(each.id)
-        return (
-            found.rooms[each.id],
-            inner.duals.get(key, np.zeros(0)),
-            found.binding[key],
-            inner._standings[key].shadow_price,
-        )
+            return _Part(room, np.array([dual := multiplier * cap.slope * binds]), binds, dual)
+        duals, standing = inner.duals.get(key := str(each.id), np.zeros(0)), inner._standings[key]
+        return _Part(found.rooms[each.id], worth * duals, found.binding[key], worth * standing.shadow_price)
 
-    parts = {name: list(zip(*map(about, block), strict=True)) for name, block in statement.blocks.items()}
+    blocks = {name: [about(each) for each in block] for name, block in statement.blocks.items()}
+    is_proved = gap <= tol
     evidence: dict[str, Any] = found.evidence() | {
+        "gap": max(gap, 0.0) if -tol <= gap else gap,
         "violation": max(found.violation, -room[0] / cap.stated_limit),
-        "slacks": {name: np.concatenate(each[0]) for name, each in parts.items()},
-        "duals": {name: np.concatenate(each[1]) for name, each in parts.items()},
-        "_standings": {name: Standing(any(each[2]), sum(each[3])) for name, each in parts.items()},
+        "slacks": {name: np.concatenate([part.slacks for part in parts]) for name, parts in blocks.items()},
+        "duals": {name: np.concatenate([part.duals for part in parts]) for name, parts in blocks.items()},
+        "row_duals": None if inner.row_duals is None else worth * inner.row_duals,
+        "message": inner.message
+        if is_proved
+        else f"The time ran out. The point is feasible, but the gap is {gap:.1e}.",
+        "_standings": {
+            name: Standing(any(part.binds for part in parts), sum(part.shadow_price for part in parts))
+            for name, parts in blocks.items()
+        },
         "_point": point,
+        "_stopped_short": not is_proved,
+        "_state": None,
     }
-    is_proved = gap <= settings.tol
-    message = inner.message if is_proved else f"The time ran out. The point is feasible, but the gap is {gap:.1e}."
-    ending: dict[str, Any] = {"message": message, "_stopped_short": not is_proved, "_state": None}
-    return verdict(inner, settings.tol, gap=max(gap, 0.0) if -settings.tol <= gap else gap, **ending, **evidence)
+    return verdict(inner, tol, **evidence)

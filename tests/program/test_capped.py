@@ -62,3 +62,24 @@ def test_a_cap_that_does_not_bind_changes_nothing():
 def test_a_cap_that_cannot_be_met_is_infeasible():
     with pytest.raises(dl.InfeasibleError):
         dl.LogisticRegression(constraints=lambda p: [cp.norm(p.w) <= 1, p.w[0] >= 2]).fit(X, Y)
+
+
+def test_with_no_objective_nothing_has_a_price():
+    s = dl.LinearSeparator(constraints={"cap": lambda p: cp.norm(p.w) <= 100}).fit(X, Y).solution_
+    table = s.constraint_table()
+    assert s.status == "optimal"
+    assert not table.loc["cap", "binding"]
+    assert not any(duals.any() for duals in s.duals.values())
+    assert not np.any(s.row_duals)
+
+
+@pytest.mark.parametrize(("loss", "norm"), [("logistic", cp.norm), ("hinge", cp.norm), ("squared", cp.norm1)])
+def test_a_loose_cap_does_not_bind_where_the_loss_vanishes(loss, norm):
+    p = dl.Program(X[:30], Y[:30])
+    p.minimize(p.loss(loss))
+    p.subject_to(norm(p.w) <= 1e3, name="cap")
+    s = p.solve(time_limit=30)
+    assert s.status == "optimal"
+    assert s.objective < 1e-9
+    assert not s.constraint_table().loc["cap", "binding"]
+    assert s.duals["cap"] == pytest.approx(0, abs=1e-9)
