@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from declarative_learn import losses
 from declarative_learn.cli.choices import LOSSES
 from declarative_learn.losses.base import OF_TARGETS
@@ -12,6 +14,7 @@ def printed(code):
     return subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_help_loads_nothing_slow_that_cvxpy_does_not():
     code = """
 import sys, cvxpy
@@ -30,6 +33,7 @@ def test_help_lists_every_regression_loss():
     assert [name.replace("_", "-") for name in names] == LOSSES
 
 
+@pytest.mark.slow
 def test_a_bare_import_lets_cvxpy_solve_by_us():
     code = """
 import cvxpy as cp, declarative_learn

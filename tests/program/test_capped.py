@@ -27,6 +27,7 @@ def by_hand(loss, ridge, constraints):
     return problem.solve(cp.CLARABEL), problem.constraints[0].dual_value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(("cap", "ridge"), [*((cap, 1) for cap in CAPS), ("norm", 0), ("norm1", 0)])
 def test_a_norm_is_capped(loss, cap, ridge):
