@@ -6,10 +6,12 @@ NumPy's pool and SciPy's spin against each other.
 
 from __future__ import annotations
 
+import math
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Generic, ParamSpec, TypeVar, overload
@@ -88,19 +90,23 @@ class _Blas:
     def __init__(self) -> None:
         self._lock, self._allowed = held_across_forks(threading.Lock()), 1
         self._callers: list[int] = []  # a thread's id for each
-        self._libraries: Any = None
+        self._pool: ThreadPoolExecutor | None = None
         in_forked_child(self._forget_other_threads)
+
+    @cached_property
+    def _libraries(self) -> tuple[list[Any], ThreadpoolController]:
+        """Those that have threads, which the BLAS that SCS brings has not; and a controller of none."""
+        found = ThreadpoolController().select(user_api="blas")
+        threaded = [each for each in found.lib_controllers if getattr(each, "threading_layer", "") != "disabled"]
+        return threaded, found.select(user_api="none")
 
     @contextmanager
     def borrowed(self) -> Iterator[int]:
         with self._lock:
             if not self._callers:
-                self._libraries = self._libraries or ThreadpoolController().select(user_api="blas")
-                # SCS brings a BLAS of its own, built without threads.
-                pools = [each for each in self._libraries.info() if each.get("threading_layer") != "disabled"]
-                self._allowed = min((each["num_threads"] for each in pools), default=1)
-                self._limit, self.pool = self._libraries.limit(limits=1), ThreadPoolExecutor(self._allowed)
-                self._hand_back_control()
+                self._counts = [each.num_threads for each in self._libraries[0]]
+                self._allowed = min(self._counts, default=1)
+                self._set([1] * len(self._counts))
             self._callers.append(threading.get_ident())
         try:
             yield self._allowed
@@ -108,24 +114,30 @@ class _Blas:
             with self._lock:
                 self._callers.remove(threading.get_ident())
                 if not self._callers:
-                    self._restore()
-                    self.pool.shutdown(wait=False)
+                    self._set(self._counts)
+                    if self._pool is not None:
+                        self._pool.shutdown(wait=False)
+                    self._pool = None
 
-    def _restore(self) -> None:
-        self._limit.restore_original_limits()
-        self._hand_back_control()
+    def helper(self, work: Callable[[], None]) -> Future[None]:
+        """While the threads are borrowed."""
+        with self._lock:
+            self._pool = self._pool or ThreadPoolExecutor(self._allowed - 1)
+            return self._pool.submit(work)
 
-    def _hand_back_control(self) -> None:
-        """threadpoolctl heeds only the thread that last set OpenBLAS's count, until that thread leaves a `with`."""
-        with self._libraries.select(user_api="none").limit():
-            pass
+    def _set(self, counts: list[int]) -> None:
+        threaded, none = self._libraries
+        # threadpoolctl heeds only the thread that last set OpenBLAS's count, until that thread leaves a `with`.
+        with none.limit():
+            for library, count in zip(threaded, counts, strict=True):
+                library.set_num_threads(count)
 
     def _forget_other_threads(self) -> None:
+        self._pool = None
         if self._callers:
             self._callers = [each for each in self._callers if each == threading.get_ident()]
-            self.pool = ThreadPoolExecutor(self._allowed)
             if not self._callers:
-                self._restore()
+                self._set(self._counts)
 
 
 _BLAS = _Blas()
@@ -133,34 +145,51 @@ own_threads = _BLAS.borrowed
 _KEPT = threading.local()
 
 
-def scratch(count: int, width: int) -> Array:
+def scratch(count: int, width: int, cells: type = np.float64) -> Array:
     """Room for a block, until this thread next asks. A Dask worker pays the system anew for each large array."""
     if count * width > BLOCK_CELLS:
-        return np.empty((count, width))
+        return np.empty((count, width), cells)
     if not hasattr(_KEPT, "cells"):
         _KEPT.cells = np.empty(BLOCK_CELLS)
-    return _KEPT.cells[: count * width].reshape(count, width)
+    return np.ndarray((count, width), cells, _KEPT.cells)
 
 
 def map_spans(work: Callable[[slice], T], count: int, step: int, threads: bool = True) -> list[T]:
     """`work` on each run of `step` rows, in order. It must not call this in turn, since the threads are shared."""
+    if count <= step:
+        return [work(slice(0, count))] if count else []
     spans = [slice(start, min(start + step, count)) for start in range(0, count, step)]
     if len(spans) < 4 or not threads:
         return [work(span) for span in spans]
+    waiting, results = deque(enumerate(spans)), dict[int, T]()
+
+    def take_turns() -> None:
+        try:
+            while (turn := _next_turn(waiting)) is not None:
+                results[turn[0]] = work(turn[1])
+        finally:
+            waiting.clear()  # after an error, the others stop too
+
     with own_threads() as workers:
-        return list(map(work, spans) if workers == 1 else _BLAS.pool.map(work, spans))
+        helpers = [_BLAS.helper(take_turns) for _ in range(min(workers, len(spans)) - 1)]
+        take_turns()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[k] for k in range(len(spans))]
+
+
+def _next_turn(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def in_blocks(work: Callable[[slice], T], count: int, width: int, least: int = 256) -> list[T]:
     """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
-    if count <= (step := max(BLOCK_CELLS // (width + 8), least)):  # 8 for the values per row
-        return [work(slice(0, count))] if count else []
-    runs = map_spans(
-        lambda run: [work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step)],
-        count,
-        step * max(count // (16 * step), 2),
-    )
-    return [result for run in runs for result in run]
+    runs = math.ceil(count / max(BLOCK_CELLS // (width + 8), least))  # 8 for the values per row
+    return map_spans(work, count, math.ceil(count / (runs + runs % 2)) if runs > 1 else count)
 
 
 def summed_in_blocks(work: Callable[[slice], Any], count: int, width: int) -> Any:

@@ -211,7 +211,7 @@ class MarginDesign(Design):
             sums[:, k], errors[:, k] = found[:size], error[:size] + self.width * ROUNDOFF * np.linalg.norm(each) * norms
         return sums.ravel(), errors.ravel()
 
-    def hessian(self, curvatures: list[Array], most: float) -> tuple[Array, bool]:
+    def hessian(self, curvatures: list[Array], most: float, cells: type = np.float64) -> tuple[Array, bool]:
         """The block of two classes is minus the rows' Gram matrix, weighted by the product of their q's."""
         K, rows = self.width + 1, self.raw
         total, is_exact = np.zeros((self.size, self.size)), True
@@ -219,7 +219,7 @@ class MarginDesign(Design):
             q = rows.by_class(each[:-1], each[-1])
             sums, kept, is_whole = curved_sets(q, most / self.width)
             counted, is_exact = np.flatnonzero(kept), is_exact and is_whole
-            total -= self._gram_by_class(counted, q.T[counted] * np.sqrt(kept / sums)[counted, None])
+            total -= self._gram_by_class(counted, (q.T[counted] * np.sqrt(kept / sums)[counted, None]).astype(cells))
         # Each diagonal block is minus the sum of the others, so it need not come from a difference.
         blocks, same = total.reshape(self.size // K, K, -1, K), np.arange(K)
         blocks[:, same, :, same] = 0.0

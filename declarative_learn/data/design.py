@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,10 +20,12 @@ from ..common.process import BLOCK_CELLS, alone, cached_property, in_blocks, map
 from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
 from .inputs import require_finite
-from .passes import Access, MayBePartitioned, block_times, combination, goes_in_blocks, over_blocks, thinned
+from .passes import Access, MayBePartitioned, block_times, combination, goes_in_blocks, over_blocks, summed, thinned
 
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
 _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
+_FEW_COLUMNS = 16  # NumPy's inner loop runs along the last axis, and with fewer it is too short
+_SINGLE_ROUNDING = 3e-5  # of a Gram matrix's diagonal: about ten times what single precision moves an eigenvalue
 
 
 def _sums(_: slice, block: Matrix) -> Array:
@@ -32,6 +35,8 @@ def _sums(_: slice, block: Matrix) -> Array:
             return np.array(
                 [ones @ block, ones @ sp.csr_array((block.data**2, block.indices, block.indptr), block.shape)]
             )
+        if block.shape[1] >= _FEW_COLUMNS:
+            return np.array([ones.dot(block), np.einsum("ij,ij->j", block, block)])
         room = scratch(*block.shape) if block.flags.c_contiguous else scratch(*block.T.shape).T
         return np.array([ones.dot(block), ones.dot(np.square(block, out=room))])
 
@@ -49,7 +54,7 @@ class Moments:
         n, is_sparse = X.shape[0], sp.issparse(X)
         with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < BLOCK_CELLS else own_threads():
             is_whole = is_sparse and not goes_in_blocks(X)
-            mean, square = (_sums(slice(None), X) if is_whole else np.sum(over_blocks(_sums, X), axis=0)) / n
+            mean, square = (_sums(slice(None), X) if is_whole else reduce(np.add, over_blocks(_sums, X))) / n
         if not np.isfinite(square).all():
             require_finite(X, names)
         if (extreme := ~(square < _EXTREME**2) | ((mean != 0) & (square < _EXTREME**-2))).any():
@@ -188,11 +193,24 @@ class Design(MayBePartitioned):
     def combination(self, factors: Array, exactly: bool) -> tuple[Array, Array]:
         return combination(self.raw, factors, self.column_norms, exactly)
 
-    def hessian(self, curvatures: list[Array], most: float) -> tuple[Array, bool]:
+    def hessian(self, curvatures: list[Array], most: float, cells: type = np.float64) -> tuple[Array, bool]:
         """From each loss's curvature at each row, and at most `most` rows; and whether none was left out."""
         weights = sum(curvatures[1:], curvatures[0])
         is_exact = bool(most == np.inf or np.count_nonzero(weights) <= most)
-        return self.gram(weights if is_exact else thinned(weights, int(most))), is_exact
+        return self.gram(weights if is_exact else thinned(weights, int(most)), cells), is_exact
+
+    @property
+    def gains_by_single(self) -> bool:
+        """Whether a Gram matrix is much quicker in single precision, and its cells fit that range."""
+        is_large = self.n_features >= _FEW_COLUMNS and self.n_rows * self.n_features**2 > 4e6
+        is_plain = self.width == 1 and not (self.is_sparse or self.source)
+        return is_large and is_plain and bool(self.scale.min() > 1e-8 and self.scale.max() < 1e8)
+
+    def single_rounding(self, gram: Array) -> Array:
+        """A diagonal that outweighs the error of a Gram matrix in single precision, whose centre came off late."""
+        sizes = gram.diagonal().copy()
+        sizes[: self.n_features] += gram[-1, -1] * (self._late_center / self.scale) ** 2
+        return _SINGLE_ROUNDING * sizes
 
     def raw_rows(self, rows: Array) -> Matrix:
         return self.raw.take(rows, axis=0) if not self.is_sparse and self.raw.flags.c_contiguous else self.raw[rows]
@@ -213,18 +231,18 @@ class Design(MayBePartitioned):
         """Z @ theta."""
         w = theta[: self.n_features] / self.scale
         if self._is_ready:
-            out = self.X @ w
+            out = block_times(self.X, w)
         else:
             out = np.concatenate(over_blocks(lambda _, block: block_times(self._prepared(block), w), self.X))
         if self.intercept:
-            out += theta[self.n_features] - self._late_center @ w
+            out += theta[self.n_features] - self._late_center.dot(w)
         return out
 
     def combine(self, weights: Array) -> Array:
         """Z.T @ weights."""
         total = weights.sum()
         if self._is_ready:
-            combined = self._transposed @ weights
+            combined = block_times(self._transposed, weights)
         else:
             combined = sum(over_blocks(lambda span, block: block_times(self._prepared(block).T, weights[span]), self.X))
         return self._standardised(combined, total)
@@ -235,56 +253,70 @@ class Design(MayBePartitioned):
             value, weights = per_row(slice(None), scores := self.scores(theta))
             return scores, value, self.combine(weights)
         w, scores = theta[: self.n_features] / self.scale, np.empty(self.n_rows)
-        offset = theta[self.n_features] - self._late_center @ w if self.intercept else 0.0
+        offset = theta[self.n_features] - self._late_center.dot(w) if self.intercept else 0.0
 
-        def sums_over(span: slice, block: Matrix) -> Array:
+        def sums_over(span: slice, block: Matrix) -> tuple[float, Array, float]:
             block = self._prepared(block)
             value, weights = per_row(span, np.add(block_times(block, w), offset, out=scores[span]))
-            return np.concatenate([block_times(block.T, weights), [weights.sum(), value]])
+            return value, block_times(block.T, weights), weights.sum()
 
-        sums = np.sum(over_blocks(sums_over, self.X), axis=0)
-        return scores, float(sums[-1]), self._standardised(sums[:-2], sums[-2])
+        value, combined, total = summed(over_blocks(sums_over, self.X))
+        return scores, value, self._standardised(combined, total)
 
     def _standardised(self, combined: Array, total: float) -> Array:
-        return np.append((combined - total * self._late_center) / self.scale, total)[: self.size]
+        both = np.empty(self.n_features + 1)
+        both[-1] = total
+        np.divide(combined - total * self._late_center, self.scale, out=both[:-1])
+        return both[: self.size]
 
     @cached_property
     def _transposed(self) -> Matrix:
         return self.X.T
 
-    def gram(self, weights: Array) -> Array:
-        """Z.T @ diag(weights) @ Z, for weights >= 0. Rows of weight 0 cost nothing."""
-        d = self.n_features
-        both = self._products_and_sums(weights)
-        products, sums, total, center = both[:d], both[d], weights.sum(), self._late_center
-        centred = sums - total * center
+    def gram(self, weights: Array, cells: type = np.float64) -> Array:
+        """Z.T @ diag(weights) @ Z, for weights >= 0, with products of this type. Rows of weight 0 cost nothing."""
+        d, total, center = self.n_features, weights.sum(dtype=np.float64), self._late_center
+        products, sums = self._products_and_sums(weights, cells)
+        shift = (sums - total / 2 * center)[:, None] * center
         gram = np.empty((d + 1, d + 1))
-        gram[:d, :d] = products - np.outer(sums, center) - np.outer(center, centred)
-        gram[:d, :d] /= np.outer(self.scale, self.scale)
-        gram[d, :d] = gram[:d, d] = centred / self.scale
+        np.divide(products - (shift + shift.T), self.scale[:, None] * self.scale, out=gram[:d, :d])
+        gram[d, :d] = gram[:d, d] = (sums - total * center) / self.scale
         gram[d, d] = total
         return gram[: self.size, : self.size]
 
-    def _products_and_sums(self, weights: Array) -> Array:
-        X, d, rows = self.X, self.n_features, np.flatnonzero(weights > 0)
+    def _products_and_sums(self, weights: Array, cells: type) -> tuple[Array, Array]:
+        X, d, is_counted = self.X, self.n_features, weights > 0
+        if not (count := np.count_nonzero(is_counted)):
+            return np.zeros((d, d)), np.zeros(d)
         if self.is_sparse and is_mostly_empty(X.nnz / self.n_rows, d):
-            return sparse_products_and_sums(X, rows, weights[rows])
+            both = sparse_products_and_sums(X, np.flatnonzero(is_counted), weights[is_counted])
+            return both[:d], both[d]
+        rows = None if count > 0.9 * self.n_rows else np.flatnonzero(is_counted)
+        # In single precision, smaller weights would give denormal products, which some processors labour over.
+        unit, least = (1.0, 0.0) if cells is np.float64 else (float(weights.max()), 1e-18)
 
-        def sums_over(span: slice) -> Array:
-            chosen = span if len(rows) == self.n_rows else rows[span]
-            root = np.sqrt(weights[chosen])
-            if d < 8 or self.is_sparse or X.strides[1] > X.strides[0]:
-                block = X[chosen].toarray() if self.is_sparse else X[chosen]
-                # NumPy's inner loop runs along the last axis, which must not be short.
-                block = np.multiply(self._prepared(block).T, root, order="C" if d < 8 else "K")
-            else:
-                room = scratch(len(root), d)
-                is_taken = X.dtype == room.dtype and X.flags.c_contiguous and chosen is not span
-                block = X.take(rows[span], axis=0, out=room, mode="clip") if is_taken else X[chosen]
-                block = np.multiply(self._prepared(block), root[:, None], out=room).T
-            return np.vstack([block.dot(block.T), block.dot(root)])
+        def sums_over(span: slice) -> tuple[Array, Array]:
+            chosen = span if rows is None else rows[span]
+            root = np.maximum(weights[chosen] if unit == 1 else weights[chosen] / unit, least).astype(cells, copy=False)
+            block = self._weighted(chosen, np.sqrt(root, out=root))
+            return block.dot(block.T).astype(np.float64, copy=False), block.dot(root).astype(np.float64, copy=False)
 
-        return sum(in_blocks(sums_over, len(rows), d, least=4 * d), np.zeros((d + 1, d)))
+        products, sums = summed(in_blocks(sums_over, self.n_rows if rows is None else count, d, least=4 * d))
+        return (products, sums) if unit == 1 else (unit * products, unit * sums)
+
+    def _weighted(self, rows: Array | slice, factors: Array) -> Array:
+        """(diag(factors) @ X[rows]).T, in the factors' type. It lasts until this thread next asks for `scratch`."""
+        X, d, cells = self.X, self.n_features, factors.dtype
+        if self.is_sparse:
+            block = X[rows].toarray()
+        else:
+            block = X.take(rows, axis=0) if X.flags.c_contiguous and not isinstance(rows, slice) else X[rows]
+        block = (block if self._shift is None else block - self._shift).T
+        is_by_column = d < _FEW_COLUMNS or block.strides[0] > block.strides[1]
+        room = scratch(*block.shape, cells) if is_by_column else scratch(*block.T.shape, cells).T
+        if block.dtype != cells:  # a product that also converts takes three times as long
+            room[:], block = block, room
+        return np.multiply(block, factors, out=room, order="C" if is_by_column else "F")
 
     def take(self, rows: Array, factors: Array) -> Matrix:
         """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""

@@ -91,9 +91,10 @@ class Access:
 
 
 def source_of(*values: Any) -> Source | None:
-    return next(
-        (value.source for value in values if isinstance(value, MayBePartitioned) and value.source is not None), None
-    )
+    for value in values:
+        if isinstance(value, MayBePartitioned) and value.source is not None:
+            return value.source
+    return None
 
 
 def part_of(value: Any, block: Block) -> Any:
@@ -191,6 +192,11 @@ def over_blocks(work: Callable[[slice, Matrix], T], X: Matrix) -> list[T]:
     return in_blocks(on_span, X.shape[0], X.size // X.shape[0], least=X.shape[1])
 
 
+def summed(parts: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Each block's tuple of results, added up."""
+    return parts[0] if len(parts) == 1 else tuple(map(sum, zip(*parts, strict=True)))
+
+
 def times(X: Matrix, w: Array) -> Array:
     """X @ w."""
     return np.concatenate(over_blocks(lambda _, block: block_times(block, w), X)) if goes_in_blocks(X) else X @ w
@@ -200,27 +206,28 @@ def column_sums(X: Matrix, factors: Array) -> Array:
     """factors @ X."""
     if not goes_in_blocks(X):
         return factors @ X
-    return np.sum(over_blocks(lambda span, block: block_times(block.T, factors[span]), X), axis=0)
+    return sum(over_blocks(lambda span, block: block_times(block.T, factors[span]), X), np.zeros(X.shape[1]))
 
 
 def combination(X: Matrix, factors: Array, column_norms: Array, exactly: bool) -> tuple[Array, Array]:
     """factors @ [X, 1], and a bound on the error in each entry."""
     count = np.count_nonzero(factors)
     if is_small := 8 * count < len(factors) or X.size < _FEW_CELLS:
-        rows = np.flatnonzero(factors)
-        X, factors = X[rows].astype(np.float64, copy=False), factors[rows]
-    sizes = np.abs(factors)
-    terms = np.full(X.shape[1] + 1, sizes.sum())
-    terms[:-1] = sizes @ abs(X) if is_small else np.linalg.norm(factors) * column_norms
+        if count < len(factors):
+            X, factors = X[rows := np.flatnonzero(factors)], factors[rows]
+        X = X.astype(np.float64, copy=False)
+    sizes, (sums, terms) = np.abs(factors), np.empty((2, X.shape[1] + 1))
+    terms[:-1], terms[-1] = sizes @ abs(X) if is_small else np.sqrt(factors.dot(factors)) * column_norms, sizes.sum()
     if exactly:
-        sums = np.append(exact_product(X.T, factors), exact_product(factors[None], np.ones(len(factors))))
+        sums[:-1], sums[-1:] = exact_product(X.T, factors), exact_product(factors[None], np.ones(len(factors)))
         return sums, 2 * ROUNDOFF * np.abs(sums) + (count * ROUNDOFF) ** 2 * terms
     if is_small or (sp.issparse(X) and not goes_in_blocks(X)):
-        return np.append(factors @ X, factors.sum()), np.multiply(terms, (count + 1) * ROUNDOFF, out=terms)
-    parts, spans = zip(*over_blocks(lambda span, block: (block_times(block.T, factors[span]), span), X), strict=True)
-    depth = len(parts) + max(span.stop - span.start for span in spans)
-    sums = np.append(np.sum(parts, axis=0), np.sum([factors[span].sum() for span in spans]))
-    return sums, min(depth, count + 1) * ROUNDOFF * terms
+        sums[:-1], sums[-1], depth = factors @ X, factors.sum(), count + 1
+    else:
+        parts = over_blocks(lambda span, block: (block_times(block.T, factors[span]), factors[span].sum(), span), X)
+        sums[:-1], sums[-1] = summed([part[:2] for part in parts])
+        depth = min(len(parts) + max(span.stop - span.start for *_, span in parts), count + 1)
+    return sums, np.multiply(terms, depth * ROUNDOFF, out=terms)
 
 
 def with_ones(X: Matrix, columns: Array) -> Array:

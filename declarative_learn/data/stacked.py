@@ -20,7 +20,7 @@ class StackedDesign(Design):
     def has_far_cells(self) -> bool:
         return False
 
-    def hessian(self, curvatures: list[Array], most: float) -> tuple[Array, bool]:
+    def hessian(self, curvatures: list[Array], most: float, cells: type = np.float64) -> tuple[Array, bool]:
         """Each set adds the Gram matrix of its rows under q, less that of their mean."""
         total, is_exact = np.zeros((self.size, self.size)), True
         for q in curvatures:
@@ -29,7 +29,7 @@ class StackedDesign(Design):
             entries, count = np.flatnonzero(weights), len(sums)
             sets, places = np.unique(entries % count, return_inverse=True)
             mixing = sp.csr_array((weights[entries], (places, entries)), (len(sets), self.n_rows))
-            total += self.gram(weights)
+            total += self.gram(weights, cells)
             if len(sets):
-                total -= self.over(mixing @ self.raw).gram(1 / (sums * kept)[sets])
+                total -= self.over(mixing @ self.raw).gram(1 / (sums * kept)[sets], cells)
         return total, is_exact

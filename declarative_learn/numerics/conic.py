@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
@@ -108,10 +109,12 @@ def row_max(A: Matrix, column_factors: Array | None = None) -> Array:
 
 def rescaled(A: Matrix, rows: Array, columns: Array | None = None) -> Matrix:
     """diag(rows) @ A @ diag(columns), for a CSR array."""
-    entries = A.data * np.repeat(rows, np.diff(A.indptr))
+    entries = A.data * rows.repeat(A.indptr[1:] - A.indptr[:-1])
     if columns is not None:
-        entries *= columns[A.indices]
-    return sp.csr_array((entries, A.indices.copy(), A.indptr.copy()), shape=A.shape)
+        entries *= columns.take(A.indices)
+    scaled = copy.copy(A) if type(A) is sp.csr_array else sp.csr_array(A)  # the constructor's checks cost far more
+    scaled.data, scaled.indices, scaled.indptr = entries, A.indices.copy(), A.indptr.copy()
+    return scaled
 
 
 def inherited_units(conic: ConicProgram, units: Array) -> Array:
@@ -208,7 +211,7 @@ class ConicProgram:
 
     def objective(self, x: Array) -> float:
         bend = self.curvature * x if self.is_separable else self.P @ x
-        return float(0.5 * (x @ bend) + x @ self.c + self.constant)
+        return 0.5 * float(x.dot(bend)) + float(x.dot(self.c)) + float(self.constant)
 
     def reordered(self, place: Array, size: int) -> ConicProgram:
         def moved(matrix: Matrix) -> Matrix:

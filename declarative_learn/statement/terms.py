@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -83,7 +84,7 @@ class RowTerm(ScoreMap):
             )
             with np.errstate(over="ignore", invalid="ignore"):  # a trial step may go far too far
                 values, slopes = self.loss.value_and_derivative(*at)
-                return float(weights[span] @ values), signed[span] * slopes
+                return float(weights[span].dot(values)), signed[span] * slopes
 
         scores, total, gradient = design.sweep(theta, on_span)
         return scores, self.remember(scores, total), gradient
@@ -112,15 +113,15 @@ class RowTerm(ScoreMap):
         for known, total in self._recent:
             if known is scores:
                 return self.remember(scores, total)
-        return self.remember(scores, over_rows(RowTerm.total_of, self, per_row(RowTerm.arguments, self, scores)))
+        return self.remember(scores, over_rows(lambda term, at: term.total_of(term.arguments(at)), self, scores))
 
     def total_of(self, arguments: Array) -> float:
         def over(run: slice) -> float:
             weights = self.weights[run]
             with np.errstate(over="ignore", invalid="ignore"):
                 values = self.loss.value(arguments[run], None if self.target is None else self.target[run])
-                total = weights @ values
-            return float(total if np.isfinite(total) else weights[weights > 0] @ values[weights > 0])
+                total = float(weights.dot(values))
+            return total if math.isfinite(total) else float(weights[weights > 0] @ values[weights > 0])
 
         return sum(map_spans(over, len(arguments), _RUN if self.loss.width == 1 else len(arguments)), 0.0)
 
@@ -145,7 +146,8 @@ class RowTerm(ScoreMap):
         return arguments, values, slopes
 
     def remember(self, scores: Array, total: float) -> float:
-        self._recent[:] = [*(each for each in self._recent if each[0] is not scores), (scores, total)][-2:]
+        if not self._recent or self._recent[-1][0] is not scores:
+            self._recent[:] = [*self._recent[-1:], (scores, total)]
         return total
 
 

@@ -26,8 +26,8 @@ class DaskDesign(Design):
     def combine(self, weights: Array) -> Array:
         return over_rows(Design.combine, self, weights)
 
-    def gram(self, weights: Array) -> Array:
-        return over_rows(Design.gram, self, weights)
+    def gram(self, weights: Array, cells: type = np.float64) -> Array:
+        return over_rows(Design.gram, self, weights, cells)
 
     def take(self, rows: Array, factors: Array) -> Matrix:
         assert not len(rows), "rows are taken within a pass"

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ...common.types import Array
 from ...compile.problem import Problem
@@ -25,8 +26,9 @@ _TALL = 3_000  # rows for each column; a sample's Hessian then serves for the fi
 
 
 class Curvature:
-    def __init__(self, design: Design, inherited: Array | None, may_approximate: bool) -> None:
-        self._design = design
+    def __init__(self, problem: Problem, inherited: Array | None, may_approximate: bool) -> None:
+        self._design = design = problem.design
+        self._conic, self._is_single = problem.conic, design.gains_by_single
         self._frugal = may_approximate and design.size >= 32 and design.n_rows / design.width * design.size**2 > _DEAR
         self._gain, self._age, self._is_near = np.inf, 1, False
         self._frugal = self._frugal and (not design.access.has_latency or self.share < 1)
@@ -52,8 +54,18 @@ class Curvature:
         design, self.is_exact = self._design, False
         if self.matrix is None:
             budget = max(128 * design.width * design.n_rows // design.size, 12 * design.size * design.width)
-            self.matrix, self.is_exact = design.hessian(curvatures(), budget if self._frugal else np.inf)
+            about = curvatures(), budget if self._frugal else np.inf
+            self.matrix, self.is_exact = design.hessian(*about, np.float32 if self._is_single else np.float64)
+            if self._is_single and not self._outweighs_rounding(self.matrix):
+                (self.matrix, self.is_exact), self._is_single = design.hessian(*about), False
         return self.matrix
+
+    def _outweighs_rounding(self, hessian: Array) -> bool:
+        """Whether, with the penalty, it curves every way by far more than single precision may have lost."""
+        size = len(hessian)
+        rest = hessian + self._conic.dense_P[:size, :size]
+        rest.ravel()[:: size + 1] -= self._design.single_rounding(hessian)
+        return not lapack.dpotrf(rest.T, overwrite_a=True, clean=False)[1]
 
     def stepped(self, gain: float, length: float, size: float) -> None:
         """Judge the matrix by the step that it gave."""
@@ -70,12 +82,11 @@ class Curvature:
         self._gain, self._age = gain, 1 if self.matrix is None else self._age + 1
 
     def update(self, move: Array, change: Array) -> None:
-        if self.matrix is not None and (bend := move @ change) > 0:
-            expected = self.matrix @ move
-            if move @ expected > 0:
-                self.matrix = (
-                    self.matrix + np.outer(change, change / bend) - np.outer(expected, expected / (move @ expected))
-                )
+        if self.matrix is not None and (bend := move.dot(change)) > 0:
+            expected = self.matrix.dot(move)
+            if (expected_bend := move.dot(expected)) > 0:
+                both = np.array([change, expected])
+                self.matrix = self.matrix + (both.T / (bend, -expected_bend)).dot(both)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,15 @@ constraint is linearised there, and its curvature joins the objective at the con
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
 
+from ...common.process import cached_property
 from ...common.types import Array
 from ...compile.candidate import Candidate, Outcome
 from ...compile.problem import Problem
@@ -59,7 +61,7 @@ class Newton:
         self._capped = [term for term in self._smooth if term.coefficient is None]
         self._unconstrained = problem.has_only_losses and bool(self._smooth) and not self._working
         self._noise = max((term.loss.noise for term in self._smooth), default=0.0)
-        self._curvature = Curvature(problem.design, None, not self._capped)
+        self._curvature = Curvature(problem, None, not self._capped)
         self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
 
     def descend(
@@ -69,37 +71,38 @@ class Newton:
         design, last = self._problem.design, None
         is_settled = exact_hessians  # those runs only lead up to another
         may_approximate = not (exact_hessians or self._capped or self._working)
-        self._curvature = curvature = Curvature(design, start.hessian, may_approximate)
+        self._curvature = curvature = Curvature(self._problem, start.hessian, may_approximate)
         self._rough_from = None
         is_evaluated = start.evaluation is not None and start.evaluation.losses is self._problem.losses
         here = start if is_evaluated else self._ready(replace(start, evaluation=None))
+        objective = self.objective(here.x, here.scores)
         for _ in range(max_steps):
-            objective = self.objective(here.x, here.scores)
             if objective < self._settings.enough and here.feasible and self._caps_hold(here, 0.0):
                 raise Enough
             size = max(abs(objective), self._problem.negligible) if self._problem.losses or here.steps else 0.0
-            model, theta = self._linear_model(here), here.x[: design.size]
-            gradient = model.costs[: design.size].copy()
+            theta, slopes, hessian = here.x[: design.size], self._slopes(here), None
+            gradient = self._gradient(slopes)
             if last is not None:
-                candidate, move, change, hessian = last[0], theta - last[1], gradient - last[2], last[3]
-                if self._is_negligible(change - hessian @ move, theta, 25 * precision * size):
+                candidate, move, change = last[0], theta - last[1], gradient - last[2]
+                if self._is_negligible(change - last[3].dot(move), theta, 50 * precision * size):
                     return here, candidate
                 curvature.update(move, change)
             if self._smooth:
-                hessian = self._hessian(here, size)
-                model.add_curvature(_damped(hessian, theta, size, here.feasible), theta)
-            candidate, goal, promised = self._model_optimum(model, here, size, precision)
+                hessian = _damped(undamped := self._hessian(here, size), theta, size, here.feasible)
+            if self._unconstrained:
+                candidate, goal, promised = self._cholesky_step(here, objective, gradient, hessian)
+            else:
+                candidate, goal, promised = self._model_optimum(self._model(here, slopes, hessian), here, size, precision)
             if goal is None:
                 return here, candidate
             if not self._smooth:
                 return goal, candidate
-            goal, last = self._ready(replace(goal, hessian=hessian)), None
+            goal, last = self._ready(replace(goal, hessian=undamped)), None
             if not here.feasible:
-                here, curvature.matrix = goal, None
+                here, curvature.matrix, objective = goal, None, self.objective(goal.x, goal.scores)
                 continue
-            line = cache(partial(self._between, here, goal))
-            merit = partial(self._merit, line, goal)
-            current = merit(0.0)
+            line = _Line(partial(self._between, here, goal), partial(self._merit, goal))
+            current = line.merit(0.0) if self._capped else objective
             gain = current - promised
             self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
@@ -112,15 +115,16 @@ class Newton:
             if gain <= self._noise * size:
                 length = 1.0
             elif design.access.has_latency:
-                length = 1.0 if is_enough(current, merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
+                length = 1.0 if is_enough(current, line.merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
             else:
-                length = step_length(merit, current, gain, may_overshoot=self._unconstrained)
+                length = step_length(line.merit, current, gain, may_overshoot=self._unconstrained)
             if length == 0 and curvature.is_exact:
                 return here, replace(candidate, own_status="no further descent")
             curvature.stepped(gain, length, size)
-            if length == 1 and not self._capped and model.hessian is not None:
-                last = candidate, theta, gradient, model.hessian
-            here = line(length)
+            if length == 1 and not self._capped and hessian is not None:
+                last = candidate, theta, gradient, hessian
+            here = line.point(length)
+            objective = self.objective(here.x, here.scores) if self._capped else line.merit(length)
             if design.access.has_latency and (length < 1 or self._rough_from is not None):
                 self._rough_from = here.scores
             if self._settings.expired:
@@ -139,16 +143,19 @@ class Newton:
 
     def _is_negligible(self, residual: Array, theta: Array, allowance: float) -> bool:
         """Whether what the last model missed of the gradient seems worth less than this."""
-        bend = self._problem.conic.curvature[: len(theta)]
-        move = np.minimum(max(np.abs(theta).max(), 1.0), np.abs(residual) / np.maximum(bend, 1e-200))
-        return bool(move @ np.abs(residual) <= allowance)
+        sizes = np.abs(residual)
+        return bool(np.minimum(sizes * self._yield, max(np.abs(theta).max(), 1.0)).dot(sizes) <= allowance)
+
+    @cached_property
+    def _yield(self) -> Array:
+        """How far each weight moves against its penalty, for each unit of slope."""
+        return 1 / np.maximum(self._problem.conic.curvature[: self._problem.design.size], 1e-100)
 
     def _caps_hold(self, point: Iterate, precision: float) -> bool:
         totals = ((term.total(point.scores), point.x[term.column]) for term in self._capped)
         return all(total - cap <= max(precision / 10, 1e-9) * abs(total) for total, cap in totals)
 
-    def _merit(self, line: Callable[[float], Iterate], goal: Iterate, length: float) -> float:
-        point = line(length)
+    def _merit(self, goal: Iterate, point: Iterate) -> float:
         return self._merit_of(point.x, lambda term: term.total(point.scores), goal)
 
     def _merit_of(self, x: Array, total: Callable[[RowTerm], float], goal: Iterate) -> float:
@@ -169,9 +176,11 @@ class Newton:
         return float(TRIAL_LENGTHS[merits.argmin()]) if merits.min() < current else 0.0
 
     def evaluated(self, point: Iterate, step_from: Array | None = None) -> Iterate:
-        theta = point.x[: self._problem.design.size]
-        scores, found = evaluate(self._problem, theta, self._curvature.share, step_from)
+        scores, found = self._evaluation(point.x, step_from)
         return replace(point, scores=scores, evaluation=found)
+
+    def _evaluation(self, x: Array, step_from: Array | None) -> tuple[Array, Evaluation]:
+        return evaluate(self._problem, x[: self._problem.design.size], self._curvature.share, step_from)
 
     def _ready(self, point: Iterate) -> Iterate:
         """Where a pass is a round trip, even a trial point gets all that a step from it would need."""
@@ -182,25 +191,36 @@ class Newton:
         """Most steps are taken whole, so the pass for the scores also prepares the next."""
         if self._working or not self._smooth:
             return Iterate(x, self._problem.design.scores(x[: self._problem.design.size]), True, steps=steps)
-        return self.evaluated(Iterate(x, np.zeros(0), True, steps=steps), self._rough_from)
+        scores, found = self._evaluation(x, self._rough_from)
+        return Iterate(x, scores, True, steps=steps, evaluation=found)
 
     def _between(self, here: Iterate, goal: Iterate, length: float) -> Iterate:
         if length in (0, 1):
             return goal if length else here
-        point = replace(goal, x=here.x + length * (goal.x - here.x), evaluation=None)
+        x = here.x + length * (goal.x - here.x)
         if self._problem.design.access.has_latency:
-            return self.evaluated(point)
-        return replace(point, scores=here.scores + length * (goal.scores - here.scores))
+            return self.evaluated(replace(goal, x=x))
+        return replace(goal, x=x, scores=here.scores + length * (goal.scores - here.scores), evaluation=None)
 
-    def _linear_model(self, here: Iterate) -> Submodel:
-        design, model = self._problem.design, Submodel(self._problem)
-        for term in self._smooth:
-            gradient = (
-                here.evaluation.gradients[term.column]
-                if here.evaluation
-                else design.combine(term.gradient(here.scores))
-            )
-            model.stand_in(term, gradient, term.total(here.scores) - gradient @ here.x[: design.size])
+    def _slopes(self, here: Iterate) -> list[Array]:
+        """Of each smooth loss, by theta."""
+        if here.evaluation:
+            return [here.evaluation.gradients[term.column] for term in self._smooth]
+        return [self._problem.design.combine(term.gradient(here.scores)) for term in self._smooth]
+
+    def _gradient(self, slopes: list[Array]) -> Array:
+        """Of the objective, but for its quadratic."""
+        gradient = self._problem.conic.c[: self._problem.design.size]
+        for term, slope in zip(self._smooth, slopes, strict=True):
+            gradient = gradient + (term.coefficient or 0.0) * slope
+        return gradient
+
+    def _model(self, here: Iterate, slopes: list[Array], hessian: Array | None) -> Submodel:
+        model, theta = Submodel(self._problem), here.x[: self._problem.design.size]
+        for term, slope in zip(self._smooth, slopes, strict=True):
+            model.stand_in(term, slope, term.total(here.scores) - slope @ theta)
+        if hessian is not None:
+            model.add_curvature(hessian, theta)
         return model
 
     def _hessian(self, here: Iterate, size: float) -> Array:
@@ -226,8 +246,6 @@ class Newton:
     def _model_optimum(
         self, base: Submodel, here: Iterate, size: float, precision: float
     ) -> tuple[Candidate, Iterate | None, float]:
-        if self._unconstrained:
-            return self._cholesky_step(here, base)
         problem, steps, start = self._problem, here.steps, here.x
         while True:
             model, steps = base.copy(), steps + 1
@@ -255,18 +273,36 @@ class Newton:
             if not problem.losses:
                 size, start = max(abs(promised), problem.negligible), candidate.x
 
-    def _cholesky_step(self, here: Iterate, model: Submodel) -> tuple[Candidate, Iterate | None, float]:
-        design = self._problem.design
-        system = model.hessian + self._problem.conic.dense_P[: design.size, : design.size]
-        gradient = system @ here.x[: design.size] + model.costs[: design.size]
-        _, move, failed = lapack.dposv(system, -gradient)
-        if failed or not np.isfinite(move).all():
+    def _cholesky_step(
+        self, here: Iterate, objective: float, gradient: Array, hessian: Array
+    ) -> tuple[Candidate, Iterate | None, float]:
+        size, x = len(gradient), here.x.copy()
+        bend = self._problem.conic.dense_P[:size, :size]
+        gradient = gradient + bend.dot(x[:size])
+        _, back, failed = lapack.dposv((hessian + bend).T, gradient, overwrite_a=True)
+        if failed or not math.isfinite(gain := 0.5 * float(back.dot(gradient))):
             return Candidate(Outcome.FAILED, "singular Hessian"), None, np.nan
-        x = here.x.copy()
-        x[: design.size] += move
-        promised = self.objective(here.x, here.scores) + 0.5 * float(move @ gradient)
-        goal = self._arrive(x, here.steps + 1)
-        return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0)), goal, promised
+        x[:size] -= back
+        return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0)), self._arrive(x, here.steps + 1), objective - gain
+
+
+class _Line:
+    """The points along a step, and their merits. Each is worked out once."""
+
+    def __init__(self, point_at: Callable[[float], Iterate], merit_of: Callable[[Iterate], float]) -> None:
+        self._point_at, self._merit_of = point_at, merit_of
+        self._points: dict[float, Iterate] = {}
+        self._merits: dict[float, float] = {}
+
+    def point(self, length: float) -> Iterate:
+        if length not in self._points:
+            self._points[length] = self._point_at(length)
+        return self._points[length]
+
+    def merit(self, length: float) -> float:
+        if length not in self._merits:
+            self._merits[length] = self._merit_of(self.point(length))
+        return self._merits[length]
 
 
 def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
@@ -274,7 +310,7 @@ def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
 
     The step into the constraints is taken whole, with no line search, so it is damped far more.
     """
-    damping = (1e-10 if feasible else 1e-1) * size / max(float(theta @ theta), 1.0)
+    damping = (1e-10 if feasible else 1e-1) * size / max(float(theta.dot(theta)), 1.0)
     damped = hessian.copy()
     damped.ravel()[:: len(damped) + 1] += 1e-12 * hessian.diagonal() + damping
     return damped
@@ -284,13 +320,23 @@ def is_enough(current: float, value: float, length: float, gain: float) -> bool:
     return current - value >= 0.25 * length * gain
 
 
+def _beyond(merit: Callable[[float], float], current: float, value: float) -> float:
+    """Double the length while that pays. Then try the foot of the parabola through the last three."""
+    before, length = (0.0, current), 1.0
+    while (further := merit(2 * length)) < value:
+        before, length, value = (length, value), 2 * length, further
+        if length >= 64:
+            return length
+    fall, rise = (before[1] - value) / (length - before[0]), (further - value) / length
+    foot = (before[0] + length) / 2 + (length - before[0] / 2) * fall / (fall + rise)
+    return foot if abs(foot - length) > 0.1 * length and merit(foot) < value else length
+
+
 def step_length(merit: Callable[[float], float], current: float, gain: float, may_overshoot: bool) -> float:
     """Backtrack by fitting parabolas; where nothing forbids it, go further while that pays."""
     length, value = 1.0, merit(1.0)
-    if may_overshoot and current - value > 1.2 * gain:
-        while length < 64 and (further := merit(2 * length)) < value:
-            length, value = 2 * length, further
-        return length
+    if may_overshoot and current - value > 1.1 * gain:
+        return _beyond(merit, current, value)
     too_far = 1.0
     for _ in range(40):
         if is_enough(current, value, length, gain):
