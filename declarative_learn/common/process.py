@@ -28,7 +28,7 @@ T = TypeVar("T")
 alone = threading.RLock()  # a late import must not be under way at a fork
 _locks: list[Any] = [alone]
 
-BLOCK_CELLS = 1 << 18  # a block and its weighted copy fit in a core's cache
+BLOCK_CELLS = 1 << 19  # a block and its weighted copy stay in cache
 
 
 def one_at_a_time(function: Callable[P, T]) -> Callable[P, T]:
@@ -189,7 +189,7 @@ def _next_turn(waiting: deque[T]) -> T | None:
 def in_blocks(work: Callable[[slice], T], count: int, width: int, least: int = 256) -> list[T]:
     """`work` on runs of rows. A run is short enough to stay in cache while it is copied and used."""
     runs = math.ceil(count / max(BLOCK_CELLS // (width + 8), least))  # 8 for the values per row
-    return map_spans(work, count, math.ceil(count / (runs + runs % 2)) if runs > 1 else count)
+    return map_spans(work, count, math.ceil(count / max(runs, 1)))
 
 
 def summed_in_blocks(work: Callable[[slice], Any], count: int, width: int) -> Any:

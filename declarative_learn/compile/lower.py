@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import cvxpy as cp
@@ -28,7 +29,7 @@ from ..common.process import cached_property
 from ..common.types import Array, Constraint, Expression, Matrix
 from ..data.dataset import Dataset, sample_of
 from ..losses.base import middle_and_spread, power_of_two
-from ..numerics.conic import Cones, ConicProgram, Feature, inherited_units
+from ..numerics.conic import Cones, ConicProgram, Feature, inherited_units, with_entries
 from ..statement.statement import Statement
 from ..statement.terms import REARRANGING, LossSum, RowTerm, RowValues, substitute
 from .canonical import Canonical
@@ -149,7 +150,7 @@ class _Lowering:
 
     def lowered(self) -> Lowered:
         data, design, d = self._data, self._data.design, self._statement.w.size
-        self._under_l1 = np.flatnonzero(np.broadcast_to(self._l1, d)) if np.any(self._l1) else np.zeros(0, int)
+        self._under_l1 = np.flatnonzero(np.broadcast_to(self._l1, d) if np.count_nonzero(self._l1) else ())
         first_loss = design.size + len(self._under_l1)
         terms = [replace(term, column=first_loss + k) for k, term in enumerate(self._terms)]
         self._rest, row_maps = self._compiled(first_loss + len(terms))
@@ -160,7 +161,8 @@ class _Lowering:
             terms.append(replace(term, column=column, coefficient=float(conic.c[column]) if is_fixed else None))
         origin, unit = score_scale(self._statement)
         units, rounding = np.zeros(conic.size), 0.0
-        units[: design.size] = unit / np.append(design.scale, 1.0)[: design.size]
+        units[: design.size] = unit
+        units[: design.n_features] /= design.scale
         units[conic.size - sum(each.size for each in row_maps) :] = unit
         units[design.size : first_loss], units[conic.integer] = units[self._under_l1], 1.0
         for term in terms:
@@ -196,10 +198,14 @@ class _Lowering:
         design, size, P, costs = self._data.design, conic.size, conic.P, conic.c.copy()
         d, bounds = self._statement.w.size, self._on_weights
         costs[[term.column for term in terms]] = [term.coefficient for term in terms]
-        if np.any(self._ridge):
-            starts = np.minimum(np.arange(size + 1), d)
-            ridge = sp.csr_array((np.full(d, 2.0 * self._ridge), starts[:d], starts), (size, size))
+        if np.count_nonzero(self._ridge):
+            starts = np.arange(size + 1, dtype=P.indptr.dtype)
+            starts[d:] = d
+            ridge = with_entries(P, np.full(d, 2.0 * self._ridge), starts[:d], starts)
             P = P + ridge if P.nnz else ridge
+        conic = replace(conic, P=P, c=costs, constant=conic.constant + self._constant)
+        if not bounds and not len(self._under_l1):
+            return conic
         columns = np.concatenate([np.zeros(0, int), *(each.columns for each in bounds)])
         factors = np.concatenate([[], *(np.full(len(each.columns), each.sign) for each in bounds)])
         limits, starts = np.concatenate([[], *(each.limits for each in bounds)]), np.arange(len(columns) + 1)
@@ -209,9 +215,6 @@ class _Lowering:
             limits = np.append(limits, np.zeros(2 * count))
             columns = np.append(columns, np.column_stack([under, epigraphs, under, epigraphs]))
             factors = np.append(factors, np.tile([1.0, -1.0, -1.0, -1.0], count))
-        conic = replace(conic, P=P, c=costs, constant=conic.constant + self._constant)
-        if not len(limits):
-            return conic
         return conic.with_inequalities(sp.csr_array((factors, columns, starts), (len(limits), size)), limits)
 
     def columns(self, variable: Expression) -> Array:
@@ -222,8 +225,8 @@ class _Lowering:
 
     def per_constraint(self, per_row: Array) -> dict[int, Array]:
         rest, read = self._rest.split_multipliers(per_row)
-        parts = np.split(read, np.cumsum([len(each.columns) for each in self._on_weights], dtype=int))
-        found = {each.owner: part for each, part in zip(self._on_weights, parts, strict=False)}
+        ends = pairwise(accumulate((len(each.columns) for each in self._on_weights), initial=0))
+        found = {each.owner: read[start:stop] for each, (start, stop) in zip(self._on_weights, ends, strict=True)}
         return found | self._canonical.per_constraint(rest) if self._canonical else found
 
 

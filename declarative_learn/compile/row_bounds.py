@@ -63,7 +63,7 @@ class RowBounds:
 
     def by_owner(self) -> Iterator[tuple[int, slice]]:
         """Each constraint's id and its run of entries."""
-        starts = np.flatnonzero(np.diff(self.owner, prepend=-1)).tolist()
+        starts = [0, *(np.flatnonzero(self.owner[1:] != self.owner[:-1]) + 1).tolist()] if len(self) else []
         return ((int(self.owner[a]), slice(a, b)) for a, b in pairwise([*starts, len(self)]))
 
     def inequalities(self, design: Design) -> tuple[Matrix, Array]:

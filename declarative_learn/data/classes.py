@@ -238,7 +238,7 @@ class MarginDesign(Design):
                 return block.T.dot(block)
 
             return summed_in_blocks(on_span, len(rows), self.size)
-        total, step = np.zeros((self.size, self.size)), int(16 * BLOCK_CELLS / in_a_row) + 1
+        total, step = np.zeros((self.size, self.size)), int(8 * BLOCK_CELLS / in_a_row) + 1
         for at in range(0, len(rows), step):  # with the columns class by class, so that each row's come out sorted
             owners, classes = np.nonzero(some := factors[at : at + step])
             cells = _with_intercept(X[rows[at + owners]], self.raw.intercept)

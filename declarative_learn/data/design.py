@@ -52,7 +52,7 @@ class Moments:
     def of(X: Matrix, names: Sequence[Hashable]) -> Moments:
         """This pass also finds NaN, infinity and extreme sizes, and raises."""
         n, is_sparse = X.shape[0], sp.issparse(X)
-        with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < BLOCK_CELLS else own_threads():
+        with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < BLOCK_CELLS // 2 else own_threads():
             is_whole = is_sparse and not goes_in_blocks(X)
             mean, square = (_sums(slice(None), X) if is_whole else reduce(np.add, over_blocks(_sums, X))) / n
         if not np.isfinite(square).all():
@@ -312,7 +312,7 @@ class Design(MayBePartitioned):
         else:
             block = X.take(rows, axis=0) if X.flags.c_contiguous and not isinstance(rows, slice) else X[rows]
         block = (block if self._shift is None else block - self._shift).T
-        is_by_column = d < _FEW_COLUMNS or block.strides[0] > block.strides[1]
+        is_by_column = d < _FEW_COLUMNS // 2 or block.strides[0] > block.strides[1]
         room = scratch(*block.shape, cells) if is_by_column else scratch(*block.T.shape, cells).T
         if block.dtype != cells:  # a product that also converts takes three times as long
             room[:], block = block, room
@@ -322,7 +322,7 @@ class Design(MayBePartitioned):
         """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""
         if self.is_sparse:
             part = rescaled(self.X[rows], factors, 1 / self.scale)
-            if self.n_features * len(rows) > 30 * part.nnz + BLOCK_CELLS or len(rows) > 20_000:
+            if self.n_features * len(rows) > 30 * part.nnz + BLOCK_CELLS // 2 or len(rows) > 20_000:
                 return sp.hstack([part, sp.csr_array(factors[:, None])], format="csr")[:, : self.size]
             part = part.toarray()
         else:

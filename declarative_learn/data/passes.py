@@ -20,7 +20,7 @@ from ..common.types import Array, Matrix
 from ..numerics.exact import ROUNDOFF, exact_product
 
 T = TypeVar("T")
-_FEW_CELLS, MANY_CELLS = 20_000, 8 * BLOCK_CELLS
+_FEW_CELLS, MANY_CELLS = 20_000, 4 * BLOCK_CELLS
 
 Merge = Callable[[Any, Any], Any] | tuple[Any, ...]
 
@@ -175,7 +175,7 @@ def goes_in_blocks(X: Matrix) -> bool:
     """Whether X gains from threads, or would be copied whole to double precision. A wide block's sums are too long."""
     if isinstance(X, np.ndarray):
         return X.dtype != np.float64 or X.size >= MANY_CELLS
-    return sp.issparse(X) and X.size >= MANY_CELLS and (X.dtype != np.float64 or 16 * X.shape[1] < BLOCK_CELLS)
+    return sp.issparse(X) and X.size >= MANY_CELLS and (X.dtype != np.float64 or 32 * X.shape[1] < BLOCK_CELLS)
 
 
 def over_blocks(work: Callable[[slice, Matrix], T], X: Matrix) -> list[T]:

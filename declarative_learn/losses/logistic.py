@@ -49,16 +49,15 @@ class _SingleSoftplus(_Softplus):
     noise = 1e-7
 
     def value(self, m: Array, target: Any = None) -> Array:
-        return self.value_and_derivative(m)[0]
+        return _single_softplus(_as_single(m))[0]
 
     def derivative(self, m: Array, target: Any = None) -> Array:
         return super().derivative(_as_single(m))
 
     def value_and_derivative(self, m: Array, target: Any = None) -> tuple[Array, Array]:
-        small = _lesser_odds(m := _as_single(m))
-        whole = 1 + small
-        # The second term is what rounding took from the sum. NumPy's log1p is not vectorised.
-        return np.log(whole) + (small - (whole - 1)) - np.minimum(m, 0), np.maximum(small, m < 0) / -whole
+        values, small, whole = _single_softplus(m := _as_single(m))
+        np.maximum(small, (m < 0).astype(np.float32), out=small)
+        return values, np.divide(small, np.negative(whole, out=whole), out=small)
 
     def curvature(self, m: Array, target: Any = None) -> Array:
         return super().curvature(_as_single(m))
@@ -67,6 +66,15 @@ class _SingleSoftplus(_Softplus):
 def _as_single(m: Array) -> Array:
     with np.errstate(over="ignore"):
         return m.astype(np.float32)
+
+
+def _single_softplus(m: Array) -> tuple[Array, Array, Array]:
+    """And the lesser odds, and 1 more than those. NumPy's log1p is not vectorised."""
+    small = _lesser_odds(m)
+    values, part = np.log(whole := small + 1), whole - 1
+    values += np.subtract(small, part, out=part)  # what rounding took from the sum
+    values -= np.minimum(m, 0, out=part)
+    return values, small, whole
 
 
 class Logistic(MarginCurve):

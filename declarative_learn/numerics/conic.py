@@ -112,9 +112,14 @@ def rescaled(A: Matrix, rows: Array, columns: Array | None = None) -> Matrix:
     entries = A.data * rows.repeat(A.indptr[1:] - A.indptr[:-1])
     if columns is not None:
         entries *= columns.take(A.indices)
-    scaled = copy.copy(A) if type(A) is sp.csr_array else sp.csr_array(A)  # the constructor's checks cost far more
-    scaled.data, scaled.indices, scaled.indptr = entries, A.indices.copy(), A.indptr.copy()
-    return scaled
+    return with_entries(A, entries, A.indices.copy(), A.indptr.copy())
+
+
+def with_entries(A: Matrix, data: Array, indices: Array, indptr: Array) -> Matrix:
+    """A CSR array of A's shape, which is sorted if A is. SciPy's constructor spends far longer on its checks."""
+    other = copy.copy(A) if type(A) is sp.csr_array else sp.csr_array(A)
+    other.data, other.indices, other.indptr = data, indices, indptr
+    return other
 
 
 def inherited_units(conic: ConicProgram, units: Array) -> Array:
@@ -210,8 +215,10 @@ class ConicProgram:
         return frozenset(feature for feature, count in present.items() if count)
 
     def objective(self, x: Array) -> float:
-        bend = self.curvature * x if self.is_separable else self.P @ x
-        return 0.5 * float(x.dot(bend)) + float(x.dot(self.c)) + float(self.constant)
+        return 0.5 * float(x.dot(self.bend(x))) + float(x.dot(self.c)) + float(self.constant)
+
+    def bend(self, x: Array) -> Array:
+        return self.curvature * x if self.is_separable else self.P @ x
 
     def reordered(self, place: Array, size: int) -> ConicProgram:
         def moved(matrix: Matrix) -> Matrix:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import lapack, qr, solve_triangular
+from scipy.linalg import lapack, qr
 from scipy.sparse.linalg import splu
 
 from ..common.types import Array, Matrix
@@ -61,10 +61,11 @@ class LeastNorm:
             self._coupling, full = self._sparse.solve(full, np.zeros((sparse.shape[1], full.shape[1])))
         self._full = full
         self._Q: Array | None = None
-        self._keep(np.zeros((0, 0)), np.arange(full.shape[1]), 0)
         if full.size and not (may_use_qr and len(full) < full.shape[1]):
-            triangle, order, rank, _ = lapack.dpstrf(full.T @ full / np.outer(norms, norms), tol=_CHOLESKY_FLOOR**2)
-            self._keep(np.triu(triangle), order - 1, _clear_rank(triangle.diagonal()[:rank], _CHOLESKY_FLOOR))
+            triangle, order, rank, _ = lapack.dpstrf(full.T @ full / (norms[:, None] * norms), tol=_CHOLESKY_FLOOR**2)
+            self._keep(triangle, order - 1, _clear_rank(triangle.diagonal()[:rank], _CHOLESKY_FLOOR))
+        else:
+            self._keep(np.zeros((0, 0)), np.arange(full.shape[1]), 0)
         if may_use_qr and len(self.dependent) and full.size:
             self._factor_by_qr(np.maximum(noise / norms, _QR_FLOOR))
 
@@ -81,7 +82,7 @@ class LeastNorm:
     def _keep(self, triangle: Array, order: Array, rank: int) -> None:
         self._basis, self.dependent, self.inverse = order[:rank], order[rank:], np.zeros((len(order), rank))
         if rank:
-            self.inverse[self._basis] = solve_triangular(triangle[:rank, :rank], np.eye(rank), check_finite=False)
+            self.inverse[self._basis] = lapack.dtrtrs(triangle[:rank, :rank], np.eye(rank))[0]
         self.inverse /= self.norms[:, None]
 
     @property
@@ -118,4 +119,4 @@ class LeastNorm:
 
 
 def _clear_rank(diagonal: Array, floor: float) -> int:
-    return int(np.cumprod(np.abs(diagonal) > floor).sum())
+    return int(np.count_nonzero(np.logical_and.accumulate(np.abs(diagonal) > floor)))

@@ -23,7 +23,7 @@ class ConicRows:
         self.conic = conic = lowered.conic
         self.has_rows = bool(len(conic.b))
         self.slack = conic.b - conic.A @ y if self.has_rows else conic.b
-        self.bend = conic.P @ y
+        self.bend = conic.bend(y)
 
     @cached_property
     def magnitudes(self) -> Matrix:

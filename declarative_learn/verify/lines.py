@@ -133,9 +133,10 @@ class _Smooth(_Family):
         if np.count_nonzero(self._factors) <= count:
             entries = np.flatnonzero(self._factors)
         else:
-            passed = np.cumsum(self.room())
-            entries = np.searchsorted(passed, (np.arange(count) + 0.5) / count * passed[-1])
-            entries = entries[np.append(True, entries[1:] > entries[:-1])]
+            passed, is_new = self.room().cumsum(), np.ones(count, bool)
+            entries = passed.searchsorted(np.arange(0.5, count) / count * passed[-1])
+            is_new[1:] = entries[1:] > entries[:-1]
+            entries = entries[is_new]
         return entries, np.full(len(entries), np.inf)
 
 
@@ -186,8 +187,9 @@ class _Tangents(_Smooth):
             self.magnitude += np.abs(self.multipliers) @ np.abs(touching - margins)
 
     def ranges(self, entries: Array) -> tuple[Array, Array, Array, float]:
-        at, factors, term = self._touching[entries], self._factors[entries], self._term[entries]
-        low, high = (-factors * term.loss.derivative(at + step, term.target) for step in (self._step, -self._step))
+        at, factors, loss, target = self._touching[entries], self._factors[entries], self._term.loss, self._term.target
+        target = None if target is None else target[entries]
+        low, high = (-factors * loss.derivative(at + step, target) for step in (self._step, -self._step))
         return low, high, at - self._margins[entries], self._step
 
 
@@ -270,8 +272,8 @@ class Lines:
         unit: float,
         negligible: float,
     ) -> None:
-        self._design, self._bounds = design, _Bounds(bounds, scores, on_bounds)
-        self._families: list[_Family] = [self._bounds] if len(bounds) or not losses else []
+        self._design, self._bounds = design, _Bounds(bounds, scores, on_bounds) if len(bounds) or not losses else None
+        self._families: list[_Family] = [] if self._bounds is None else [self._bounds]
         self.by_owner: dict[int, Any] = {}
         for term, margins in zip(losses, arguments, strict=True):
             given = slopes.get(term.column), touching.get(term.column)
@@ -288,6 +290,8 @@ class Lines:
         return Totals(float(value), combined, error, float(self.on_scores @ self.on_scores))
 
     def duals(self, listed: frozenset[int] | None) -> dict[int, Entries]:
+        if self._bounds is None:
+            return {}
         bounds = self._bounds.bounds
         return per_constraint(bounds, self._bounds.multipliers / bounds.stretch, listed, np.sum)
 

@@ -137,7 +137,7 @@ def _rounding_tells(lowered: Lowered, found: Examined, tol: float) -> bool:
 def _examine(lowered: Lowered, point: Point, own: Array | None, tol: float) -> Examined:
     statement, bounds, size = lowered.statement, lowered.bounds, lowered.statement.data.design.size
     helpers = np.zeros(lowered.own_size - size) if own is None else own[size:]
-    y = lowered.completed(np.append(np.append(point.w, point.b)[:size], helpers), point.scores)
+    y = lowered.completed(np.concatenate([point.w, [point.b][: size - len(point.w)], helpers]), point.scores)
 
     room, share, sizes = {}, {}, {}
     if len(bounds) and statement.data.access.is_limited:

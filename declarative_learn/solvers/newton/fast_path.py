@@ -26,6 +26,7 @@ from .working_set import BoundRows, KinkRows, band_size
 MAX_HESSIAN_ORDER = 2_000
 _SMALL = 100_000  # cells; such a program is polished to rounding level, since that costs little
 _SAMPLE_RATIO = 8
+_WORTH_A_SAMPLE = 200_000  # cells; with fewer, a step on a sample costs about as much as one on all the rows
 _NARROWEST_START = 1e-2
 _BAND = 8.0  # times √(rows · columns) of a sample lie within its error of a kink
 
@@ -149,12 +150,15 @@ def warm_start(problem: Problem, settings: Settings) -> Iterate:
         return origin
     if count < max(20 * design.size, 1_000) or any(t.coefficient is None for t in problem.losses):
         return origin
+    is_smooth = all(term.loss.is_smooth for term in problem.losses)
+    if is_smooth and design.n_rows * (design.size + 8) < _WORTH_A_SAMPLE and not design.access.has_latency:
+        return origin
     solve = partial(_optimum, problem, settings.beside_the_rows(design))
     found = over_rows(
         _sample, problem, min(count, design.most_in_one_place) / design.n_rows, merge=stacked, finish=solve
     )
     found = replace(found, feasible=found.feasible and not len(problem.bounds))
-    if not all(term.loss.is_smooth for term in problem.losses):
+    if not is_smooth:
         start = replace(found, scores=design.scores(found.x[: design.size]), hessian=None)
     else:
         start = Newton(problem, settings, None).evaluated(found)

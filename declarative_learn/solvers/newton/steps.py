@@ -104,7 +104,8 @@ class Newton:
             line = _Line(partial(self._between, here, goal), partial(self._merit, goal))
             current = line.merit(0.0) if self._capped else objective
             gain = current - promised
-            self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
+            if self._settings.verbose:
+                self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
             if gain <= precision * size and is_trusted and self._caps_hold(goal, precision):
                 # A leftover gradient weakens the bound where nothing curves, so look at that once.
