@@ -36,6 +36,10 @@ class Problem(PerRow):
     def loss_columns(self) -> list[int]:
         return [term.column for term in self.losses]
 
+    @cached_property
+    def other_columns(self) -> Array:
+        return np.delete(np.arange(self.conic.size), self.loss_columns)
+
     @property
     def live_losses(self) -> tuple[RowTerm, ...]:
         """Without those that are multiplied by 0."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
@@ -170,6 +171,14 @@ class ConicProgram:
         return self.P.toarray()
 
     @cached_property
+    def dense_rows(self) -> tuple[Array, Array, Array]:
+        """A and b, with each block of rows divided by its largest entry; and those divisors."""
+        A = self.A.toarray()
+        sizes = self.cones.block_max(np.abs(A).max(axis=1, initial=0.0))
+        sizes[sizes == 0] = 1.0
+        return A / sizes[:, None], self.b / sizes, sizes
+
+    @cached_property
     def is_separable(self) -> bool:
         return bool(np.count_nonzero(self.P.data) == np.count_nonzero(self.curvature))
 
@@ -317,11 +326,23 @@ class Penalty:
         return low[:count], high[:count]
 
 
+class NormBound:
+    """b - Ax = (t, u), with ‖u‖ <= t."""
+
+    def __init__(self, A: Array, b: Array) -> None:
+        self.A, self.b, self.gram = A, b, A[1:].T @ A[1:]
+
+    def direction(self, x: Array) -> tuple[Array, float]:
+        """Of u, and its length."""
+        length = math.sqrt((u := self.b[1:] - self.A[1:].dot(x)).dot(u))
+        return u / (length or 1.0), length
+
+
 @dataclass(frozen=True)
 class DenseProgram:
-    """Minimise ½ x'Hx + c'x + constant + slopes @ max(0, Gx - h), with Ex = f.
+    """Minimise ½ x'Hx + c'x + constant + slopes @ max(0, Gx - h), with Ex = f, and within the `norms`.
 
-    The rows of G after those with slopes must hold.
+    The rows of G after those with slopes must hold. Each norm has one multiplier, after theirs.
     """
 
     H: Array
@@ -332,6 +353,28 @@ class DenseProgram:
     slopes: Array
     E: Array
     f: Array
+    norms: tuple[NormBound, ...] = ()
+
+    def near(self, x: Array, z: Array) -> DenseProgram:
+        """With each norm's tangent at x as a row, and its curvature, times its multiplier, in the objective."""
+        if not self.norms:
+            return self
+        H, c, rows, limits = self.H, self.c, [self.G], [self.h]
+        for norm, multiplier in zip(self.norms, z[len(self.h) :], strict=True):
+            unit, length = norm.direction(x)
+            along = unit.dot(norm.A[1:])
+            rows.append((norm.A[0] - along)[None])
+            limits.append(norm.b[:1] - unit.dot(norm.b[1:]))
+            if multiplier and length:
+                bend = multiplier / length * (norm.gram - along[:, None] * along)
+                H, c = H + bend, c - bend.dot(x)
+        constant = self.constant + 0.5 * x.dot(self.c - c)
+        return DenseProgram(H, c, constant, np.concatenate(rows), np.concatenate(limits), self.slopes, self.E, self.f)
+
+    def in_cones(self, x: Array, z: Array) -> Array:
+        """z, with a multiplier for each of a norm's rows in place of its one."""
+        of_norms = zip(z[len(self.h) :], self.norms, strict=True)
+        return np.concatenate([z[: len(self.h)], *(k * np.append(1.0, -norm.direction(x)[0]) for k, norm in of_norms)])
 
     def objective(self, x: Array) -> float:
         soft = slice(len(self.slopes))
@@ -343,7 +386,7 @@ class DenseProgram:
         return np.abs(self.G)
 
     def gradient(self, x: Array, y: Array, z: Array) -> Array:
-        return self.H @ x + self.c + z @ self.G + y @ self.E
+        return self.H.dot(x) + self.c + z.dot(self.G) + y.dot(self.E)
 
     def noise(self, x: Array, share: float) -> Array:
         return share * (self._magnitudes @ np.abs(x) + np.abs(self.h) + 1)

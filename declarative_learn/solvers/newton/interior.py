@@ -25,7 +25,7 @@ Solve = Callable[[Array, Array], tuple[Array, Array]]
 def solve_dense(
     qp: DenseProgram, start: Array, size: float, negligible: float, settings: Settings
 ) -> tuple[Array, Array, Array] | None:
-    """x, and the multipliers of E and G. None if it does not converge, as on an infeasible or unbounded program."""
+    """x, and the multipliers of E, G and the norms. None if it does not converge, as on an infeasible or unbounded program."""
     with np.errstate(all="ignore"):
         return _Path(qp, start, size).follow(negligible, settings)
 
@@ -34,9 +34,11 @@ class _Path:
     """Mehrotra's predictor-corrector method.
 
     `primal` holds each row's room, then each soft row's slack; `dual` holds their multipliers, z and slope - z.
+    `qp` is the program near x, where a norm is one more row.
     """
 
-    def __init__(self, qp: DenseProgram, x: Array, size: float) -> None:
+    def __init__(self, whole: DenseProgram, x: Array, size: float) -> None:
+        self._whole, qp = whole, whole.near(x, np.zeros(len(whole.h) + len(whole.norms)))
         self.qp, self.x, self.y = qp, x.copy(), np.zeros(len(qp.f))
         self.m, self.k = len(qp.h), len(qp.slopes)
         excess = qp.G @ x - qp.h
@@ -55,8 +57,9 @@ class _Path:
         self.primal = level / self.dual
 
     def follow(self, negligible: float, settings: Settings) -> tuple[Array, Array, Array] | None:
-        qp, m, k, fallback, least = self.qp, self.m, self.k, None, 1e-7
+        m, k, fallback, least = self.m, self.k, None, 1e-7
         for _ in range(_MAX_STEPS):
+            self.qp = qp = self._whole.near(self.x, self.dual[:m])
             resistance = self.primal / self.dual
             resistance[:k] += resistance[m:]
             stiffness = 1 / resistance[:m]
@@ -140,11 +143,12 @@ class _Path:
         stiffness = np.where(idle | slack, 0.0, stiffness)
         for _ in range(5):
             excess = qp.G @ x - qp.h
-            dx, dy = solve(-self.qp.gradient(x, y, z) - (stiffness * excess) @ qp.G, qp.f - qp.E @ x)
+            dx, dy = solve(-qp.gradient(x, y, z) - (stiffness * excess) @ qp.G, qp.f - qp.E @ x)
             x, y, z = x + dx, y + dy, z + stiffness * (qp.G @ dx + excess)
-        excess, noise, z = qp.G @ x - qp.h, self.qp.noise(x, 1e-14), np.clip(z, 0.0, limits)
+            qp = self._whole.near(x, z)
+        excess, noise, z = qp.G @ x - qp.h, qp.noise(x, 1e-14), np.clip(z, 0.0, limits)
         in_place = ((idle | (excess >= -noise)) & (slack | (excess <= noise))).all()
-        return (x, y, z) if in_place and self.qp.holds(x, 1e-13) and self.qp.is_stationary(x, y, z, 1e-12) else None
+        return (x, y, z) if in_place and qp.holds(x, 1e-13) and qp.is_stationary(x, y, z, 1e-12) else None
 
     def _residual_cost(self, z: Array) -> float:
         """An estimate of what the gradient that is left could still gain."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 from ...common.types import Array, Matrix
 from ...compile.candidate import Candidate, Outcome
 from ...compile.problem import Problem
-from ...numerics.conic import ConicProgram, DenseProgram, widened
+from ...numerics.conic import ConicProgram, DenseProgram, NormBound, widened
 from ...statement.terms import RowTerm
 from ..backends.clarabel import PolishedClarabel
 from ..backends.scaling import solve_scaled
@@ -47,11 +47,16 @@ class Answer:
     coefficients: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
 
 
-def is_dense(problem: Problem, with_norms: bool = False) -> bool:
-    """Whether the program's submodels suit the dense methods. Only the active-set one takes second-order cones."""
+def is_dense(problem: Problem, with_kinks: bool = True) -> bool:
+    """Whether the program's submodels suit the dense methods.
+
+    Those follow a norm by its tangents, and so fail at its tip, where a cost or a sum of norms often puts it. With
+    kinks a failure is dear, so then they take only a lone bound on a norm.
+    """
     conic = problem.conic
     fits = conic.size <= _DENSE_ORDER and conic.size * len(conic.b) <= _DENSE_CELLS
-    has_only = conic.cones.linear + with_norms * sum(conic.cones.soc) == len(conic.b)
+    takes_norms = not with_kinks or (len(conic.cones.soc) == 1 and not conic.c[problem.is_helper].any())
+    has_only = conic.cones.linear + takes_norms * sum(conic.cones.soc) == len(conic.b)
     return fits and has_only and all(term.coefficient is not None for term in problem.losses)
 
 
@@ -93,7 +98,7 @@ class Submodel:
     def solve(self, start: Array, size: float, settings: Settings) -> Answer:
         """`size` is a guess at the optimum's magnitude."""
         cells = self.problem.conic.size * sum(len(rows.h) for rows in self._rows)
-        suits = is_dense(self.problem, not any(rows.term for rows in self._rows)) and cells <= _DENSE_CELLS
+        suits = is_dense(self.problem, any(rows.term for rows in self._rows)) and cells <= _DENSE_CELLS
         if suits and (answer := self._dense(start, size, settings)):
             return answer
         if settings.expired:
@@ -110,18 +115,16 @@ class Submodel:
     def _dense(self, start: Array, size: float, settings: Settings) -> Answer | None:
         problem, conic = self.problem, self.problem.conic
         d, zero = problem.design.size, conic.cones.zero
-        used = np.delete(np.arange(conic.size), problem.loss_columns)
-        H, A = conic.dense_P[used][:, used], conic.A.toarray()[:, used]
+        used = problem.other_columns
+        H, (A, b, norms) = conic.dense_P[used][:, used], conic.dense_rows
+        A, linear = A[:, used], conic.cones.linear
         if self.hessian is not None:
             H[:d, :d] += self.hessian
-        norms, linear = conic.cones.block_max(np.abs(A).max(axis=1, initial=0.0)), conic.cones.linear
-        norms[norms == 0] = 1.0
-        A, b = A / norms[:, None], conic.b / norms
         order = sorted(range(len(self._rows)), key=lambda k: self._rows[k].term is None)  # soft rows go first
         blocks = [self._rows[k] for k in order]
-        ends = np.cumsum([len(rows.h) for rows in blocks], dtype=int)
+        ends = [*accumulate(len(rows.h) for rows in blocks)]
         G = np.zeros((sum(len(rows.h) for rows in blocks) + linear - zero, len(used)))
-        *parts, users = np.split(G, ends)
+        *parts, users = _split(G, ends)
         users[:] = A[zero:linear]
         for part, rows in zip(parts, blocks, strict=True):
             part[:, :d] = rows.G.toarray() if sp.issparse(rows.G) else rows.G
@@ -129,15 +132,15 @@ class Submodel:
             [[], *((rows.term.coefficient or 0.0) * rows.weights for rows in blocks if rows.term)]
         )
         h = np.concatenate([*(rows.h for rows in blocks), b[zero:linear]])
-        qp = DenseProgram(H, self.costs[used], self.constant, G, h, coefficients, A[:zero], b[:zero])
+        cones = tuple(NormBound(A[i:j], b[i:j]) for i, j in pairwise(accumulate(conic.cones.soc, initial=linear)))
+        qp = DenseProgram(H, self.costs[used], self.constant, G, h, coefficients, A[:zero], b[:zero], cones)
         size = size or np.abs(qp.c).max() or H.diagonal().max() or 1.0
-        starts = np.cumsum([linear, *conic.cones.soc])
-        found = _by_active_set(qp, [_Cone(A[i:j], b[i:j]) for i, j in pairwise(starts)], start[used], size)
-        if found is None and conic.is_polyhedral:
+        found = _by_active_set(qp, start[used], size)
+        if found is None and is_dense(problem):
             found = solve_dense(qp, start[used], size, problem.negligible, settings)
         if found is None:
             return None
-        x, (*multipliers, z) = np.zeros(conic.size), np.split(found[2], ends)
+        x, (*multipliers, z) = np.zeros(conic.size), _split(qp.in_cones(found[0], found[2]), ends)
         x[used] = found[0]
         candidate = Candidate(Outcome.SOLVED, "converged", x, np.append(found[1], z) / norms)
         return Answer(candidate, qp.objective(found[0]), [multipliers[k] for k in np.argsort(order)])
@@ -171,56 +174,33 @@ class Submodel:
         return conic.with_inequalities(sp.vstack(parts, format="csr"), np.concatenate(limits)) if parts else conic
 
 
-class _Cone:
-    """b - Ax = (t, u), with ‖u‖ <= t."""
-
-    def __init__(self, A: Array, b: Array) -> None:
-        self.A, self.b, self.gram = A, b, A[1:].T @ A[1:]
-
-    def direction(self, x: Array) -> tuple[Array, float]:
-        """Of u, and its length."""
-        length = float(np.sqrt((u := self.b[1:] - self.A[1:] @ x) @ u))
-        return u / (length or 1.0), length
+def _split(values: Array, ends: list[int]) -> list[Array]:
+    return [values[start:stop] for start, stop in pairwise([0, *ends, None])]
 
 
-def _by_active_set(qp: DenseProgram, cones: list[_Cone], start: Array, size: float) -> Found | None:
-    """x, the multipliers of E, and those of G followed by the cones'. None unless they are optimal to rounding.
+def _by_active_set(qp: DenseProgram, start: Array, size: float) -> Found | None:
+    """x, the multipliers of E, and those of G and the norms. None unless they are optimal to rounding.
 
     Non-negative least squares finds which rows bind (Lawson and Hanson's least-distance program), and one linear system
-    then makes them hold exactly. A second-order cone is replaced by its tangent, with its curvature in the objective,
-    until that settles. Ties, kinks and the tips of cones are left to the interior-point methods.
+    then makes them hold exactly. A norm is replaced by its tangent until that settles. Ties, kinks and the tips of
+    cones are left to the interior-point methods.
     """
+    cones = qp.norms
     n, m, is_flat = len(start), len(qp.h) + 2 * len(qp.f) + len(cones), qp.H.diagonal() <= 0
     if len(qp.slopes) or not m or min(n, m) * n * m > _MOST_WORK or np.count_nonzero(is_flat) > 0.6 * n:
         return None
     x, z, proximal = start, np.zeros(len(qp.h) + len(cones)), is_flat * _PROXIMAL * size / max(start @ start, 1.0)
     with np.errstate(all="ignore"):
         for attempt in range(_MOST_TANGENTS):
-            if (found := _least_distance(_with_tangents(qp, cones, x, z), x, proximal)) is None:
+            if (found := _least_distance(qp.near(x, z), x, proximal)) is None:
                 return None
             turn = max((np.linalg.norm(c.direction(x)[0] - c.direction(found[0])[0]) for c in cones), default=0.0)
             x, z = found
-            if turn < 0.3 and ((settled := _settled(qp, cones, x, z.copy())) or turn < 1e-4):
+            if turn < 0.3 and ((settled := _settled(qp, x, z.copy())) or turn < 1e-4):
                 return settled
             if attempt > 2 and turn > 1:  # it swings about a tip
                 return None
     return None
-
-
-def _with_tangents(qp: DenseProgram, cones: list[_Cone], x: Array, z: Array) -> DenseProgram:
-    if not cones:
-        return qp
-    H, c, rows, limits = qp.H, qp.c, [qp.G], [qp.h]
-    for cone, multiplier in zip(cones, z[len(qp.h) :], strict=True):
-        unit, length = cone.direction(x)
-        along = unit @ cone.A[1:]
-        rows.append((cone.A[0] - along)[None])
-        limits.append(cone.b[:1] - unit @ cone.b[1:])
-        if multiplier and length:
-            bend = multiplier / length * (cone.gram - along[:, None] * along)
-            H, c = H + bend, c - bend @ x
-    constant = qp.constant + 0.5 * x @ (qp.c - c)
-    return DenseProgram(H, c, constant, np.concatenate(rows), np.concatenate(limits), qp.slopes, qp.E, qp.f)
 
 
 def _least_distance(qp: DenseProgram, near: Array, proximal: Array) -> tuple[Array, Array] | None:
@@ -248,9 +228,9 @@ def _least_distance(qp: DenseProgram, near: Array, proximal: Array) -> tuple[Arr
     return free - lapack.dtrtrs(root, normals @ z)[0], z[: len(qp.h)]
 
 
-def _settled(qp: DenseProgram, cones: list[_Cone], x: Array, z: Array) -> Found | None:
+def _settled(qp: DenseProgram, x: Array, z: Array) -> Found | None:
     """Newton's method on the rows that have a multiplier, with no proximal term."""
-    n, binds, y, local = len(x), z > 0, np.zeros(len(qp.f)), _with_tangents(qp, cones, x, z)
+    n, binds, y, local, cones = len(x), z > 0, np.zeros(len(qp.f)), qp.near(x, z), qp.norms
     system, moved = np.zeros((order := n + len(y) + np.count_nonzero(binds), order)), np.inf
     for count in range(_MOST_STEPS):
         if not count or (cones and moved > 1e-5):
@@ -265,7 +245,7 @@ def _settled(qp: DenseProgram, cones: list[_Cone], x: Array, z: Array) -> Found 
         step = lapack.dgetrs(factor, pivots, unmet)[0]
         x, y, moved = x + step[:n], y + step[n : n + len(y)], np.sqrt(step[:n] @ step[:n] / (x @ x + 1e-300))
         z[binds] += step[n + len(y) :]
-        local = _with_tangents(qp, cones, x, z)
+        local = qp.near(x, z)
         if not z.min(initial=0.0) >= 0:
             return None
         if (moved < 1e-5 or not cones) and local.is_stationary(x, y, z, 1e-12):
@@ -273,6 +253,5 @@ def _settled(qp: DenseProgram, cones: list[_Cone], x: Array, z: Array) -> Found 
             if not np.where(binds, z > 1e-12 * z.max(initial=0.0), room > 1e-10 * noise).all():
                 return None
             if (np.abs(room) <= 1e-13 * noise)[binds].all() and (not len(y) or local.holds(x, 1e-13)):
-                on_cones = (k * np.append(1.0, -c.direction(x)[0]) for k, c in zip(z[len(qp.h) :], cones, strict=True))
-                return x, y, np.concatenate([z[: len(qp.h)], *on_cones])
+                return x, y, z
     return None
