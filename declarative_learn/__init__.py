@@ -1,15 +1,13 @@
 """Classifiers as declarative programs: your constraints, any solver, every answer checked.
 
 The names in `__all__`, and those that its public subpackages export, are the public interface. Every module path is
-private. They are imported on first use, since scikit-learn and pandas take longer than `--help` should.
+private. They are imported on first use, since CVXPY and scikit-learn take longer than `--help` should.
 """
 
 from importlib import import_module as _import
 from typing import TYPE_CHECKING, Any
 
-import cvxpy as _cp
-
-from . import _old_names  # noqa: F401
+from . import _old_names, _solve_method  # noqa: F401
 from .common.process import alone as _alone
 
 if TYPE_CHECKING:
@@ -39,10 +37,3 @@ def _is_module(name: str) -> bool:
 
 def __dir__() -> list[str]:
     return sorted({*__getattr__("__all__"), *globals()})
-
-
-def _solve(problem: _cp.Problem, **options: Any) -> Any:
-    return _loaded(".program.plain").solve_method(problem, **options)
-
-
-_cp.Problem.register_solve("declarative_learn", _solve)

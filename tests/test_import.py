@@ -15,13 +15,12 @@ def printed(code):
 
 
 @pytest.mark.slow
-def test_help_loads_nothing_slow_that_cvxpy_does_not():
+def test_help_loads_nothing_slow():
     code = """
-import sys, cvxpy
-before = set(sys.modules)
+import sys
 from declarative_learn.cli import app
 app(["fit", "--help"], standalone_mode=False)
-print((set(sys.modules) - before) & {"sklearn", "pandas", "numba", "pyarrow", "pulp"} or "none")
+print(set(sys.modules) & {"cvxpy", "sklearn", "pandas", "numba", "pyarrow", "pulp"} or "none")
 """
     text = printed(code)
     assert "Fit one model" in text
@@ -34,9 +33,17 @@ def test_help_lists_every_regression_loss():
 
 
 @pytest.mark.slow
-def test_a_bare_import_lets_cvxpy_solve_by_us():
-    code = """
-import cvxpy as cp, declarative_learn
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import cvxpy as cp, declarative_learn",
+        "import declarative_learn, cvxpy as cp",
+        "import declarative_learn, importlib.util; importlib.util.find_spec('cvxpy'); import cvxpy.atoms, cvxpy as cp",
+    ],
+)
+def test_a_bare_import_lets_cvxpy_solve_by_us(imports):
+    code = f"""
+{imports}
 x = cp.Variable()
 print(round(cp.Problem(cp.Minimize(cp.square(x)), [x >= 3]).solve(method="declarative_learn"), 5))
 """

@@ -12,6 +12,7 @@ from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.solution import Solution as CvxpySolution
 from cvxpy.reductions.solution import failure_solution
 
+from .._solve_method import METHOD
 from ..common.caller import warn_caller
 from ..common.errors import listing
 from ..data.dataset import Dataset
@@ -23,7 +24,6 @@ from ..statement.statement import Statement
 from ..verify.verdict import verdict
 from .convex import solve_convex
 
-METHOD = "declarative_learn"
 _NO_EFFECT = "warm_start", "ignore_dpp", "enforce_dpp", "canon_backend"  # they change only how CVXPY gets there
 
 

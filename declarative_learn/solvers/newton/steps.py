@@ -84,7 +84,7 @@ class Newton:
             gradient = self._gradient(slopes)
             if last is not None:
                 candidate, move, change = last[0], theta - last[1], gradient - last[2]
-                if self._is_negligible(change - last[3].dot(move), theta, 50 * precision * size):
+                if self._is_negligible(change - last[3].dot(move), theta, 25 * precision * size):
                     return here, candidate
                 curvature.update(move, change)
             if self._smooth:

@@ -27,8 +27,8 @@ def working_size(problem: Problem) -> int:
 
 def band_size(problem: Problem) -> int:
     """The rows of a hinge to keep exactly. The dense method takes more for less than it costs to rule them out."""
-    size = problem.design.size
-    return max(3 * size, min(1_000, 10_000_000 // size**2)) if is_dense(problem) else working_size(problem)
+    size, most = problem.design.size, 1_000 if problem.design.access.has_latency else 500
+    return max(3 * size, min(most, 10_000_000 // size**2)) if is_dense(problem) else working_size(problem)
 
 
 def _distinct(rows: RowSubset) -> tuple[Array, Array]:
