@@ -20,7 +20,7 @@ from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
 from ..numerics.exact import ROUNDOFF
 from .dataset import Dataset
-from .design import Design, is_mostly_empty, sparse_products_and_sums
+from .design import Design, in_range, is_mostly_empty, sparse_products_and_sums
 from .passes import combination, curved_sets, with_ones
 
 _MOST_CELLS, _MOST_EXACT_CELLS = 60_000_000, 10_000_000
@@ -167,7 +167,8 @@ class MarginDesign(Design):
         self.intercept, self.is_sparse, self.n_features = False, given.is_sparse, self.size
         self.column_norms = np.repeat(norms * np.sqrt(self.width), n_classes)
         self.scale = np.repeat(np.where(norms > 0, norms / np.sqrt(given.n_rows), 1.0), n_classes)
-        self.center, self._most_in_a_row = np.zeros(self.size), 2 * (given.most_in_a_row + 1)
+        self.center = self._late_center = np.zeros(self.size)
+        self._most_in_a_row = 2 * (given.most_in_a_row + 1)
         # Without centring, a column that is far from 0 is as flat as one with a far cell.
         is_far = np.delete(np.abs(given.center) > 1e5 * given.scale, given.constant_columns)
         self._is_awkward = given.has_far_cells() or bool(is_far.any())
@@ -219,32 +220,33 @@ class MarginDesign(Design):
             q = rows.by_class(each[:-1], each[-1])
             sums, kept, is_whole = curved_sets(q, most / self.width)
             counted, is_exact = np.flatnonzero(kept), is_exact and is_whole
-            total -= self._gram_by_class(counted, (q.T[counted] * np.sqrt(kept / sums)[counted, None]).astype(cells))
+            total -= self._gram_by_class(counted, q.T[counted] * np.sqrt(kept / sums)[counted, None], cells)
         # Each diagonal block is minus the sum of the others, so it need not come from a difference.
         blocks, same = total.reshape(self.size // K, K, -1, K), np.arange(K)
         blocks[:, same, :, same] = 0.0
         blocks[:, same, :, same] = -blocks.sum(axis=3).transpose(1, 0, 2)
         return total, is_exact
 
-    def _gram_by_class(self, rows: Array, factors: Array) -> Array:
+    def _gram_by_class(self, rows: Array, factors: Array, cells: type) -> Array:
         """Of these of the user's rows, each cell being multiplied by each of the row's K factors."""
         K, X, size = self.width + 1, self.raw.X, self.size // (self.width + 1)
         in_a_row = (X.size / X.shape[0] + 1) * np.count_nonzero(factors) / max(len(rows), 1)
         if len(rows) * self.size**2 < _WORTH_COMPILING or not is_mostly_empty(in_a_row, self.size):
+            factors, unit = in_range(factors, cells)
 
             def on_span(span: slice) -> Array:
-                cells = with_ones(X[rows[span]], np.arange(size)) / self.scale[::K]
-                block = (cells[:, :, None] * factors[span, None, :]).reshape(len(cells), -1)
-                return block.T.dot(block)
+                own = (with_ones(X[rows[span]], np.arange(size)) / self.scale[::K]).astype(cells, copy=False)
+                block = (own[:, :, None] * factors[span, None, :]).reshape(len(own), -1)
+                return block.T.dot(block).astype(np.float64, copy=False)
 
-            return summed_in_blocks(on_span, len(rows), self.size)
+            return unit**2 * summed_in_blocks(on_span, len(rows), self.size)
         total, step = np.zeros((self.size, self.size)), int(8 * BLOCK_CELLS / in_a_row) + 1
         for at in range(0, len(rows), step):  # with the columns class by class, so that each row's come out sorted
             owners, classes = np.nonzero(some := factors[at : at + step])
-            cells = _with_intercept(X[rows[at + owners]], self.raw.intercept)
-            lengths, starts = np.diff(cells.indptr), cells.indptr[np.searchsorted(owners, np.arange(len(some) + 1))]
-            values = cells.data * np.repeat(some[owners, classes], lengths)
-            columns = cells.indices + np.repeat((classes * size).astype(cells.indices.dtype), lengths)
+            own = _with_intercept(X[rows[at + owners]], self.raw.intercept)
+            lengths, starts = np.diff(own.indptr), own.indptr[np.searchsorted(owners, np.arange(len(some) + 1))]
+            values = own.data * np.repeat(some[owners, classes], lengths)
+            columns = own.indices + np.repeat((classes * size).astype(own.indices.dtype), lengths)
             block = sp.csr_array((values, columns, starts), (len(some), self.size))
             total += sparse_products_and_sums(block, np.arange(len(some)), np.ones(len(some)))[:-1]
         order = np.arange(self.size).reshape(K, size).T.ravel()
@@ -253,6 +255,12 @@ class MarginDesign(Design):
     def take(self, rows: Array, factors: Array) -> Matrix:
         part = rescaled(self.raw[rows], factors, 1 / self.scale)
         return part if self.size * len(rows) > 4_000_000 else part.toarray()
+
+    def single_rounding(self, gram: Array) -> Array:
+        """A diagonal block is minus the sum of the others in any precision, so a shift meets no error."""
+        errors, K = super().single_rounding(gram), self.width + 1
+        errors[self.shifts[:, :, None], self.shifts[:, None]] -= gram.diagonal().reshape(-1, K, 1).mean(1, keepdims=True)
+        return errors
 
     @cached_property
     def shifts(self) -> Array:

@@ -95,6 +95,13 @@ def is_mostly_empty(cells_in_a_row: float, width: int) -> bool:
     return 20 * cells_in_a_row**2 < width * (width + 60)
 
 
+def in_range(factors: Array, cells: type) -> tuple[Array, float]:
+    """Factors >= 0 as that type, and their unit. Tiny ones would give denormal products, which are slow."""
+    if cells is np.float64 or not (unit := float(factors.max(initial=0.0))):
+        return factors.astype(cells, copy=False), 1.0
+    return np.maximum((factors / unit).astype(cells), 1e-9), unit
+
+
 def sparse_products_and_sums(X: Matrix, rows: Array, weights: Array) -> Array:
     with alone:
         from .sparse_gram import products_and_sums
@@ -202,15 +209,14 @@ class Design(MayBePartitioned):
     @property
     def gains_by_single(self) -> bool:
         """Whether a Gram matrix is much quicker in single precision, and its cells fit that range."""
-        is_large = self.n_features >= _FEW_COLUMNS and self.n_rows * self.n_features**2 > 4e6
-        is_plain = self.width == 1 and not (self.is_sparse or self.source)
-        return is_large and is_plain and bool(self.scale.min() > 1e-8 and self.scale.max() < 1e8)
+        is_large = self.n_features >= _FEW_COLUMNS and self.n_rows / self.width * self.n_features**2 > 4e6
+        return is_large and not (self.is_sparse or self.source) and 1e-8 < self.scale.min() <= self.scale.max() < 1e8
 
     def single_rounding(self, gram: Array) -> Array:
-        """A diagonal that outweighs the error of a Gram matrix in single precision, whose centre came off late."""
+        """A matrix that outweighs the error of a Gram matrix in single precision, whose centre came off late."""
         sizes = gram.diagonal().copy()
         sizes[: self.n_features] += gram[-1, -1] * (self._late_center / self.scale) ** 2
-        return _SINGLE_ROUNDING * sizes
+        return np.diag(_SINGLE_ROUNDING * sizes)
 
     def raw_rows(self, rows: Array) -> Matrix:
         return self.raw.take(rows, axis=0) if not self.is_sparse and self.raw.flags.c_contiguous else self.raw[rows]
@@ -292,17 +298,14 @@ class Design(MayBePartitioned):
             both = sparse_products_and_sums(X, np.flatnonzero(is_counted), weights[is_counted])
             return both[:d], both[d]
         rows = None if count > 0.9 * self.n_rows else np.flatnonzero(is_counted)
-        # In single precision, smaller weights would give denormal products, which some processors labour over.
-        unit, least = (1.0, 0.0) if cells is np.float64 else (float(weights.max()), 1e-18)
+        roots, unit = in_range(np.sqrt(np.maximum(weights, 0.0) if rows is None else weights[rows]), cells)
 
         def sums_over(span: slice) -> tuple[Array, Array]:
-            chosen = span if rows is None else rows[span]
-            root = np.maximum(weights[chosen] if unit == 1 else weights[chosen] / unit, least).astype(cells, copy=False)
-            block = self._weighted(chosen, np.sqrt(root, out=root))
+            block = self._weighted(span if rows is None else rows[span], root := roots[span])
             return block.dot(block.T).astype(np.float64, copy=False), block.dot(root).astype(np.float64, copy=False)
 
-        products, sums = summed(in_blocks(sums_over, self.n_rows if rows is None else count, d, least=4 * d))
-        return (products, sums) if unit == 1 else (unit * products, unit * sums)
+        products, sums = summed(in_blocks(sums_over, len(roots), d, least=4 * d))
+        return (products, sums) if unit == 1 else (unit**2 * products, unit**2 * sums)
 
     def _weighted(self, rows: Array | slice, factors: Array) -> Array:
         """(diag(factors) @ X[rows]).T, in the factors' type. It lasts until this thread next asks for `scratch`."""

@@ -17,6 +17,10 @@ class StackedDesign(Design):
         super().__init__(X, False, range(X.shape[1]))
         self.width = width
 
+    @property
+    def gains_by_single(self) -> bool:
+        return False  # its Hessian is a difference
+
     def has_far_cells(self) -> bool:
         return False
 

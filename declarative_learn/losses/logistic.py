@@ -94,11 +94,12 @@ class Logistic(MarginCurve):
 
 class _Softmax(JointCurve):
     is_entropy = True
+    _cells: type = np.float64  # of its exponentials
 
     def _evaluate(self, margins: Array, target: Any) -> tuple[Array, Array, Array]:
         least = np.minimum(margins.min(axis=0), 0.0)
         shares = np.subtract(least, margins)
-        own, rivals = np.exp(least), np.exp(shares, out=shares).sum(axis=0)
+        own, rivals = np.exp(least), np.exp(shares, out=shares, dtype=self._cells).sum(axis=0)
         shares /= own + rivals
         return np.log1p(np.expm1(least) + rivals) - least, shares, own / (own + rivals)
 
@@ -107,6 +108,13 @@ class _Softmax(JointCurve):
 
     def recession(self, target: Any = None) -> tuple[Any, Any]:
         return 1.0, True
+
+    def quick(self) -> Curve:
+        return _SingleSoftmax(self.width)
+
+
+class _SingleSoftmax(_Softmax):
+    noise, _cells = _SingleSoftplus.noise, np.float32
 
 
 class Multinomial(JointLoss):

@@ -12,7 +12,7 @@ from .backends.scs import SCS
 from .base import Method
 from .first_order.scipy_methods import LBFGS
 from .least_squares import LeastSquares
-from .newton.fast_path import MAX_HESSIAN_ORDER, FastPath
+from .newton.fast_path import MAX_HESSIAN_ORDER, FastPath, is_full_quadratic
 from .precise.solver import PrecisePath
 from .registry import integer_solver, unsupported
 from .wide.solver import WidePath
@@ -62,6 +62,7 @@ _TABLE = (
         lambda forms: forms.compact.design.has_far_cells() and not _is_wide(forms),
     ),
     _Route(lambda _: WidePath(), "there are many columns", _is_wide),
+    _Route(lambda _: FastPath(), "the quadratic is dense", lambda forms: is_full_quadratic(forms.compact)),
     _Route(lambda _: FastPath(), "the rows can be summarised"),
     _Route(lambda _: PrecisePath(), is_second_try=True),
     _Route(lambda _: PolishedClarabel()),

@@ -63,8 +63,7 @@ class Curvature:
     def _outweighs_rounding(self, hessian: Array) -> bool:
         """Whether, with the penalty, it curves every way by far more than single precision may have lost."""
         size = len(hessian)
-        rest = hessian + self._conic.dense_P[:size, :size]
-        rest.ravel()[:: size + 1] -= self._design.single_rounding(hessian)
+        rest = hessian + self._conic.dense_P[:size, :size] - self._design.single_rounding(hessian)
         return not lapack.dpotrf(rest.T, overwrite_a=True, clean=False)[1]
 
     def stepped(self, gain: float, length: float, size: float) -> None:

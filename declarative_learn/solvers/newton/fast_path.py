@@ -20,7 +20,7 @@ from ..base import Method, Settings
 from .multipliers import by_multipliers
 from .smoothing import narrow_the_band, rows_in_band, smoothed
 from .steps import FIRST_WIDTH, Iterate, Newton
-from .submodel import Submodel
+from .submodel import Submodel, is_dense
 from .working_set import BoundRows, KinkRows, band_size
 
 MAX_HESSIAN_ORDER = 2_000
@@ -37,7 +37,7 @@ class FastPath(Method):
 
     def refusal(self, forms: Forms) -> str | None:
         problem = forms.compact
-        if not problem.losses and not len(problem.bounds):
+        if not problem.losses and not len(problem.bounds) and not is_full_quadratic(problem):
             return "the program has no row terms to summarise"
         if not all(term.loss.is_smooth or term.loss.is_kinked or term.loss.has_joint_kinks for term in problem.losses):
             return "a loss gives no curvature"
@@ -87,6 +87,13 @@ class FastPath(Method):
         if is_feasibility:  # those multipliers belong to the tie-break, which is ours
             candidate = replace(candidate, z=np.zeros(len(problem.conic.b)), bound_multipliers=None)
         return replace(candidate, x=_clear_of_margins(problem, here), state=PathHistory.after(history, problem, here))
+
+
+def is_full_quadratic(problem: Problem) -> bool:
+    """With no rows. A sparse solver takes ten times as long over it."""
+    conic = problem.conic
+    is_full = conic.size > 30 and 4 * conic.P.nnz > conic.size**2 and conic.is_polyhedral
+    return is_full and not problem.losses and not len(problem.bounds) and is_dense(problem)
 
 
 def _is_small(design: Design) -> bool:
