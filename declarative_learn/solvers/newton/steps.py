@@ -336,7 +336,7 @@ def _beyond(merit: Callable[[float], float], current: float, value: float) -> fl
 def step_length(merit: Callable[[float], float], current: float, gain: float, may_overshoot: bool) -> float:
     """Backtrack by fitting parabolas; where nothing forbids it, go further while that pays."""
     length, value = 1.0, merit(1.0)
-    if may_overshoot and current - value > 1.1 * gain:
+    if may_overshoot and current - value > 1.2 * gain:
         return _beyond(merit, current, value)
     too_far = 1.0
     for _ in range(40):
