@@ -259,7 +259,9 @@ class MarginDesign(Design):
     def single_rounding(self, gram: Array) -> Array:
         """A diagonal block is minus the sum of the others in any precision, so a shift meets no error."""
         errors, K = super().single_rounding(gram), self.width + 1
-        errors[self.shifts[:, :, None], self.shifts[:, None]] -= gram.diagonal().reshape(-1, K, 1).mean(1, keepdims=True)
+        errors[self.shifts[:, :, None], self.shifts[:, None]] -= (
+            gram.diagonal().reshape(-1, K, 1).mean(1, keepdims=True)
+        )
         return errors
 
     @cached_property

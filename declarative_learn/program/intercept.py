@@ -22,27 +22,37 @@ def centre_intercept(lowered: Lowered, point: Point) -> Point:
     rest = substitute(statement.cost, lambda part: cp.Constant(0.0) if isinstance(part, LossSum) else None)
     if any(v is statement.b for node in [rest, *statement.constraints] for v in node.variables()):
         return point
-    about = point.scores, terms, 1e-6 * lowered.score_unit
-    sums, lows, highs = over_rows(_about_kinks, *about, merge=(np.add, np.maximum, np.minimum))
-    for passed, low, high in zip(sums[1:], lows, highs, strict=True):
-        if abs(passed - sums[0]) <= 1e-12 * sums[0] and np.isfinite(high - low):
-            shift = (low + high) / 2
-            return replace(point, b=point.b + shift, scores=per_row(np.add, point.scores, shift))
+    near = 1e-6 * lowered.score_unit
+    start, *rises = over_rows(_slopes, point.scores, terms, near)
+    for edge, passed in zip((-near, near), rises, strict=True):
+        if abs(passed - start) <= 1e-12 * start:
+            low, high = over_rows(_kinks_beside, point.scores, terms, edge, merge=(max, min))
+            if np.isfinite(high - low):
+                shift = (low + high) / 2
+                return replace(point, b=point.b + shift, scores=per_row(np.add, point.scores, shift))
     return point
 
 
-def _about_kinks(scores: Array, terms: tuple[RowTerm, ...], near: float) -> tuple[Array, Array, Array]:
+def _kinks(scores: Array, term: RowTerm) -> Array:
+    """How far b must move to put each row on its kink."""
+    return term.signs * term.levels - scores
+
+
+def _slopes(scores: Array, terms: tuple[RowTerm, ...], near: float) -> Array:
     """As b grows, the slope starts below 0, and gains each row's rise at its kink.
 
-    Gives how far below, and the rise passed just below and just above b, then the nearest kinks on each side.
+    Gives how far below, and the rise passed just below and just above b.
     """
-    kinks = np.concatenate([term.signs * term.levels - scores for term in terms])
-    weights = np.concatenate([(t.coefficient or 0.0) * (t.loss.high - t.loss.low) * t.weights for t in terms])
-    start = sum((t.coefficient or 0.0) * (t.weights @ np.where(t.signs > 0, t.loss.high, -t.loss.low)) for t in terms)
-    sums, lows, highs = [start], [], []
-    kinks, weights = (kinks, weights) if weights.all() else (kinks[weights > 0], weights[weights > 0])
-    for edge in (-near, near):
-        sums.append(weights @ (passed := kinks < edge))
-        lows.append(np.where(passed, kinks, -np.inf).max(initial=-np.inf))
-        highs.append(np.where(passed, np.inf, kinks).min(initial=np.inf))
-    return np.array(sums), np.array(lows), np.array(highs)
+    sums = np.zeros(3)
+    for term in terms:
+        loss, kinks = term.loss, _kinks(scores, term)
+        start = loss.high * (term.weights @ (term.signs > 0)) - loss.low * (term.weights @ (term.signs < 0))
+        rises = ((loss.high - loss.low) * (term.weights @ (kinks < edge)) for edge in (-near, near))
+        sums += (term.coefficient or 0.0) * np.array([start, *rises])
+    return sums
+
+
+def _kinks_beside(scores: Array, terms: tuple[RowTerm, ...], edge: float) -> tuple[float, float]:
+    """The nearest below the edge, and above it."""
+    kinks = np.concatenate([_kinks(scores, term)[(term.coefficient or 0.0) * term.weights > 0] for term in terms])
+    return kinks[kinks < edge].max(initial=-np.inf), kinks[kinks >= edge].min(initial=np.inf)

@@ -67,7 +67,10 @@ class FastPath(Method):
             if design.n_rows > band_size(problem):
                 if history or here.steps:
                     width = history.width(problem) if history else here.width
-                here, width = narrow_the_band(problem, here, width, bounds, settings, is_close=bool(history))
+                has_hardly_moved = kinked and width < _NARROWEST_START and history
+                if not has_hardly_moved or rows_in_band(problem, here, 2 * width) > band_size(problem):
+                    width = max(width, _NARROWEST_START) if history else width
+                    here, width = narrow_the_band(problem, here, width, bounds, settings, is_close=bool(history))
             hinges = [KinkRows(problem, term, here.scores, width) for term in kinked]
             here = replace(here, feasible=here.feasible and all(term.coefficient is not None for term in kinked))
         if any(term.loss.has_joint_kinks for term in problem.losses):
@@ -256,7 +259,7 @@ class PathHistory:
         if len(self.optima) < 2 or not (stride := self._stride(problem)):
             return FIRST_WIDTH / 4
         moved = float(np.linalg.norm((self.optima[1].x - self.optima[0].x)[: problem.design.n_features]))
-        return float(np.clip(0.25 * stride * moved, _NARROWEST_START, FIRST_WIDTH / 4))
+        return float(np.clip(0.25 * stride * moved, 1e-4, FIRST_WIDTH / 4))
 
 
 def _coefficient(problem: Problem) -> float:

@@ -87,12 +87,18 @@ class Newton:
                 if self._is_negligible(change - last[3].dot(move), theta, 25 * precision * size):
                     return here, candidate
                 curvature.update(move, change)
+            elif self._unconstrained:  # as where a path has all but stopped moving
+                bend = self._problem.conic.bend(here.x)[: design.size]
+                if self._is_negligible(gradient + bend, theta, 25 * precision * size):
+                    return here, _converged()
             if self._smooth:
                 hessian = _damped(undamped := self._hessian(here, size), theta, size, here.feasible)
             if self._unconstrained:
                 candidate, goal, promised = self._cholesky_step(here, objective, gradient, hessian)
             else:
-                candidate, goal, promised = self._model_optimum(self._model(here, slopes, hessian), here, size, precision)
+                candidate, goal, promised = self._model_optimum(
+                    self._model(here, slopes, hessian), here, size, precision
+                )
             if goal is None:
                 return here, candidate
             if not self._smooth:
@@ -116,7 +122,9 @@ class Newton:
             if gain <= self._noise * size:
                 length = 1.0
             elif design.access.has_latency:
-                length = 1.0 if is_enough(current, line.merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
+                length = (
+                    1.0 if is_enough(current, line.merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
+                )
             else:
                 length = step_length(line.merit, current, gain, may_overshoot=self._unconstrained)
             if length == 0 and curvature.is_exact:
@@ -284,7 +292,11 @@ class Newton:
         if failed or not math.isfinite(gain := 0.5 * float(back.dot(gradient))):
             return Candidate(Outcome.FAILED, "singular Hessian"), None, np.nan
         x[:size] -= back
-        return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0)), self._arrive(x, here.steps + 1), objective - gain
+        return _converged(), self._arrive(x, here.steps + 1), objective - gain
+
+
+def _converged() -> Candidate:
+    return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0))
 
 
 class _Line:
