@@ -235,7 +235,7 @@ class MarginDesign(Design):
             factors, unit = in_range(factors, cells)
 
             def on_span(span: slice) -> Array:
-                own = (with_ones(X[rows[span]], np.arange(size)) / self.scale[::K]).astype(cells, copy=False)
+                own: Array = (with_ones(X[rows[span]], np.arange(size)) / self.scale[::K]).astype(cells, copy=False)
                 block = (own[:, :, None] * factors[span, None, :]).reshape(len(own), -1)
                 return block.T.dot(block).astype(np.float64, copy=False)
 

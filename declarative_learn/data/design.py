@@ -250,7 +250,8 @@ class Design(MayBePartitioned):
         if self._is_ready:
             combined = block_times(self._transposed, weights)
         else:
-            combined = sum(over_blocks(lambda span, block: block_times(self._prepared(block).T, weights[span]), self.X))
+            parts = over_blocks(lambda span, block: block_times(self._prepared(block).T, weights[span]), self.X)
+            combined = reduce(np.add, parts)
         return self._standardised(combined, total)
 
     def sweep(self, theta: Array, per_row: Callable[[slice, Array], tuple[float, Array]]) -> tuple[Array, float, Array]:
@@ -309,14 +310,14 @@ class Design(MayBePartitioned):
 
     def _weighted(self, rows: Array | slice, factors: Array) -> Array:
         """(diag(factors) @ X[rows]).T, in the factors' type. It lasts until this thread next asks for `scratch`."""
-        X, d, cells = self.X, self.n_features, factors.dtype
+        X, d, cells = self.X, self.n_features, factors.dtype.type
         if self.is_sparse:
             block = X[rows].toarray()
         else:
             block = X.take(rows, axis=0) if X.flags.c_contiguous and not isinstance(rows, slice) else X[rows]
         block = (block if self._shift is None else block - self._shift).T
         is_by_column = d < _FEW_COLUMNS // 2 or block.strides[0] > block.strides[1]
-        room = scratch(*block.shape, cells) if is_by_column else scratch(*block.T.shape, cells).T
+        room = scratch(d, len(factors), cells) if is_by_column else scratch(len(factors), d, cells).T
         if block.dtype != cells:  # a product that also converts takes three times as long
             room[:], block = block, room
         return np.multiply(block, factors, out=room, order="C" if is_by_column else "F")

@@ -17,7 +17,7 @@ from support import noisy, optimum
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import declarative_learn as dl
-from declarative_learn.common.process import own_threads
+from declarative_learn.common.process import map_spans, own_threads
 from declarative_learn.compile import canonical
 from declarative_learn.solvers.backends import native
 
@@ -125,3 +125,16 @@ from declarative_learn.solvers.first_order.loops import perceptron_passes
 print(perceptron_passes.stats.cache_path)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["[1]", "None"]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_blocks_come_back_in_order_and_an_error_in_any_reaches_the_caller(threads):
+    def fail_at(start, span):
+        if span.start == start:
+            raise KeyError(start)
+
+    with threadpool_limits(threads, "blas"):
+        assert map_spans(lambda span: span.stop, 95, 10) == [*range(10, 100, 10), 95]
+        for start in (0, 10, 90):
+            with pytest.raises(KeyError, match=str(start)):
+                map_spans(lambda span, start=start: fail_at(start, span), 95, 10)

@@ -14,7 +14,6 @@ from scipy.linalg import lapack
 
 from ...common.types import Array
 from ...compile.problem import Problem
-from ...data.design import Design
 from ...data.passes import over_rows, thinned
 from ...statement.terms import RowTerm
 

@@ -25,7 +25,7 @@ Solve = Callable[[Array, Array], tuple[Array, Array]]
 def solve_dense(
     qp: DenseProgram, start: Array, size: float, negligible: float, settings: Settings
 ) -> tuple[Array, Array, Array] | None:
-    """x, and the multipliers of E, G and the norms. None if it does not converge, as on an infeasible or unbounded program."""
+    """x, and the multipliers of E, G and the norms. None if it does not converge, as where there is no optimum."""
     with np.errstate(all="ignore"):
         return _Path(qp, start, size).follow(negligible, settings)
 

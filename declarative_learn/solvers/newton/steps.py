@@ -93,7 +93,7 @@ class Newton:
                     return here, _converged()
             if self._smooth:
                 hessian = _damped(undamped := self._hessian(here, size), theta, size, here.feasible)
-            if self._unconstrained:
+            if self._unconstrained and hessian is not None:
                 candidate, goal, promised = self._cholesky_step(here, objective, gradient, hessian)
             else:
                 candidate, goal, promised = self._model_optimum(
