@@ -25,7 +25,7 @@ class _WhenCvxpyLoads:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != "cvxpy":
             return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        later = [each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         if spec is not None:
             spec.loader = _Registering(spec.loader)  # type: ignore[assignment]

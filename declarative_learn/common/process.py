@@ -95,7 +95,7 @@ class _Blas:
 
     @cached_property
     def _libraries(self) -> tuple[list[Any], ThreadpoolController]:
-        """Those that have threads, which the BLAS that SCS brings has not; and a controller of none."""
+        """The BLAS libraries that have threads (SCS brings one without), and a controller that selects no library."""
         found = ThreadpoolController().select(user_api="blas")
         threaded = [each for each in found.lib_controllers if getattr(each, "threading_layer", "") != "disabled"]
         return threaded, found.select(user_api="none")
@@ -120,7 +120,7 @@ class _Blas:
                     self._pool = None
 
     def helper(self, work: Callable[[], None]) -> Future[None]:
-        """While the threads are borrowed."""
+        """Start the work in another thread. The caller must have borrowed the threads."""
         with self._lock:
             self._pool = self._pool or ThreadPoolExecutor(self._allowed - 1)
             return self._pool.submit(work)
@@ -172,10 +172,12 @@ def map_spans(work: Callable[[slice], T], count: int, step: int, threads: bool =
 
     with own_threads() as workers:
         helpers = [_BLAS.helper(take_turns) for _ in range(min(workers, len(spans)) - 1)]
-        take_turns()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        try:
+            take_turns()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
     return [results[k] for k in range(len(spans))]
 
 
@@ -194,7 +196,7 @@ def in_blocks(work: Callable[[slice], T], count: int, width: int, least: int = 2
 
 def summed_in_blocks(work: Callable[[slice], Any], count: int, width: int) -> Any:
     """For results that are too large to keep one for each block."""
-    step = max(BLOCK_CELLS // width, 512)
+    step = max(BLOCK_CELLS // 2 // width, 512)
 
     def over(run: slice) -> Any:
         return sum(work(slice(at, min(at + step, run.stop))) for at in range(run.start, run.stop, step))

@@ -201,7 +201,7 @@ class _Lowering:
         if np.count_nonzero(self._ridge):
             starts = np.arange(size + 1, dtype=P.indptr.dtype)
             starts[d:] = d
-            ridge = with_entries(P, np.full(d, 2.0 * self._ridge), starts[:d], starts)
+            ridge = with_entries(P, np.full(d, 2.0 * self._ridge), starts[:d].copy(), starts)
             P = P + ridge if P.nnz else ridge
         conic = replace(conic, P=P, c=costs, constant=conic.constant + self._constant)
         if not bounds and not len(self._under_l1):

@@ -161,14 +161,15 @@ class _Transposed(NamedTuple):
 class MarginDesign(Design):
     """Its columns are scaled, but not centred."""
 
+    _late_center = np.zeros(1)
+
     def __init__(self, given: Design, labels: Array, n_classes: int) -> None:
         norms = np.append(given.column_norms, np.sqrt(given.n_rows))[: given.size]
         self.width, self.size = n_classes - 1, given.size * n_classes
         self.intercept, self.is_sparse, self.n_features = False, given.is_sparse, self.size
         self.column_norms = np.repeat(norms * np.sqrt(self.width), n_classes)
         self.scale = np.repeat(np.where(norms > 0, norms / np.sqrt(given.n_rows), 1.0), n_classes)
-        self.center = self._late_center = np.zeros(self.size)
-        self._most_in_a_row = 2 * (given.most_in_a_row + 1)
+        self.center, self._most_in_a_row = np.zeros(self.size), 2 * (given.most_in_a_row + 1)
         # Without centring, a column that is far from 0 is as flat as one with a far cell.
         is_far = np.delete(np.abs(given.center) > 1e5 * given.scale, given.constant_columns)
         self._is_awkward = given.has_far_cells() or bool(is_far.any())
@@ -223,6 +224,7 @@ class MarginDesign(Design):
             total -= self._gram_by_class(counted, q.T[counted] * np.sqrt(kept / sums)[counted, None], cells)
         # Each diagonal block is minus the sum of the others, so it need not come from a difference.
         blocks, same = total.reshape(self.size // K, K, -1, K), np.arange(K)
+        blocks[:] = (blocks + blocks.swapaxes(0, 2)) / 2  # rounding leaves each block a little short of symmetric
         blocks[:, same, :, same] = 0.0
         blocks[:, same, :, same] = -blocks.sum(axis=3).transpose(1, 0, 2)
         return total, is_exact

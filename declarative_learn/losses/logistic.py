@@ -69,7 +69,7 @@ def _as_single(m: Array) -> Array:
 
 
 def _single_softplus(m: Array) -> tuple[Array, Array, Array]:
-    """And the lesser odds, and 1 more than those. NumPy's log1p is not vectorised."""
+    """The losses, the lesser odds, and 1 plus those odds. NumPy's log1p is not vectorised."""
     small = _lesser_odds(m)
     values, part = np.log(whole := small + 1), whole - 1
     values += np.subtract(small, part, out=part)  # what rounding took from the sum

@@ -44,7 +44,18 @@ def test_a_shift_of_every_class_meets_no_rounding():
     shares = [rng.dirichlet(np.ones(4), 3_000).T]
     exact, single = (design.hessian(shares, np.inf, cells)[0] for cells in (np.float64, np.float32))
     assert 0 < np.abs(single - exact).max() < 1e-6 * exact.max()
+    assert single == approx(single.T, abs=1e-13 * exact.max())
     assert single[:, design.shifts].sum(axis=2) == approx(0, abs=1e-13 * exact.max())
+
+
+@pytest.mark.parametrize(("unit", "C"), [(1, 1e9), (1e3, 1e3), (3e4, 1)])
+def test_a_faint_penalty_still_keeps_the_classes_weights_from_drifting_together(unit, C):
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(4_000, 24))
+    y = np.digitize(X @ rng.normal(size=24) / 2 + rng.logistic(size=4_000), [-2, 0, 2])
+    model = dl.LogisticRegression(C).fit((X + 3) * unit, y)
+    assert model.solution_.solver.startswith("fast path")
+    assert np.abs(model.coef_.mean(axis=0)).max() < 0.01 * np.abs(model.coef_).max()
 
 
 @pytest.mark.parametrize("difference", [1.0, 1e-2, 1e-4])

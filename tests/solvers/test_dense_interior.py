@@ -30,7 +30,7 @@ def test_a_hinge_beside_a_norm(name, monkeypatch):
     s = dl.SoftMarginSVM(constraints=lambda p: rule(p.w)).fit(X, y).solution_
     assert s.objective == approx(optimum(X, y, "hinge", constraints=lambda w, b, m: rule(w)), rel=1e-6)
     assert s.status == "optimal"
-    assert name in TIPS or found[-1] is not None
+    assert not found if name in TIPS else found[-1] is not None
 
 
 def _portfolio(rank, limits):

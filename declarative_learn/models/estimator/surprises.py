@@ -47,7 +47,8 @@ def warn_of_surprises(estimator: Any, p: Program, solution: Solution) -> None:
         return
     data, searched = p._data, solution.solver_status == RATE_SEARCH
     masses = class_masses(data.weights, data.y)
-    sums, extremes = over_rows(_tally, solution._point.scores, data.weights, data.y, merge=(operator.add, np.maximum))
+    about = solution._point.scores, data.weights, data.y, (has_odds := hasattr(estimator, "predict_proba"))
+    sums, extremes = over_rows(_tally, *about, merge=(operator.add, np.maximum))
     shares = sums / masses.sum()
     seen = _Predictions(masses / masses.sum(), shares[:2], shares[2], shares[3], extremes.sum() < _FLAT)
     if fault := _uselessness(estimator, p, seen, searched):
@@ -56,7 +57,7 @@ def warn_of_surprises(estimator: Any, p: Program, solution: Solution) -> None:
             'constraints, or add features. If one class is rare, try class_weight="balanced".'
         )
     is_off = searched and abs(logit(seen.mean_probability) - logit(seen.actual[1])) > _LOG_ODDS
-    if is_off and hasattr(estimator, "predict_proba") and "sklearn.calibration" not in calling_modules():
+    if is_off and has_odds and "sklearn.calibration" not in calling_modules():
         warn_caller(
             f"To meet {named(p._descriptions, list(p._rates))} the scores were moved, so predict_proba is not "
             f"calibrated: its {'weighted ' * data.is_weighted}mean is {seen.mean_probability:.1%}, where "
@@ -65,9 +66,10 @@ def warn_of_surprises(estimator: Any, p: Program, solution: Solution) -> None:
         )
 
 
-def _tally(scores: Array, weights: Array, y: Array) -> tuple[Array, Array]:
+def _tally(scores: Array, weights: Array, y: Array, has_odds: bool) -> tuple[Array, Array]:
     counted = scores[weights > 0]
-    sums = np.array([weights @ each for each in (scores <= 0, scores > 0, expit(scores), -log_expit(y * scores))])
+    of_odds = [weights @ expit(scores), -weights @ log_expit(y * scores)] if has_odds else [np.nan, np.nan]
+    sums = np.array([weights @ (scores <= 0), weights @ (scores > 0), *of_odds])
     return sums, np.array([counted.max(initial=-np.inf), -counted.min(initial=np.inf)])
 
 

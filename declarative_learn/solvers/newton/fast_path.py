@@ -56,22 +56,15 @@ class FastPath(Method):
         precision = min(settings.tol * 1e-2, 1e-11 if _is_small(problem.design) else 1.0)
         if precision >= 1e-8 and all(term.coefficient is not None for term in problem.losses):
             problem = replace(problem, losses=tuple(replace(term, loss=term.loss.quick()) for term in problem.losses))
-        design, bounds = problem.design, BoundRows(problem) if len(problem.bounds) else None
+        bounds = BoundRows(problem) if len(problem.bounds) else None
         history = state if isinstance(state, PathHistory) and state.leads_to(problem) else None
         if history is None and (candidate := _without_rows(problem, settings)) is not None:
             return candidate
         here, hinges = history.start(problem) if history else warm_start(problem, settings), []
         kinked = [term for term in problem.losses if term.loss.is_kinked]
         if kinked or any(0 < term.loss.band < FIRST_WIDTH / 16 for term in problem.losses):
-            width = FIRST_WIDTH
-            if design.n_rows > band_size(problem):
-                if history or here.steps:
-                    width = history.width(problem) if history else here.width
-                has_hardly_moved = kinked and width < _NARROWEST_START and history
-                if not has_hardly_moved or rows_in_band(problem, here, 2 * width) > band_size(problem):
-                    width = max(width, _NARROWEST_START) if history else width
-                    here, width = narrow_the_band(problem, here, width, bounds, settings, is_close=bool(history))
-            hinges = [KinkRows(problem, term, here.scores, width) for term in kinked]
+            here, width = _near_the_kinks(problem, here, history, bounds, settings)
+            hinges = [KinkRows(problem, term, here.x, here.scores, width) for term in kinked]
             here = replace(here, feasible=here.feasible and all(term.coefficient is not None for term in kinked))
         if any(term.loss.has_joint_kinks for term in problem.losses):
             here, candidate = by_multipliers(problem, here, bounds, settings, max(precision, 1e-10) * 30)
@@ -92,8 +85,23 @@ class FastPath(Method):
         return replace(candidate, x=_clear_of_margins(problem, here), state=PathHistory.after(history, problem, here))
 
 
+def _near_the_kinks(
+    problem: Problem, here: Iterate, history: PathHistory | None, bounds: BoundRows | None, settings: Settings
+) -> tuple[Iterate, float]:
+    """A point, and the width of a band about the kinks that holds few enough rows to be kept exactly."""
+    if problem.design.n_rows <= (enough := band_size(problem, here.x)):
+        return here, FIRST_WIDTH
+    if history is None:
+        width = here.width if here.steps else FIRST_WIDTH
+        return narrow_the_band(problem, here, width, bounds, settings, is_close=False)
+    width, has_kinks = history.width(problem), any(term.loss.is_kinked for term in problem.losses)
+    if has_kinks and width < _NARROWEST_START and rows_in_band(problem, here, 2 * width) <= enough:
+        return here, width
+    return narrow_the_band(problem, here, max(width, _NARROWEST_START), bounds, settings, is_close=True)
+
+
 def is_full_quadratic(problem: Problem) -> bool:
-    """With no rows. A sparse solver takes ten times as long over it."""
+    """Whether it is a dense QP with no row terms, over which a sparse solver takes several times as long."""
     conic = problem.conic
     is_full = conic.size > 30 and 4 * conic.P.nnz > conic.size**2 and conic.is_polyhedral
     return is_full and not problem.losses and not len(problem.bounds) and is_dense(problem)

@@ -37,7 +37,7 @@ def narrow_the_band(
     crowd: float = np.inf,
 ) -> tuple[Iterate, float]:
     """A point near the optimum, and the width at which few enough rows are left in the band."""
-    here, enough = start, band_size(problem)
+    here = start
     while True:
         if is_close and (found := _narrowed_on_near_rows(problem, here, width, settings, crowd)):
             here, width, is_settled = found
@@ -55,7 +55,7 @@ def narrow_the_band(
         # Where many rows lie exactly on the margin, the band never thins.
         stalled = width < 1e-2 and crowd > 0.7 * before
         is_own = all(not 0 < term.loss.band < width / _SHRINK for term in problem.losses)
-        is_settled = (crowd <= enough or stalled) and is_own
+        is_settled = (crowd <= band_size(problem, here.x) or stalled) and is_own
         if is_settled or width < _NARROWEST or settings.expired:
             return here, width
         width /= _SHRINK

@@ -47,17 +47,26 @@ class Answer:
     coefficients: dict[int, float] = field(default_factory=dict)  # of capped losses, by column
 
 
-def is_dense(problem: Problem, with_kinks: bool = True) -> bool:
-    """Whether the program's submodels suit the dense methods.
-
-    Those follow a norm by its tangents, and so fail at its tip, where a cost or a sum of norms often puts it. With
-    kinks a failure is dear, so then they take only a lone bound on a norm.
-    """
+def is_dense(problem: Problem) -> bool:
+    """Whether the program's submodels suit the active-set method."""
     conic = problem.conic
     fits = conic.size <= _DENSE_ORDER and conic.size * len(conic.b) <= _DENSE_CELLS
-    takes_norms = not with_kinks or (len(conic.cones.soc) == 1 and not conic.c[problem.is_helper].any())
-    has_only = conic.cones.linear + takes_norms * sum(conic.cones.soc) == len(conic.b)
-    return fits and has_only and all(term.coefficient is not None for term in problem.losses)
+    has_only_norms = conic.cones.linear + sum(conic.cones.soc) == len(conic.b)
+    return fits and has_only_norms and all(term.coefficient is not None for term in problem.losses)
+
+
+def suits_interior(problem: Problem, x: Array) -> bool:
+    """Whether, near x, they also suit the dense interior-point method, which takes kinks.
+
+    It follows a norm by its tangents, and so fails at the tip, where a cost or a sum of norms often puts one. A failure
+    is dear, so it takes only a lone bound on a norm that is clear of 0.
+    """
+    conic = problem.conic
+    if conic.is_polyhedral or not is_dense(problem):
+        return is_dense(problem)
+    (A, b, _), under = conic.dense_rows, slice(conic.cones.linear + 1, None)
+    is_lone_bound = len(conic.cones.soc) == 1 and not conic.c[problem.is_helper].any()
+    return is_lone_bound and bool(np.abs(b[under] - A[under] @ x).max(initial=0.0) > 1e-6)
 
 
 class Submodel:
@@ -98,8 +107,9 @@ class Submodel:
     def solve(self, start: Array, size: float, settings: Settings) -> Answer:
         """`size` is a guess at the optimum's magnitude."""
         cells = self.problem.conic.size * sum(len(rows.h) for rows in self._rows)
-        suits = is_dense(self.problem, any(rows.term for rows in self._rows)) and cells <= _DENSE_CELLS
-        if suits and (answer := self._dense(start, size, settings)):
+        has_kinks = any(rows.term for rows in self._rows)
+        suits = suits_interior(self.problem, start) if has_kinks else is_dense(self.problem)
+        if suits and cells <= _DENSE_CELLS and (answer := self._dense(start, size, settings)):
             return answer
         if settings.expired:
             return Answer(Candidate(Outcome.LIMIT, "time limit"))
@@ -116,7 +126,7 @@ class Submodel:
         problem, conic = self.problem, self.problem.conic
         d, zero = problem.design.size, conic.cones.zero
         used = problem.other_columns
-        H, (A, b, norms) = conic.dense_P[used][:, used], conic.dense_rows
+        H, (A, b, divisors) = conic.dense_P[used][:, used], conic.dense_rows
         A, linear = A[:, used], conic.cones.linear
         if self.hessian is not None:
             H[:d, :d] += self.hessian
@@ -136,13 +146,13 @@ class Submodel:
         qp = DenseProgram(H, self.costs[used], self.constant, G, h, coefficients, A[:zero], b[:zero], cones)
         size = size or np.abs(qp.c).max() or H.diagonal().max() or 1.0
         found = _by_active_set(qp, start[used], size)
-        if found is None and is_dense(problem):
+        if found is None and suits_interior(problem, start):
             found = solve_dense(qp, start[used], size, problem.negligible, settings)
         if found is None:
             return None
         x, (*multipliers, z) = np.zeros(conic.size), _split(qp.in_cones(found[0], found[2]), ends)
         x[used] = found[0]
-        candidate = Candidate(Outcome.SOLVED, "converged", x, np.append(found[1], z) / norms)
+        candidate = Candidate(Outcome.SOLVED, "converged", x, np.append(found[1], z) / divisors)
         return Answer(candidate, qp.objective(found[0]), [multipliers[k] for k in np.argsort(order)])
 
     def _conic(self) -> ConicProgram:

@@ -14,7 +14,7 @@ from ...data.design import Design
 from ...data.passes import over_rows, per_row
 from ...statement.terms import RowTerm
 from .row_subset import RowSubset, fingerprints, nearest
-from .submodel import Answer, Submodel, is_dense
+from .submodel import Answer, Submodel, suits_interior
 
 _ROUNDS_THAT_DROP = 12  # after these, the set only grows, so it cannot cycle
 _MOST_BATCHES = 64  # of rows that live elsewhere, in search of a bound on an unbounded relaxation
@@ -25,10 +25,10 @@ def working_size(problem: Problem) -> int:
     return max(2 * problem.design.size, 60)
 
 
-def band_size(problem: Problem) -> int:
-    """The rows of a hinge to keep exactly. The dense method takes more for less than it costs to rule them out."""
+def band_size(problem: Problem, x: Array) -> int:
+    """The rows of a hinge to keep exactly, near x. The dense method takes more for less than ruling them out costs."""
     size, most = problem.design.size, 1_000 if problem.design.access.has_latency else 500
-    return max(3 * size, min(most, 10_000_000 // size**2)) if is_dense(problem) else working_size(problem)
+    return max(3 * size, min(most, 10_000_000 // size**2)) if suits_interior(problem, x) else working_size(problem)
 
 
 def _distinct(rows: RowSubset) -> tuple[Array, Array]:
@@ -115,8 +115,8 @@ class KinkRows:
     costs a hash of the data in each pass.
     """
 
-    def __init__(self, problem: Problem, term: RowTerm, scores: Array, width: float) -> None:
-        self._design, self.term, self._batch = problem.design, term, band_size(problem)
+    def __init__(self, problem: Problem, term: RowTerm, x: Array, scores: Array, width: float) -> None:
+        self._design, self.term, self._batch = problem.design, term, band_size(problem, x)
         self._is_limited, self._rise = problem.design.access.is_limited, term.loss.high - term.loss.low
         self.slopes = self._guessed = per_row(RowTerm.slopes, replace(term, loss=term.loss.smoothed(width)), scores)
         self._distances = per_row(np.abs, per_row(RowTerm.short, term, scores))
