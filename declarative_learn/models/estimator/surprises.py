@@ -31,7 +31,7 @@ _LOG_ODDS = 0.2  # 50% against 55%, or 7% against 8.4%
 class _Predictions:
     actual: Array  # the share of the rows' weight in each class
     predicted: Array  # the share that is predicted to be
-    mean_probability: float
+    mean_probability: float  # this and the next are worked out only where a warning may rest on them
     log_loss: float
     is_flat: bool
 
@@ -47,17 +47,18 @@ def warn_of_surprises(estimator: Any, p: Program, solution: Solution) -> None:
         return
     data, searched = p._data, solution.solver_status == RATE_SEARCH
     masses = class_masses(data.weights, data.y)
-    about = solution._point.scores, data.weights, data.y, (has_odds := hasattr(estimator, "predict_proba"))
-    sums, extremes = over_rows(_tally, *about, merge=(operator.add, np.maximum))
-    shares = sums / masses.sum()
-    seen = _Predictions(masses / masses.sum(), shares[:2], shares[2], shares[3], extremes.sum() < _FLAT)
+    about = solution._point.scores, data.weights, data.y
+    predicted, extremes = over_rows(_tally, *about[:2], merge=(operator.add, np.maximum))
+    odds = over_rows(_of_odds, *about) if searched or not predicted.all() else np.full(2, np.nan)
+    probability, log_loss = odds / (total := masses.sum())
+    seen = _Predictions(masses / total, predicted / total, probability, log_loss, extremes.sum() < _FLAT)
     if fault := _uselessness(estimator, p, seen, searched):
         warn_caller(
             f"The model meets {named(p._descriptions, blamed)} but is of little use: it {fault}. Loosen the "
             'constraints, or add features. If one class is rare, try class_weight="balanced".'
         )
     is_off = searched and abs(logit(seen.mean_probability) - logit(seen.actual[1])) > _LOG_ODDS
-    if is_off and has_odds and "sklearn.calibration" not in calling_modules():
+    if is_off and hasattr(estimator, "predict_proba") and "sklearn.calibration" not in calling_modules():
         warn_caller(
             f"To meet {named(p._descriptions, list(p._rates))} the scores were moved, so predict_proba is not "
             f"calibrated: its {'weighted ' * data.is_weighted}mean is {seen.mean_probability:.1%}, where "
@@ -66,11 +67,15 @@ def warn_of_surprises(estimator: Any, p: Program, solution: Solution) -> None:
         )
 
 
-def _tally(scores: Array, weights: Array, y: Array, has_odds: bool) -> tuple[Array, Array]:
+def _tally(scores: Array, weights: Array) -> tuple[Array, Array]:
     counted = scores[weights > 0]
-    of_odds = [weights @ expit(scores), -weights @ log_expit(y * scores)] if has_odds else [np.nan, np.nan]
-    sums = np.array([weights @ (scores <= 0), weights @ (scores > 0), *of_odds])
-    return sums, np.array([counted.max(initial=-np.inf), -counted.min(initial=np.inf)])
+    predicted = np.array([weights @ (scores <= 0), weights @ (scores > 0)])
+    return predicted, np.array([counted.max(initial=-np.inf), -counted.min(initial=np.inf)])
+
+
+def _of_odds(scores: Array, weights: Array, y: Array) -> Array:
+    """The sums of the probabilities and of the log losses."""
+    return np.array([weights @ expit(scores), -weights @ log_expit(y * scores)])
 
 
 def _uselessness(estimator: Any, p: Program, seen: _Predictions, searched: bool) -> str | None:
