@@ -281,7 +281,7 @@ class Design(MayBePartitioned):
         return self.X.T
 
     def gram(self, weights: Array, cells: type = np.float64) -> Array:
-        """Z.T @ diag(weights) @ Z, for weights >= 0, with products of this type. Rows of weight 0 cost nothing."""
+        """Z.T @ diag(weights) @ Z, for weights >= 0, with products of this type. Rows of weight 0 cost little."""
         d, total, center = self.n_features, weights.sum(dtype=np.float64), self._late_center
         products, sums = self._products_and_sums(weights, cells)
         shift = (sums - total / 2 * center)[:, None] * center

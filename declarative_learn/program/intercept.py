@@ -9,6 +9,7 @@ import numpy as np
 
 from ..common.types import Array
 from ..compile.problem import Lowered
+from ..data.dataset import class_masses
 from ..data.passes import over_rows, per_row
 from ..statement.statement import Point
 from ..statement.terms import LossSum, RowTerm, substitute
@@ -46,7 +47,8 @@ def _slopes(scores: Array, terms: tuple[RowTerm, ...], near: float) -> Array:
     sums = np.zeros(3)
     for term in terms:
         loss, kinks = term.loss, _kinks(scores, term)
-        start = loss.high * (term.weights @ (term.signs > 0)) - loss.low * (term.weights @ (term.signs < 0))
+        negative, positive = class_masses(term.weights, term.signs)
+        start = loss.high * positive - loss.low * negative
         rises = ((loss.high - loss.low) * (term.weights @ (kinks < edge)) for edge in (-near, near))
         sums += (term.coefficient or 0.0) * np.array([start, *rises])
     return sums

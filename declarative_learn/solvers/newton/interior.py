@@ -70,9 +70,9 @@ class _Path:
                 if polished := self._polished(solve, stiffness):
                     return polished
                 z = self.dual[:m]
-                if gap < 1e-9 and self.qp.is_stationary(self.x, self.y, z, 1e-9) and self.qp.holds(self.x, 1e-10):
+                if gap < 1e-9 and qp.is_stationary(self.x, self.y, z, 1e-9) and qp.holds(self.x, 1e-10):
                     fallback, least = (self.x.copy(), self.y.copy(), z.copy()), 0.0
-                elif qp.G.size > _SMALL and self.qp.holds(self.x, 1e-10):
+                elif qp.G.size > _SMALL and qp.holds(self.x, 1e-10):
                     # The last steps can lose more in stationarity, to rounding, than they gain in the gap.
                     error = gap + self._residual_cost(z) / max(abs(qp.objective(self.x)), negligible)
                     if error < least:
@@ -103,7 +103,7 @@ class _Path:
 
     def _step(self, solve: Solve, stiffness: Array) -> None:
         qp, m, k, primal, dual = self.qp, self.m, self.k, self.primal, self.dual
-        gradient, unmet = self.qp.gradient(self.x, self.y, dual[:m]), qp.f - qp.E @ self.x
+        gradient, unmet = qp.gradient(self.x, self.y, dual[:m]), qp.f - qp.E @ self.x
         room = qp.h - qp.G @ self.x
 
         def direction(aim: Array | float) -> tuple[Array, Array, Array, Array, float]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -107,11 +107,11 @@ class Newton:
             if not here.feasible:
                 here, curvature.matrix, objective = goal, None, self.objective(goal.x, goal.scores)
                 continue
-            line = _Line(partial(self._between, here, goal), partial(self._merit, goal))
-            current = line.merit(0.0) if self._capped else objective
+            line = cache(partial(self._between, here, goal))
+            merit = cache(partial(self._merit, line, goal))
+            current = merit(0.0) if self._capped else objective
             gain = current - promised
-            if self._settings.verbose:
-                self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
+            self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
             if gain <= precision * size and is_trusted and self._caps_hold(goal, precision):
                 # A leftover gradient weakens the bound where nothing curves, so look at that once.
@@ -122,18 +122,16 @@ class Newton:
             if gain <= self._noise * size:
                 length = 1.0
             elif design.access.has_latency:
-                length = (
-                    1.0 if is_enough(current, line.merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
-                )
+                length = 1.0 if is_enough(current, merit(1.0), 1.0, gain) else self._best_trial(here, goal, current)
             else:
-                length = step_length(line.merit, current, gain, may_overshoot=self._unconstrained)
+                length = step_length(merit, current, gain, may_overshoot=self._unconstrained)
             if length == 0 and curvature.is_exact:
                 return here, replace(candidate, own_status="no further descent")
             curvature.stepped(gain, length, size)
             if length == 1 and not self._capped and hessian is not None:
                 last = candidate, theta, gradient, hessian
-            here = line.point(length)
-            objective = self.objective(here.x, here.scores) if self._capped else line.merit(length)
+            here = line(length)
+            objective = self.objective(here.x, here.scores) if self._capped else merit(length)
             if design.access.has_latency and (length < 1 or self._rough_from is not None):
                 self._rough_from = here.scores
             if self._settings.expired:
@@ -164,7 +162,8 @@ class Newton:
         totals = ((term.total(point.scores), point.x[term.column]) for term in self._capped)
         return all(total - cap <= max(precision / 10, 1e-9) * abs(total) for total, cap in totals)
 
-    def _merit(self, goal: Iterate, point: Iterate) -> float:
+    def _merit(self, line: Callable[[float], Iterate], goal: Iterate, length: float) -> float:
+        point = line(length)
         return self._merit_of(point.x, lambda term: term.total(point.scores), goal)
 
     def _merit_of(self, x: Array, total: Callable[[RowTerm], float], goal: Iterate) -> float:
@@ -185,11 +184,9 @@ class Newton:
         return float(TRIAL_LENGTHS[merits.argmin()]) if merits.min() < current else 0.0
 
     def evaluated(self, point: Iterate, step_from: Array | None = None) -> Iterate:
-        scores, found = self._evaluation(point.x, step_from)
+        theta = point.x[: self._problem.design.size]
+        scores, found = evaluate(self._problem, theta, self._curvature.share, step_from)
         return replace(point, scores=scores, evaluation=found)
-
-    def _evaluation(self, x: Array, step_from: Array | None) -> tuple[Array, Evaluation]:
-        return evaluate(self._problem, x[: self._problem.design.size], self._curvature.share, step_from)
 
     def _ready(self, point: Iterate) -> Iterate:
         """Where a pass is a round trip, even a trial point gets all that a step from it would need."""
@@ -200,8 +197,7 @@ class Newton:
         """Most steps are taken whole, so the pass for the scores also prepares the next."""
         if self._working or not self._smooth:
             return Iterate(x, self._problem.design.scores(x[: self._problem.design.size]), True, steps=steps)
-        scores, found = self._evaluation(x, self._rough_from)
-        return Iterate(x, scores, True, steps=steps, evaluation=found)
+        return self.evaluated(Iterate(x, np.zeros(0), True, steps=steps), self._rough_from)
 
     def _between(self, here: Iterate, goal: Iterate, length: float) -> Iterate:
         if length in (0, 1):
@@ -297,25 +293,6 @@ class Newton:
 
 def _converged() -> Candidate:
     return Candidate(Outcome.SOLVED, "converged", z=np.zeros(0))
-
-
-class _Line:
-    """The points along a step, and their merits. Each is worked out once."""
-
-    def __init__(self, point_at: Callable[[float], Iterate], merit_of: Callable[[Iterate], float]) -> None:
-        self._point_at, self._merit_of = point_at, merit_of
-        self._points: dict[float, Iterate] = {}
-        self._merits: dict[float, float] = {}
-
-    def point(self, length: float) -> Iterate:
-        if length not in self._points:
-            self._points[length] = self._point_at(length)
-        return self._points[length]
-
-    def merit(self, length: float) -> float:
-        if length not in self._merits:
-            self._merits[length] = self._merit_of(self.point(length))
-        return self._merits[length]
 
 
 def _damped(hessian: Array, theta: Array, size: float, feasible: bool) -> Array:
