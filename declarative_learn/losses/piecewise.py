@@ -39,7 +39,7 @@ class Piecewise(Curve):
 
     def derivative(self, m: Array, target: Any = None) -> Array:
         if not self.bend:
-            return np.where(m <= self.level, -self.high, 0.0 - self.low)
+            return np.take((0.0 - self.low, -self.high), m <= self.level)  # `where` stalls on mixed rows
         return np.clip((m - self.level) / self.bend, -self.high, 0.0 - self.low)
 
     def curvature(self, m: Array, target: Any = None) -> Array:

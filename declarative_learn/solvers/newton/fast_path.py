@@ -18,7 +18,7 @@ from ...data.passes import over_rows, per_row, stacked
 from ...statement.terms import RowTerm
 from ..base import Method, Settings
 from .multipliers import by_multipliers
-from .smoothing import narrow_the_band, rows_in_band, smoothed
+from .smoothing import SHRINK, Finish, before_narrowing, narrow_the_band, rows_in_band, smoothed
 from .steps import FIRST_WIDTH, Iterate, Newton
 from .submodel import Submodel, is_dense
 from .working_set import BoundRows, KinkRows, band_size
@@ -60,22 +60,17 @@ class FastPath(Method):
         history = state if isinstance(state, PathHistory) and state.leads_to(problem) else None
         if history is None and (candidate := _without_rows(problem, settings)) is not None:
             return candidate
-        here, hinges = history.start(problem) if history else warm_start(problem, settings), []
-        kinked = [term for term in problem.losses if term.loss.is_kinked]
-        if kinked or any(0 < term.loss.band < FIRST_WIDTH / 16 for term in problem.losses):
-            here, width = _near_the_kinks(problem, here, history, bounds, settings)
-            hinges = [KinkRows(problem, term, here.x, here.scores, width) for term in kinked]
-            here = replace(here, feasible=here.feasible and all(term.coefficient is not None for term in kinked))
-        if any(term.loss.has_joint_kinks for term in problem.losses):
-            here, candidate = by_multipliers(problem, here, bounds, settings, max(precision, 1e-10) * 30)
-        else:
-            here, candidate = Newton(problem, settings, bounds, hinges).descend(here, precision, max_steps=200)
+        here = history.start(problem) if history else warm_start(problem, settings)
+        finish, candidate = partial(_finish, precision), None
+        if any(term.loss.is_kinked or 0 < term.loss.band < FIRST_WIDTH / 16 for term in problem.losses):
+            here, candidate = _near_the_kinks(problem, here, history, bounds, settings, finish)
+        if candidate is None:
+            here, candidate = finish(problem, here, bounds, settings)
         candidate = replace(
             candidate,
             own_status="converged" if candidate.outcome is Outcome.SOLVED else candidate.own_status,
             x=None,
             bound_multipliers=bounds.multipliers if bounds else None,
-            slopes=candidate.slopes | {rows.term.column: rows.slopes for rows in hinges},
             iterations=here.steps,
         )
         if candidate.outcome in NO_ANSWER or not here.feasible:
@@ -85,19 +80,36 @@ class FastPath(Method):
         return replace(candidate, x=_clear_of_margins(problem, here), state=PathHistory.after(history, problem, here))
 
 
+def _finish(
+    precision: float, problem: Problem, here: Iterate, bounds: BoundRows | None, settings: Settings
+) -> tuple[Iterate, Candidate]:
+    """Solve the program as it is stated, from a point whose band about the kinks holds few rows."""
+    hinges = [KinkRows(problem, t, here.x, here.scores, here.width) for t in problem.losses if t.loss.is_kinked]
+    start = replace(here, feasible=here.feasible and all(rows.term.coefficient is not None for rows in hinges))
+    if any(term.loss.has_joint_kinks for term in problem.losses):
+        found, candidate = by_multipliers(problem, start, bounds, settings, max(precision, 1e-10) * 30)
+    else:
+        found, candidate = Newton(problem, settings, bounds, hinges).descend(start, precision, max_steps=200)
+    slopes = candidate.slopes | {rows.term.column: rows.slopes for rows in hinges}
+    return replace(found, width=here.width), replace(candidate, slopes=slopes)
+
+
 def _near_the_kinks(
-    problem: Problem, here: Iterate, history: PathHistory | None, bounds: BoundRows | None, settings: Settings
-) -> tuple[Iterate, float]:
-    """A point, and the width of a band about the kinks that holds few enough rows to be kept exactly."""
+    problem: Problem,
+    here: Iterate,
+    history: PathHistory | None,
+    bounds: BoundRows | None,
+    settings: Settings,
+    finish: Finish,
+) -> tuple[Iterate, Candidate | None]:
     if problem.design.n_rows <= (enough := band_size(problem, here.x)):
-        return here, FIRST_WIDTH
-    if history is None:
-        width = here.width if here.steps else FIRST_WIDTH
-        return narrow_the_band(problem, here, width, bounds, settings, is_close=False)
-    width, has_kinks = history.width(problem), any(term.loss.is_kinked for term in problem.losses)
-    if has_kinks and width < _NARROWEST_START and rows_in_band(problem, here, 2 * width) <= enough:
-        return here, width
-    return narrow_the_band(problem, here, max(width, _NARROWEST_START), bounds, settings, is_close=True)
+        return replace(here, width=FIRST_WIDTH), None
+    if history is not None:
+        width, has_kinks = history.width(problem), any(term.loss.is_kinked for term in problem.losses)
+        if has_kinks and width < _NARROWEST_START and rows_in_band(problem, here, 2 * width) <= enough:
+            return replace(here, width=width), None
+        here = replace(here, width=max(width, _NARROWEST_START))
+    return narrow_the_band(problem, here, bounds, settings, finish, is_close=history is not None)
 
 
 def is_full_quadratic(problem: Problem) -> bool:
@@ -209,9 +221,10 @@ def _optimum(problem: Problem, settings: Settings, sample: tuple[Matrix, tuple[R
     while True:
         width = found.width
         precision = 2e-2 if rows_in_band(small, found, width / 2) > 2 * enough else 1e-3  # only the last need be close
-        found, _ = Newton(smoothed(small, width), settings, None).descend(found, precision, 8, exact_hessians=True)
-        found = replace(found, width=width / 4)
-        if width < _NARROWEST_START or rows_in_band(small, found, width) <= enough:
+        found, _ = Newton(smoothed(small, width), settings, None).descend(found, precision, 8, True, leeway=15.0)
+        crowd = rows_in_band(small, found, width)
+        found = replace(before_narrowing(small, found, width, crowd, settings), width=width / SHRINK)
+        if width < _NARROWEST_START or crowd <= enough:
             is_smooth = all(term.loss.is_smooth for term in problem.losses)
             if is_smooth and found.hessian is not None and not len(problem.conic.b):
                 found = replace(found, x=_shrunk(found.x, found.hessian, small.design.n_rows / problem.design.n_rows))

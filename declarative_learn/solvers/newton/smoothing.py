@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ...common.types import Array, Matrix
-from ...compile.candidate import Outcome
+from ...compile.candidate import Candidate, Outcome
 from ...compile.problem import Problem
-from ...data.passes import over_rows, stacked
+from ...data.passes import MANY_CELLS, over_rows, per_row, stacked
 from ...statement.terms import RowTerm
 from ..base import Settings
 from .steps import Iterate, Newton
-from .working_set import BoundRows, band_size
+from .working_set import BoundRows, band_size, overridden
 
-_SHRINK = 4.0
+SHRINK = 4.0
 _REACH = 6.0  # widths; rows further than this from the kink seldom cross it while the band shrinks once
-_NARROWEST = 1e-6
-_Split = tuple[Matrix, RowTerm, Array, Array, float]
+_NARROWEST, _LEEWAY = 1e-6, 50.0
+_ROUNDING = 1e-12  # of the objective, summed in two ways
+_Split = tuple[Array, Matrix, RowTerm, Array, Array, float]
+Finish = Callable[[Problem, Iterate, BoundRows | None, Settings], tuple[Iterate, Candidate]]
 
 
 def smoothed(problem: Problem, width: float) -> Problem:
@@ -29,50 +32,59 @@ def smoothed(problem: Problem, width: float) -> Problem:
 
 def narrow_the_band(
     problem: Problem,
-    start: Iterate,
-    width: float,
+    here: Iterate,
     bounds: BoundRows | None,
     settings: Settings,
+    finish: Finish,
     is_close: bool,
     crowd: float = np.inf,
-) -> tuple[Iterate, float]:
-    """A point near the optimum, and the width at which few enough rows are left in the band."""
-    here = start
+) -> tuple[Iterate, Candidate | None]:
+    """A point whose band holds few enough rows to `finish` from. With a candidate, that has been done already."""
+    width = here.width
     while True:
-        if is_close and (found := _narrowed_on_near_rows(problem, here, width, settings, crowd)):
-            here, width, is_settled = found
+        if is_close and (found := _on_near_rows(problem, replace(here, width=width), settings, finish, crowd)):
+            here, exact, is_settled = found
             if is_settled:
-                return here, width
+                return here, exact
         here, candidate = Newton(smoothed(problem, width), settings, bounds).descend(
-            here, _precision(width), 12, exact_hessians=True
+            here, _precision(width), 12, exact_hessians=True, leeway=_LEEWAY
         )
         if candidate.outcome is Outcome.INFEASIBLE:
             if width < 1e-2 or all(term.coefficient is not None for term in problem.losses):
-                return here, width
-            width /= _SHRINK**2  # smoothing overstates a capped hinge
+                break
+            width /= SHRINK**2  # smoothing overstates a capped hinge
             continue
         before, crowd, is_close = crowd, rows_in_band(problem, here, width), True
         # Where many rows lie exactly on the margin, the band never thins.
         stalled = width < 1e-2 and crowd > 0.7 * before
-        is_own = all(not 0 < term.loss.band < width / _SHRINK for term in problem.losses)
+        is_own = all(not 0 < term.loss.band < width / SHRINK for term in problem.losses)
         is_settled = (crowd <= band_size(problem, here.x) or stalled) and is_own
         if is_settled or width < _NARROWEST or settings.expired:
-            return here, width
-        width /= _SHRINK
+            break
+        here, width = before_narrowing(problem, here, width, crowd, settings), width / SHRINK
+    return replace(here, width=width), None
+
+
+def before_narrowing(problem: Problem, here: Iterate, width: float, crowd: float, settings: Settings) -> Iterate:
+    """While a band holds a good share of the rows, the optimum moves with its width, and about in a line."""
+    is_plain = not len(problem.bounds) and all(term.coefficient and term.loss.width == 1 for term in problem.losses)
+    if 5 * crowd < problem.design.n_rows or not is_plain or not here.feasible or problem.design.access.has_latency:
+        return here
+    return Newton(smoothed(problem, width / SHRINK), settings, None).foreseen(here, smoothed(problem, width))
 
 
 def _precision(width: float) -> float:
     return 1e-2 * min(width, 1.0) ** 2
 
 
-def _narrowed_on_near_rows(
-    problem: Problem, here: Iterate, width: float, settings: Settings, crowd: float
-) -> tuple[Iterate, float, bool] | None:
+def _on_near_rows(
+    problem: Problem, here: Iterate, settings: Settings, finish: Finish, crowd: float
+) -> tuple[Iterate, Candidate | None, bool] | None:
     """Go on with the rows near a lone hinge's kink alone, if they are few. The others add up to a linear term.
 
-    Gives the point, its width, and whether the far rows all kept their sides.
+    Gives the point, its candidate if it is the optimum, and whether the far rows all but kept their sides.
     """
-    term, design = problem.losses[0], problem.design
+    term, design, width = problem.losses[0], problem.design, here.width
     is_lone_hinge = len(problem.losses) == 1 and term.loss.is_kinked and term.coefficient and not len(problem.bounds)
     if not is_lone_hinge or design.n_rows * design.size < 50_000:
         return None
@@ -82,48 +94,52 @@ def _narrowed_on_near_rows(
             return None
     elif not 0 < np.count_nonzero(np.abs(term.short(here.scores)) < _REACH * width) < most:
         return None
-    narrow = partial(
-        _narrowed_part, problem, replace(here, evaluation=None), width, settings.beside_the_rows(design), crowd
-    )
+    start, quietly = replace(here, evaluation=None), settings.beside_the_rows(design)
+    solve = partial(_solved_part, problem, start, quietly, finish, crowd)
     about = problem, here.scores, _REACH * width, most / design.n_rows
-    if not (narrowed := over_rows(_split, *about, merge=(stacked, stacked, stacked, np.add, np.add), finish=narrow)):
+    if not (solved := over_rows(_split, *about, merge=(stacked,) * 4 + (np.add, np.add), finish=solve)):
         return None
-    found, last, promised = narrowed
+    found, promised, exact, *changes = solved
     there = replace(found, scores=design.scores(found.x[: design.size]))
-    whole = _value(problem, there, last)
-    if whole - promised <= _precision(last) * abs(whole):
-        return there, last, True
-    return (there, width, False) if _value(problem, there, width) < _value(problem, here, width) else None
+    whole = _value(problem, there, 0.0 if exact else found.width)
+    if exact and whole - promised <= _ROUNDING * abs(whole):
+        slopes = per_row(overridden, design, None, per_row(RowTerm.slopes, term, here.scores), *changes)
+        return there, replace(exact, slopes={term.column: slopes}), True
+    if whole - promised <= _precision(found.width) * abs(whole):
+        return there, None, True
+    return (there, None, False) if _value(problem, there, width) < _value(problem, here, width) else None
 
 
 def _split(problem: Problem, scores: Array, reach: float, share: float) -> _Split:
-    """The near rows, at most `share` of all, with their term and scores. Then the slope and constant of the others'."""
+    """The near rows, at most `share` of all: positions, cells, term and scores. Then the line that sums the others."""
     term, design = problem.losses[0], problem.design
     short, most = term.short(scores), math.ceil(share * design.n_rows)
     rows = np.flatnonzero(np.abs(short) < reach)
     if len(rows) > most:
         rows = np.sort(rows[np.argpartition(np.abs(short[rows]), most)[:most]])
-    multipliers = np.where(short > 0, term.loss.high, term.loss.low) * term.weights
-    multipliers[rows] = 0.0
-    slope, constant = -design.combine(multipliers * term.signs), float(multipliers @ term.levels)
-    return design.raw_rows(rows), term[rows], scores[rows], slope, constant
+    lines = term.weights * term.slopes(scores)
+    lines[rows] = 0.0
+    slope, constant = design.combine(lines * term.signs), -float(lines.dot(term.levels))
+    return rows + design.first_row, design.raw_rows(rows), term[rows], scores[rows], slope, constant
 
 
-def _narrowed_part(
-    problem: Problem,
-    here: Iterate,
-    width: float,
-    settings: Settings,
-    crowd: float,
-    split: _Split,
-) -> tuple[Iterate, float, float] | None:
-    """The near rows' point, its width, and its objective."""
-    X, near, scores, slope, constant = split
-    if not len(scores):
+def _solved_part(
+    problem: Problem, here: Iterate, settings: Settings, finish: Finish, crowd: float, split: _Split
+) -> tuple[Iterate, float, Candidate | None, Array, Array] | None:
+    """The near rows' point and its objective. If that is exact, also a candidate, and the slopes that have changed."""
+    rows, X, near, scores, slope, constant = split
+    if not len(rows):
         return None
-    part = beside_a_line(problem, X, near, slope, constant)
-    found, last = narrow_the_band(part, replace(here, scores=scores), width, None, settings, False, crowd)
-    return replace(found, scores=np.zeros(0), evaluation=None), last, _value(part, found, last)
+    part, design, slopes = beside_a_line(problem, X, near, slope, constant), problem.design, near.slopes(scores)
+    found, exact = narrow_the_band(part, replace(here, scores=scores), None, settings, finish, False, crowd)
+    # To finish here saves two passes over all the rows, but is in vain if a far row has crossed.
+    if exact is None and (design.n_rows * design.size > MANY_CELLS or design.access.has_latency):
+        point, exact = finish(part, found, None, settings)
+        found, exact = (point, exact) if exact.outcome is Outcome.SOLVED else (found, None)
+    last = exact.slopes[near.column] if exact else slopes
+    changed, value = np.flatnonzero(last != slopes), _value(part, found, 0.0 if exact else found.width)
+    found = replace(found, scores=np.zeros(0), evaluation=None)
+    return found, value, exact and replace(exact, slopes={}), rows[changed], last[changed]
 
 
 def beside_a_line(problem: Problem, X: Matrix, term: RowTerm, slope: Array, constant: float) -> Problem:

@@ -63,16 +63,21 @@ class Newton:
         self._noise = max((term.loss.noise for term in self._smooth), default=0.0)
         self._curvature = Curvature(problem, None, not self._capped)
         self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
+        self._stride = np.inf  # about the most that a step may move one weight
+        self._leads_up = True  # to another run, which has no use for this one's last gradient
 
     def descend(
-        self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False
+        self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False, leeway: float = 0.0
     ) -> tuple[Iterate, Candidate]:
-        """Step until the model promises less than `precision` of the objective. The candidate has the multipliers."""
+        """Step until the model promises less than `precision` of the objective. The candidate has the multipliers.
+
+        A step that gains what it promised leaves little to gain, so it is the last even at `leeway` times as much.
+        """
         design, last = self._problem.design, None
-        is_settled = exact_hessians  # those runs only lead up to another
+        is_settled = self._leads_up = exact_hessians
         may_approximate = not (exact_hessians or self._capped or self._working)
         self._curvature = curvature = Curvature(self._problem, start.hessian, may_approximate)
-        self._rough_from = None
+        self._rough_from, self._stride = None, np.inf
         is_evaluated = start.evaluation is not None and start.evaluation.losses is self._problem.losses
         here = start if is_evaluated else self._ready(replace(start, evaluation=None))
         objective = self.objective(here.x, here.scores)
@@ -127,6 +132,10 @@ class Newton:
                 length = step_length(merit, current, gain, may_overshoot=self._unconstrained)
             if length == 0 and curvature.is_exact:
                 return here, replace(candidate, own_status="no further descent")
+            if length == 1 and gain < leeway * precision * size and abs(current - merit(1.0) - gain) < 0.2 * gain:
+                return goal, candidate
+            if self._leads_up and length < 0.2:  # as when no row of a rare column lies in the band, to hold its weight
+                self._stride = min(term.loss.band or np.inf for term in self._smooth)
             curvature.stepped(gain, length, size)
             if length == 1 and not self._capped and hessian is not None:
                 last = candidate, theta, gradient, hessian
@@ -137,6 +146,25 @@ class Newton:
             if self._settings.expired:
                 return here, replace(candidate, outcome=Outcome.LIMIT, own_status="time limit")
         return here, replace(candidate, outcome=Outcome.FAILED, own_status="iteration limit")
+
+    def foreseen(self, here: Iterate, wider: Problem) -> Iterate:
+        """From the optimum with kinks smoothed over a wider band, a step in which no row leaves that band.
+
+        An ordinary step would count only on the rows that are in the narrow band already, and there may be none.
+        """
+        problem, objective = self._problem, self.objective(here.x, here.scores)
+        before = {term.column: term for term in wider.losses}
+        gradients, curvatures = zip(
+            *(_held(term, before[term.column], here.scores) for term in self._smooth), strict=True
+        )
+        slopes, size = [*map(problem.design.combine, gradients)], max(abs(objective), problem.negligible)
+        hessian = _damped(self._curvature.at(lambda: [*curvatures]), here.x[: problem.design.size], size, True)
+        if self._unconstrained:
+            goal = self._cholesky_step(here, objective, self._gradient(slopes), hessian)[1]
+        else:
+            goal = self._model_optimum(self._model(here, slopes, hessian), here, size, 0.0)[1]
+        points = [self._between(here, goal, length) for length in (0.0, 0.5, 1.0)] if goal else [here]
+        return min(points, key=lambda point: self.objective(point.x, point.scores))
 
     def objective(self, x: Array, scores: Array) -> float:
         return self._objective_of(x, lambda term: term.total(scores))
@@ -195,7 +223,7 @@ class Newton:
 
     def _arrive(self, x: Array, steps: int) -> Iterate:
         """Most steps are taken whole, so the pass for the scores also prepares the next."""
-        if self._working or not self._smooth:
+        if self._working or not self._smooth or self._leads_up:
             return Iterate(x, self._problem.design.scores(x[: self._problem.design.size]), True, steps=steps)
         return self.evaluated(Iterate(x, np.zeros(0), True, steps=steps), self._rough_from)
 
@@ -284,11 +312,23 @@ class Newton:
         size, x = len(gradient), here.x.copy()
         bend = self._problem.conic.dense_P[:size, :size]
         gradient = gradient + bend.dot(x[:size])
-        _, back, failed = lapack.dposv((hessian + bend).T, gradient, overwrite_a=True)
+        whole = hessian + bend
+        if self._stride < np.inf:
+            whole.ravel()[:: size + 1] = np.maximum(whole.diagonal(), np.abs(gradient) / self._stride)
+        _, back, failed = lapack.dposv(whole.T, gradient, overwrite_a=True)
         if failed or not math.isfinite(gain := 0.5 * float(back.dot(gradient))):
             return Candidate(Outcome.FAILED, "singular Hessian"), None, np.nan
         x[:size] -= back
         return _converged(), self._arrive(x, here.steps + 1), objective - gain
+
+
+def _held(term: RowTerm, wider: RowTerm, scores: Array) -> tuple[Array, Array]:
+    """The gradient by each score, and the objective's curvature, if the rows in the wider band stay on the parabola."""
+    slopes, curvatures, curve = term.slopes(scores), wider.curvatures(scores), term.loss
+    if curve.bend != wider.loss.bend:
+        slopes = np.where(curvatures > 0, term.short(scores) / -curve.bend, slopes)
+        curvatures *= wider.loss.bend / curve.bend
+    return term.signed_weights * slopes, (term.coefficient or 0.0) * curvatures
 
 
 def _converged() -> Candidate:

@@ -147,7 +147,7 @@ class KinkRows:
         if (coefficient := answer.coefficients[term.column] if term.coefficient is None else term.coefficient) > 0:
             shares = np.clip(answer.multipliers[self._place] / (coefficient * self._weights), 0.0, 1.0)
             about = self._design, self._prints, self._guessed, self._kept.ids
-            self.slopes = per_row(_overridden, *about, -term.loss.low - self._rise * shares[self._group])
+            self.slopes = per_row(overridden, *about, -term.loss.low - self._rise * shares[self._group])
 
     def tighten(self, theta: Array, scores: Array, allowance: float) -> bool:
         term, design = self.term, self._design
@@ -176,7 +176,7 @@ def _located(design: Design, prints: Array | None, kept: Array) -> tuple[Any, Ar
     return np.searchsorted(kept, prints[own]), own
 
 
-def _overridden(design: Design, prints: Array | None, values: Array, kept: Array, others: Any) -> Array:
+def overridden(design: Design, prints: Array | None, values: Array, kept: Array, others: Any) -> Array:
     values, (places, own) = values.copy(), _located(design, prints, kept)
     values[own] = others[places] if np.ndim(others) else others
     return values
@@ -191,7 +191,7 @@ def _nearest_rows(
     kept: Array,
     quota: tuple[int, float],
 ) -> RowSubset:
-    rows = np.flatnonzero(_overridden(design, prints, wanted & (term.weights > 0), kept, False))
+    rows = np.flatnonzero(overridden(design, prints, wanted & (term.weights > 0), kept, False))
     if prints is not None:
         rows = rows[np.unique(prints[rows], return_index=True)[1]]
     rows = rows[nearest(distances[rows], *quota)]
@@ -225,6 +225,6 @@ def _missed(
     """The loss, how much of it the lines miss, and the nearest rows that miss more than is `allowed` each."""
     arguments = term.arguments(scores)
     losses = term.weights * term.loss.value(arguments)
-    missed = _overridden(design, prints, losses - term.weights * slopes * (arguments - term.loss.level), kept, 0.0)
+    missed = overridden(design, prints, losses - term.weights * slopes * (arguments - term.loss.level), kept, 0.0)
     wanted = missed > (1e-10 * losses.mean() if allowed is None else allowed)
     return float(losses.sum()), float(missed.sum()), _nearest_rows(design, prints, term, distances, wanted, kept, quota)
