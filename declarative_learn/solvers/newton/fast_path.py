@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ _SMALL = 100_000  # cells; such a program is polished to rounding level, since t
 _SAMPLE_RATIO = 8
 _WORTH_A_SAMPLE = 200_000  # cells; with fewer, a step on a sample costs about as much as one on all the rows
 _NARROWEST_START = 1e-2
+_MOVES = 3  # along a path, that the next is foreseen from
 _BAND = 8.0  # times √(rows · columns) of a sample lie within its error of a kink
 
 
@@ -105,10 +107,10 @@ def _near_the_kinks(
     if problem.design.n_rows <= (enough := band_size(problem, here.x)):
         return replace(here, width=FIRST_WIDTH), None
     if history is not None:
-        width, has_kinks = history.width(problem), any(term.loss.is_kinked for term in problem.losses)
-        if has_kinks and width < _NARROWEST_START and rows_in_band(problem, here, 2 * width) <= enough:
-            return replace(here, width=width), None
-        here = replace(here, width=max(width, _NARROWEST_START))
+        is_exact_enough = here.width < _NARROWEST_START and any(term.loss.is_kinked for term in problem.losses)
+        if is_exact_enough and rows_in_band(problem, here, 2 * here.width) <= enough:
+            return here, None
+        here = replace(here, width=max(here.width, _NARROWEST_START))
     return narrow_the_band(problem, here, bounds, settings, finish, is_close=history is not None)
 
 
@@ -227,60 +229,66 @@ def _optimum(problem: Problem, settings: Settings, sample: tuple[Matrix, tuple[R
         if width < _NARROWEST_START or crowd <= enough:
             is_smooth = all(term.loss.is_smooth for term in problem.losses)
             if is_smooth and found.hessian is not None and not len(problem.conic.b):
-                found = replace(found, x=_shrunk(found.x, found.hessian, small.design.n_rows / problem.design.n_rows))
+                mass = sum((term.coefficient or 0.0) * term.masses[1] for term in small.losses)
+                found = replace(found, x=_shrunk(found.x, found.hessian.diagonal() * small.design.n_rows / mass))
             return replace(found, scores=np.zeros(0), evaluation=None)
 
 
-def _shrunk(x: Array, hessian: Array, share: float) -> Array:
+def _shrunk(x: Array, information: Array) -> Array:
     """A weight that rests on a few of the sample's rows, as a rare column's does, is further off than 0 would be."""
-    x, size = x.copy(), len(hessian)
-    evidence = x[:size] ** 2 * hessian.diagonal() * share / 2
+    x, size = x.copy(), len(information)
+    evidence = x[:size] ** 2 * information / 2
     x[:size] *= evidence / (1 + evidence)
     return x
 
 
 @dataclass(frozen=True)
 class PathHistory:
-    coefficients: tuple[float, ...]
+    """The last few optima. At each, the losses' gradient is known without a pass, since it balances the penalty's."""
+
+    coefficient: float
     optima: tuple[Iterate, ...]
+    gradients: tuple[Array, ...]  # for a coefficient of 1
 
     @staticmethod
     def after(history: PathHistory | None, problem: Problem, optimum: Iterate) -> PathHistory | None:
         if not (coefficient := _coefficient(problem)):
             return None
-        coefficients, optima = (history.coefficients[-1:], history.optima[-1:]) if history else ((), ())
-        return PathHistory((*coefficients, coefficient), (*optima, optimum))
+        optima, gradients = (history.optima[-_MOVES:], history.gradients[-_MOVES:]) if history else ((), ())
+        gradient = -_penalty_slope(problem, optimum.x) / coefficient
+        return PathHistory(coefficient, (*optima, optimum), (*gradients, gradient))
 
     def leads_to(self, problem: Problem) -> bool:
         return _coefficient(problem) > 0 and len(self.optima[-1].x) == problem.conic.size
 
-    def _stride(self, problem: Problem) -> float:
-        """The next move as a share of the last. An optimum moves about in step with 1/C, once C is not tiny."""
-        first, last = self.coefficients[0], self.coefficients[-1]
-        return (
-            float(np.clip((1 / last - 1 / _coefficient(problem)) / (1 / first - 1 / last), 0, 1))
-            if first != last
-            else 0.0
-        )
+    def _mix(self, problem: Problem) -> tuple[Array, Array]:
+        """The last moves, and the share of each in the next: the best, if the gradient goes on changing as it did."""
+        moves, size = np.diff([each.x for each in self.optima], axis=0), problem.design.size
+        pulls = _coefficient(problem) * np.array(self.gradients) + [_penalty_slope(problem, o.x) for o in self.optima]
+        lengths = np.linalg.norm(moves[:, :size], axis=1)
+        if not len(moves) or not lengths.all():
+            return moves, np.zeros(len(moves))
+        along = moves[:, :size] / lengths[:, None]
+        shares = -np.linalg.lstsq(along @ np.diff(pulls, axis=0).T / lengths, along @ pulls[-1], rcond=1e-6)[0]
+        return moves, shares / lengths / max(np.linalg.norm(shares @ along) / (2 * lengths[-1]), 1.0)
 
     def start(self, problem: Problem) -> Iterate:
-        first, last = self.optima[0], self.optima[-1]
-        hessian = None if last.hessian is None else last.hessian * _coefficient(problem) / self.coefficients[-1]
-        here = replace(last, steps=0, evaluation=None, hessian=hessian, coefficients={})
-        if len(problem.conic.b) or len(problem.bounds):  # going on in a line could leave the constraints
+        """Its band should hold the rows that will cross a kink."""
+        last, (moves, shares) = self.optima[-1], self._mix(problem)
+        move, design = shares @ moves, problem.design
+        width = np.clip(np.linalg.norm(move[: design.n_features]) / 4 if len(moves) else np.inf, 1e-4, FIRST_WIDTH / 4)
+        hessian = None if last.hessian is None else last.hessian * _coefficient(problem) / self.coefficient
+        here = replace(last, steps=0, evaluation=None, hessian=hessian, coefficients={}, width=float(width))
+        if len(problem.conic.b) or len(problem.bounds) or not move.any():  # going on could leave the constraints
             return here
-        stride = self._stride(problem)
-        x = last.x + stride * (last.x - first.x)
-        if problem.design.access.has_latency:
-            return replace(here, x=x, scores=problem.design.scores(x[: problem.design.size]))
-        return replace(here, x=x, scores=last.scores + stride * (last.scores - first.scores))
+        if design.access.has_latency:
+            return replace(here, x=last.x + move, scores=design.scores((last.x + move)[: design.size]))
+        changes = (share * (b.scores - a.scores) for share, (a, b) in zip(shares, pairwise(self.optima), strict=True))
+        return replace(here, x=last.x + move, scores=sum(changes, last.scores))
 
-    def width(self, problem: Problem) -> float:
-        """Of a band that should hold the rows that will cross a hinge's kink."""
-        if len(self.optima) < 2 or not (stride := self._stride(problem)):
-            return FIRST_WIDTH / 4
-        moved = float(np.linalg.norm((self.optima[1].x - self.optima[0].x)[: problem.design.n_features]))
-        return float(np.clip(0.25 * stride * moved, 1e-4, FIRST_WIDTH / 4))
+
+def _penalty_slope(problem: Problem, x: Array) -> Array:
+    return (problem.conic.bend(x) + problem.conic.c)[: problem.design.size]
 
 
 def _coefficient(problem: Problem) -> float:
