@@ -1,7 +1,8 @@
 """The gradient and Hessian of the smooth losses at a point, at no more cost than they are worth.
 
 A Gram matrix over d columns costs about d/64 Newton steps. Where that matters, the last one is kept, with a BFGS
-update, for as long as the steps converge fast; and a new one is estimated from the rows that curve most.
+update, for as long as the steps converge fast. A new one is amended from the last, or estimated from the rows that
+curve most.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from ...statement.terms import RowTerm
 TRIAL_LENGTHS = 0.5 ** np.r_[0.25, 0.5:4:0.5, 4:12, 12:49:3]
 Line = tuple[Array, Array]  # the scores at a step's two ends
 _WORTH_KEEPING, _DEAR = 1e6, 1e8  # multiplications
+_STALE = 0.1  # a row whose curvature has changed by a smaller share keeps its part in the Hessian
 _TALL = 3_000  # rows for each column; a sample's Hessian then serves for the first step
 
 
@@ -35,7 +37,8 @@ class Curvature:
         self._spares = may_approximate and is_worth_keeping and not design.access.has_latency
         is_tall = design.n_rows > _TALL * design.size * design.width
         self.matrix = inherited if self._frugal or (self._spares and is_tall) else None
-        self.is_exact = False
+        self.is_exact = False  # or nearly, on every row
+        self._whole: tuple[Array, Array] | None = None  # the rows' curvatures, and the Hessian of them all
 
     @property
     def share(self) -> float:
@@ -50,19 +53,39 @@ class Curvature:
         return matrix
 
     def at(self, curvatures: Callable[[], list[Array]]) -> Array:
-        design, self.is_exact = self._design, False
+        self.is_exact = False
         if self.matrix is None:
-            budget = max(128 * design.width * design.n_rows // design.size, 12 * design.size * design.width)
-            about = curvatures(), budget if self._frugal else np.inf
-            self.matrix, self.is_exact = design.hessian(*about, np.float32 if self._is_single else np.float64)
-            if self._is_single and not self._outweighs_rounding(self.matrix):
-                (self.matrix, self.is_exact), self._is_single = design.hessian(*about), False
+            amended = self._amended(of_losses := curvatures())
+            self.matrix = self._built(of_losses) if amended is None else amended
         return self.matrix
 
-    def _outweighs_rounding(self, hessian: Array) -> bool:
+    def _built(self, curvatures: list[Array]) -> Array:
+        design = self._design
+        budget = max(128 * design.width * design.n_rows // design.size, 12 * design.size * design.width)
+        about = curvatures, budget if self._frugal else np.inf
+        matrix, self.is_exact = design.hessian(*about, np.float32 if self._is_single else np.float64)
+        if self._is_single and not self._outweighs_rounding(matrix, matrix):
+            (matrix, self.is_exact), self._is_single = design.hessian(*about), False
+        if self._spares and self.is_exact and design.width == 1:
+            self._whole = sum(curvatures[1:], curvatures[0]), matrix
+        return matrix
+
+    def _amended(self, curvatures: list[Array]) -> Array | None:
+        """The last whole one, set right on the rows whose curvature has changed much, as a rare column's do."""
+        if self._whole is None or not self._is_near:
+            return None
+        (before, whole), now = self._whole, sum(curvatures[1:], curvatures[0])
+        is_stale = np.abs(change := now - before) > _STALE * before
+        if 8 * np.count_nonzero(is_stale) > len(now):
+            return None
+        gained, lost = (self._design.gram(np.maximum(way * change * is_stale, 0.0)) for way in (1, -1))
+        self.is_exact = self._outweighs_rounding(matrix := whole + gained - lost, whole)
+        return matrix if self.is_exact else None
+
+    def _outweighs_rounding(self, hessian: Array, rounded: Array) -> bool:
         """Whether, with the penalty, it curves every way by far more than single precision may have lost."""
         size = len(hessian)
-        rest = hessian + self._conic.dense_P[:size, :size] - self._design.single_rounding(hessian)
+        rest = hessian + self._conic.dense_P[:size, :size] - self._design.single_rounding(rounded)
         return not lapack.dpotrf(rest.T, overwrite_a=True, clean=False)[1]
 
     def stepped(self, gain: float, length: float, size: float) -> None:
