@@ -98,7 +98,7 @@ class Problem(PerRow):
         costs = np.abs(self.conic.c) * self.units
         costs[self.loss_columns] *= [term.masses[1] for term in self.losses]
         curvatures = self.conic.curvature * self.units**2
-        least = min(sizes.min(initial=np.inf, where=sizes > 0) for sizes in (costs, curvatures))
+        least = min(sizes[sizes > 0].min(initial=np.inf) for sizes in (costs, curvatures))
         return 1e-6 * float(least) if least < np.inf else 1.0
 
     @property

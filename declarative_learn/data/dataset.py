@@ -77,7 +77,7 @@ def remember_masses(weights: Array, signs: Array, masses: Array) -> Array:
 
 
 def _masses(weights: Array, signs: Array) -> Array:
-    return np.array([weights @ (signs < 0), weights @ (signs > 0)])
+    return np.array([weights.dot((side * signs > 0).astype(float)) for side in (-1, 1)])
 
 
 def _each_row(design: Design, value: float) -> Array:
@@ -88,7 +88,7 @@ def sample_of(values: Any, data: Dataset) -> Any:
     """At about 1,000 of the rows that count."""
 
     def on_block(values: Any, weights: Array, step: int) -> Any:
-        rows = np.flatnonzero(weights)
+        rows = np.flatnonzero(weights != 0)
         return values[rows[:: max(step * len(rows) // len(weights), 1)]]
 
     return over_rows(on_block, values, data.weights, data.n_rows // 1_000 + 1, merge=stacked)

@@ -17,6 +17,11 @@ def as_rows(X: Matrix) -> Rows:
         values, starts = np.ascontiguousarray(X.data), X.indptr
     else:
         values, columns, starts = X.ravel(), np.zeros(0, np.uint32), np.arange(len(X) + 1) * X.shape[1]
+    return read_only(values, columns, starts.astype(np.uint64))
+
+
+def read_only(values: Array, columns: Array, starts: Array) -> Rows:
+    """Or numba would compile once for each case."""
     values, columns = values.view(), columns.view()
-    values.flags.writeable = columns.flags.writeable = False  # or numba would compile once for each case
-    return values, columns, starts.astype(np.uint64)
+    values.flags.writeable = columns.flags.writeable = False
+    return values, columns, starts

@@ -99,8 +99,8 @@ class _Kinked(_Family):
 
     def chosen(self, sample: Sample, share: float) -> tuple[Array, Array]:
         room = self.room()
-        entries = np.flatnonzero(self._caps > self._floors if sample.takes_edges else room)
-        priority = np.where(room[entries] > 0, room[entries], -np.abs(self._excess[entries]))
+        entries = np.flatnonzero(self._caps > self._floors if sample.takes_edges else room != 0)
+        priority = np.where((own := room[entries]) > 0, own, -np.abs(self._excess[entries]))
         best = _highest(priority, sample.count)
         return entries[best], priority[best]
 

@@ -81,10 +81,17 @@ class Block:
         return sp.diags_array(self.factors) @ self.matrix[self.rows] @ spread
 
 
+def has_any(values: Array) -> bool:
+    """Most that have a number other than 0 begin with one, which spares reading them all."""
+    return bool(len(values) and (values[0] != 0 or values.any()))
+
+
 def _summed(first: Array, second: Array) -> Array:
     """With 0 where they cancel but for rounding, as q and 1 - q do with 1."""
-    if not second.any() or not first.any():
-        return second if second.any() else first
+    if not has_any(second):
+        return first
+    if not has_any(first):
+        return second
     total = first + second
     total *= np.abs(total) >= _CANCELLED * np.abs(first)
     return total
@@ -111,21 +118,21 @@ class Affine:
             old = blocks[k]
             rows = old.rows if old.rows is new.rows else np.where(old.factors != 0, old.rows, new.rows)
             blocks[k] = replace(old, rows=rows, factors=_summed(old.factors, new.factors))
-        return Affine(_summed(self.constant, other.constant), tuple(each for each in blocks if each.factors.any()))
+        return Affine(_summed(self.constant, other.constant), tuple(each for each in blocks if has_any(each.factors)))
 
     def __mul__(self, factors: Array | float) -> Affine:
-        if np.all(factors == 1):
+        if np.all(factors == 1) if isinstance(factors, np.ndarray) else factors == 1:
             return self
         blocks = (replace(each, factors=each.factors * factors) for each in self.blocks)
-        constant = self.constant * factors if self.constant.any() else self.constant
-        return Affine(constant, tuple(each for each in blocks if each.factors.any()))
+        constant = self.constant * factors if has_any(self.constant) else self.constant
+        return Affine(constant, tuple(each for each in blocks if has_any(each.factors)))
 
     def __sub__(self, other: Affine) -> Affine:
         return self + other * -1.0
 
     def __getitem__(self, rows: Array) -> Affine:
         blocks = (replace(each, rows=each.rows[rows], factors=each.factors[rows]) for each in self.blocks)
-        return Affine(self.constant[rows], tuple(each for each in blocks if each.factors.any()))
+        return Affine(self.constant[rows], tuple(each for each in blocks if has_any(each.factors)))
 
     def shifted(self, amounts: Array | float) -> Affine:
         return replace(self, constant=self.constant + amounts)

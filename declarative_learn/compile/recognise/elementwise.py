@@ -10,7 +10,7 @@ import numpy as np
 
 from ...common.types import Array
 from ...losses.shapes import ABSOLUTE, Shape
-from .affine import Affine, Unrecognised, Values, is_run
+from .affine import Affine, Unrecognised, Values, has_any, is_run
 
 _MOST_PIECES = 64
 
@@ -64,11 +64,11 @@ class Elementwise:
         for term in self.terms + other.terms:  # one that is summed twice, as over two groups, stays one
             same = terms.get(key := (term.shape, *term.arguments))
             terms[key] = term if same is None else replace(term, weights=term.weights + same.weights)
-        return Elementwise(self.linear + other.linear, tuple(each for each in terms.values() if each.weights.any()))
+        return Elementwise(self.linear + other.linear, tuple(each for each in terms.values() if has_any(each.weights)))
 
     def __mul__(self, factors: Array | float) -> Elementwise:
         terms = (replace(each, weights=each.weights * factors) for each in self.terms)
-        return Elementwise(self.linear * factors, tuple(each for each in terms if each.weights.any()))
+        return Elementwise(self.linear * factors, tuple(each for each in terms if has_any(each.weights)))
 
     def __sub__(self, other: Elementwise) -> Elementwise:
         return self + other * -1.0

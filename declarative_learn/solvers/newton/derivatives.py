@@ -72,7 +72,7 @@ class Curvature:
 
     def _amended(self, curvatures: list[Array]) -> Array | None:
         """The last whole one, set right on the rows whose curvature has changed much, as a rare column's do."""
-        if self._whole is None or not self._is_near:
+        if self._whole is None:
             return None
         (before, whole), now = self._whole, sum(curvatures[1:], curvatures[0])
         is_stale = np.abs(change := now - before) > _STALE * before

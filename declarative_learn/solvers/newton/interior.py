@@ -48,7 +48,11 @@ class _Path:
         room = np.maximum(-hard, max(np.abs(hard).mean(), 1e-2 * np.abs(x).max()) if hard.any() else 1.0)
         if len(hard):  # their multipliers must start about large enough to hold the objective back
             rows, gradient = qp.G[self.k :], qp.H @ x + qp.c + (qp.slopes * (soft > 0)) @ qp.G[: self.k]
-            level = max(level, np.mean(room * np.abs(rows @ gradient) / np.maximum((rows**2).sum(axis=1), 1e-300)))
+            needed = np.abs(rows @ gradient) / np.maximum((rows**2).sum(axis=1), 1e-300)
+            if self.k and x.any():  # smoothing has brought x close, and a higher level would take steps to come down
+                room = np.clip(level / np.maximum(needed, needed.mean()), np.abs(hard), np.maximum(room, hard))
+                needed *= hard > 0
+            level = max(level, np.mean(needed * room))
         # The soft rows start on the central path.
         far = 2 * level + np.abs(soft) + np.hypot(soft, 2 * level)
         small = qp.slopes * 2 * level / far
@@ -141,11 +145,13 @@ class _Path:
         idle = ~slack & (self.primal[:m] * unit > z)
         z[idle], z[slack] = 0.0, limits[slack]
         stiffness = np.where(idle | slack, 0.0, stiffness)
-        for _ in range(5):
+        for count in range(5):
             excess = qp.G @ x - qp.h
             dx, dy = solve(-qp.gradient(x, y, z) - (stiffness * excess) @ qp.G, qp.f - qp.E @ x)
             x, y, z = x + dx, y + dy, z + stiffness * (qp.G @ dx + excess)
-            qp = self._whole.near(x, z)
+            if count and np.abs(dx).max() > 1e-6 * np.abs(x).max(initial=1.0):  # too slow to reach rounding
+                return None
+        qp = self._whole.near(x, z)  # no sooner, since the factor is stiff along the old tangent alone
         excess, noise, z = qp.G @ x - qp.h, qp.noise(x, 1e-14), np.clip(z, 0.0, limits)
         in_place = ((idle | (excess >= -noise)) & (slack | (excess <= noise))).all()
         return (x, y, z) if in_place and qp.holds(x, 1e-13) and qp.is_stationary(x, y, z, 1e-12) else None

@@ -68,7 +68,7 @@ def narrow_the_band(
 def before_narrowing(problem: Problem, here: Iterate, width: float, crowd: float, settings: Settings) -> Iterate:
     """While a band holds a good share of the rows, the optimum moves with its width, and about in a line."""
     is_plain = not len(problem.bounds) and all(term.coefficient and term.loss.width == 1 for term in problem.losses)
-    if 5 * crowd < problem.design.n_rows or not is_plain or not here.feasible or problem.design.access.has_latency:
+    if 3 * crowd < problem.design.n_rows or not is_plain or not here.feasible or problem.design.access.has_latency:
         return here
     return Newton(smoothed(problem, width / SHRINK), settings, None).foreseen(here, smoothed(problem, width))
 

@@ -13,7 +13,7 @@ from ...common.process import alone
 from ...common.types import Array
 from ...compile.candidate import Outcome
 from ..base import Settings
-from ..rows import as_rows
+from ..rows import as_rows, read_only
 from .class_ascent import ClassState, is_ridge_on_classes
 from .problem import Estimate, Measured, WideProblem
 
@@ -94,18 +94,21 @@ class _State:
         self.is_smooth, self._is_all_smooth = bool(terms.smooth), bool(is_smooth.all())
         self.alpha, self.gains = np.clip(start.alpha, floors, caps), np.zeros(len(caps))
 
-        inverse = np.divide(1.0, penalty.curvature, out=np.zeros(len(start.v)), where=penalty.curvature > 0)
+        inverse = penalty.give.copy()
         common = float(np.median(inverse[: d : d // 100 + 1]))
-        is_bent = np.abs(inverse - common) > 1e-13 * common
+        is_bent = (inverse > common * (1 + 1e-13)) | (inverse < common * (1 - 1e-13))
         is_bent[penalty.kinked] = is_bent[d:] = True
         if np.count_nonzero(is_bent[:d]) > d / 2:  # then X itself serves as the bent part
             is_bent[:], common = True, 0.0
         bent = np.flatnonzero(is_bent)
         line_of = np.full(len(inverse), -1, np.int32)
         line_of[bent] = np.arange(len(bent))
-        columns = bent[bent < d]
-        bent_part = X if len(columns) == d else X[:, columns] if len(columns) else sp.csr_array((X.shape[0], 1))
-        self._rows = as_rows(X), as_rows(bent_part), as_rows(problem.G)
+        rows, count = as_rows(X), np.count_nonzero(bent < d)
+        if 0 < count < d:
+            bent_rows = read_only(*loops.bent_cells(rows, line_of))
+        else:
+            bent_rows = rows if count else as_rows(sp.csr_array((X.shape[0], 1)))
+        self._rows = rows, bent_rows, as_rows(problem.G)
 
         norms = loops.row_norms(self._rows[0], inverse)
         self._proximal = 0.0

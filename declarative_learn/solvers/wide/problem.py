@@ -37,6 +37,14 @@ class WidePenalty:
     def flat(self) -> Array:
         return np.flatnonzero(self.curvature == 0)
 
+    @cached_property
+    def give(self) -> Array:
+        """The inverse curvature, or 0 where there is none."""
+        with np.errstate(divide="ignore"):
+            give = 1 / self.curvature
+        give[self.flat] = 0.0
+        return give
+
     def nearest(self, v: Array, stiffness: Array) -> Array:
         """The proximal point of the L1 term and the bounds."""
         reach = self.l1 / stiffness
@@ -122,9 +130,9 @@ class WideProblem:
     def combine(self, alpha: Array) -> Array:
         """The transpose of `margins`."""
         (n, d), on_rows = self.X.shape, self.per_row(alpha * self.terms.signs)
-        combined = self.G.T @ on_rows[n:]
-        combined[:d] += self.X.T @ on_rows[:n]
-        combined[d] += on_rows[:n].sum()
+        combined = np.concatenate([self.X.T @ on_rows[:n], [on_rows[:n].sum()], np.zeros(self.G.shape[1] - d - 1)])
+        if self.G.nnz:
+            combined += self.G.T @ on_rows[n:]
         return combined
 
     @cached_property
@@ -161,11 +169,12 @@ class WideProblem:
         force = self.combine(alpha)
         force -= bend
         force -= penalty.cost
-        residual = force.copy()
+        # `bend` is spent, and fresh memory for a vector this long costs more than the arithmetic.
+        reach = np.abs(np.multiply(v, self.units, out=bend), out=bend).max(initial=1.0)
+        residual = force.copy() if len(kinked) else force
         residual[kinked] -= penalty[kinked].resistance(v[kinked], force[kinked])
-        reach = np.abs(v * self.units).max(initial=1.0)
         gap = gaps.sum() + reach * np.abs(residual[flat] / self.units[flat]).sum()
-        gap += 0.5 * (residual @ np.divide(residual, penalty.curvature, out=bend, where=penalty.curvature > 0))
+        gap += 0.5 * (residual @ np.multiply(residual, penalty.give, out=bend))
         objective += self.constant
         error = np.maximum(gap / max(abs(objective), self.negligible), _FEASIBILITY * violation)
         return Measured(float(objective), float(gap), float(error), alpha, margins, force)

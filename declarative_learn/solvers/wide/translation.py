@@ -81,8 +81,7 @@ class Translation:
         if cost[d]:
             cost[:d] += cost[d] * center
         l1 = self._ours(self._stated.l1) * units if len(self._stated.under) else np.zeros(len(units))
-        self._place = np.zeros(conic.size, int)
-        self._place[: design.size] = np.arange(design.size)
+        self._place = np.arange(conic.size)
         self._place[self._helpers] = np.arange(d + 1, len(units))
         (part := conic.A[self._general]).eliminate_zeros()
         G = sp.csr_array((part.data, self._place[part.indices], part.indptr), shape=(part.shape[0], len(units)))
