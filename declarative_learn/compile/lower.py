@@ -89,22 +89,22 @@ class _Lowering:
         w = self._statement.w
         if isinstance(node, LossSum) and not (self._expand_losses and self._needs_cones(node)):
             self._terms += [replace(term, coefficient=factor) for term in node.terms(self._data)]
-        elif (penalty := _as_penalty(node, w)) is not None:
+        elif (penalty := as_penalty(node, w)) is not None:
             power, factors = penalty
             self._ridge, self._l1 = (
                 self._ridge + factor * factors * (power == 2),
                 self._l1 + factor * factors * (power == 1),
             )
-        elif isinstance(node, DivExpression) and (value := _number(node.args[1]) or 0.0) > 0:
+        elif isinstance(node, DivExpression) and (value := as_number(node.args[1]) or 0.0) > 0:
             yield from self._unread_terms(node.args[0], factor / value)
         elif isinstance(node, NegExpression) and isinstance(node.args[0], NegExpression):
             yield from self._unread_terms(node.args[0].args[0], factor)
         elif isinstance(node, AddExpression):
             for arg in node.args:
                 yield from self._unread_terms(arg, factor)
-        elif isinstance(node, multiply) and (value := max(_number(arg) or 0.0 for arg in node.args)):
-            yield from self._unread_terms(node.args[_number(node.args[0]) == value], factor * value)
-        elif (number := _number(node)) is not None:
+        elif isinstance(node, multiply) and (value := max(as_number(arg) or 0.0 for arg in node.args)):
+            yield from self._unread_terms(node.args[as_number(node.args[0]) == value], factor * value)
+        elif (number := as_number(node)) is not None:
             self._constant += factor * number
         else:
             yield node if factor == 1 else factor * node
@@ -278,27 +278,27 @@ class _WeightBounds:
     limits: Array
 
 
-def _number(node: Expression) -> float | None:
+def as_number(node: Expression) -> float | None:
     value = None if node.variables() or node.shape != () else node.value
     return float(value) if value is not None and np.isfinite(value) else None
 
 
-def _entries_of(node: Any, w: Expression) -> Array | None:
+def entries_of(node: Any, w: Expression) -> Array | None:
     """The weights that the node lists, by their columns and in its shape; None if it is anything else."""
     if node is w:
         return np.arange(w.size).reshape(w.shape)
     if not isinstance(node, REARRANGING):
         return None
-    parts = [_entries_of(arg, w) for arg in node.args]
+    parts = [entries_of(arg, w) for arg in node.args]
     return None if any(each is None for each in parts) else np.asarray(node.numeric(parts)).astype(int)
 
 
-def _as_penalty(node: Any, w: Expression) -> tuple[int, Array | float] | None:
+def as_penalty(node: Any, w: Expression) -> tuple[int, Array | float] | None:
     """For a sum of weights' absolute values or squares, the power, and each weight's factor."""
     if node.shape != () or not node.args:
         return None
     inner, power, factor = node.args[0], 0, 1.0
-    if isinstance(node, quad_over_lin) and (divisor := _number(node.args[1]) or 0.0) > 0:
+    if isinstance(node, quad_over_lin) and (divisor := as_number(node.args[1]) or 0.0) > 0:
         power, factor = 2, 1 / divisor
     elif isinstance(node, norm1):
         power = 1
@@ -308,7 +308,7 @@ def _as_penalty(node: Any, w: Expression) -> tuple[int, Array | float] | None:
         inner, power = inner.args[0], 2
     if not power or inner is w:
         return (power, factor) if power else None
-    entries = _entries_of(inner, w)
+    entries = entries_of(inner, w)
     return None if entries is None else (power, factor * np.bincount(entries.ravel(), minlength=w.size))
 
 
@@ -316,42 +316,11 @@ def _is_square(node: Any) -> bool:
     return isinstance(node, Power) and node.p.value == 2
 
 
-@dataclass(frozen=True)
-class Cap:
-    """A constraint that says `expression <= limit`, of something that could be read off as a term of an objective."""
-
-    constraint: Constraint
-    expression: Expression
-    limit: float
-    stated_limit: float
-    slope: float = 1.0  # of the limit, by the stated one
-
-
-def as_cap(constraint: Constraint, w: Expression) -> Cap | None:
-    if (
-        not isinstance(constraint, Inequality)
-        or constraint.shape
-        or not (limit := _number(constraint.args[1]) or 0.0) > 0
-    ):
-        return None
-    if isinstance(node := constraint.args[0], Pnorm) and node.p == 2 and _entries_of(node.args[0], w) is not None:
-        return Cap(constraint, cp.sum_squares(node.args[0]), limit**2, limit, 2 * limit)
-    return Cap(constraint, node, limit, limit) if _is_read_off(node, w) else None
-
-
-def _is_read_off(node: Expression, w: Expression) -> bool:
-    if isinstance(node, AddExpression):
-        return all(_is_read_off(arg, w) for arg in node.args)
-    if isinstance(node, multiply) and (_number(node.args[0]) or 0.0) > 0:
-        return _is_read_off(node.args[1], w)
-    return isinstance(node, LossSum) or _as_penalty(node, w) is not None
-
-
 def _as_weight_bounds(constraint: Constraint, w: Expression) -> _WeightBounds | None:
     if not isinstance(constraint, Inequality):
         return None
     for sign, (side, other) in ((1.0, constraint.args), (-1.0, constraint.args[::-1])):
-        if side.shape == constraint.shape and not other.variables() and (places := _entries_of(side, w)) is not None:
+        if side.shape == constraint.shape and not other.variables() and (places := entries_of(side, w)) is not None:
             if not isinstance(other.value, float | np.ndarray) or not np.isfinite(other.value).all():
                 return None
             limits = sign * np.broadcast_to(other.value, side.shape).ravel("F")

@@ -46,6 +46,15 @@ class Problem(PerRow):
         return tuple(term for term in self.losses if term.coefficient != 0)
 
     @property
+    def loss_coefficient(self) -> float:
+        """Of all the objective's losses together. It grows in step with C."""
+        return sum(term.coefficient or 0.0 for term in self.losses)
+
+    def penalty_slope(self, x: Array) -> Array:
+        """Of the objective without its losses, by the variables that give the scores."""
+        return (self.conic.bend(x) + self.conic.c)[: self.design.size]
+
+    @property
     def own_size(self) -> int:
         """The number of variables that do not follow from the scores."""
         return self.conic.size

@@ -16,7 +16,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..common.errors import listing
-from ..common.process import BLOCK_CELLS, alone, cached_property, in_blocks, map_spans, own_threads, scratch
+from ..common.process import alone, cached_property, in_blocks, map_spans, own_threads, scratch
 from ..common.types import Array, Matrix
 from ..numerics.conic import rescaled
 from .inputs import require_finite
@@ -25,6 +25,7 @@ from .passes import Access, MayBePartitioned, block_times, combination, goes_in_
 _FAR = 100.0  # this many deviations from the origin, centring after a product would lose digits
 _EXTREME = 1e100  # past this, the squares in a penalty leave the range of a float
 _FEW_COLUMNS = 16  # NumPy's inner loop runs along the last axis, and with fewer it is too short
+_FEW_CELLS = 1 << 18  # so few cost little, however they are handled
 _SINGLE_ROUNDING = 3e-5  # of a Gram matrix's diagonal: about ten times what single precision moves an eigenvalue
 
 
@@ -52,7 +53,7 @@ class Moments:
     def of(X: Matrix, names: Sequence[Hashable]) -> Moments:
         """This pass also finds NaN, infinity and extreme sizes, and raises."""
         n, is_sparse = X.shape[0], sp.issparse(X)
-        with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < BLOCK_CELLS // 2 else own_threads():
+        with np.errstate(all="ignore"), nullcontext() if is_sparse or X.size < _FEW_CELLS else own_threads():
             is_whole = is_sparse and not goes_in_blocks(X)
             mean, square = (_sums(slice(None), X) if is_whole else reduce(np.add, over_blocks(_sums, X))) / n
         if not np.isfinite(square).all():
@@ -326,7 +327,7 @@ class Design(MayBePartitioned):
         """diag(factors) @ Z[rows]: a CSR array if X is sparse and wide, and otherwise dense."""
         if self.is_sparse:
             part = rescaled(self.X[rows], factors, 1 / self.scale)
-            if self.n_features * len(rows) > 30 * part.nnz + BLOCK_CELLS // 2 or len(rows) > 20_000:
+            if self.n_features * len(rows) > 30 * part.nnz + _FEW_CELLS or len(rows) > 20_000:
                 return sp.hstack([part, sp.csr_array(factors[:, None])], format="csr")[:, : self.size]
             part = part.toarray()
         else:

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..common.types import Array, Constraint
-from ..compile.lower import Cap, as_cap, lower
+from ..compile.caps import Cap, as_cap
+from ..compile.lower import lower
 from ..solvers.base import Settings
 from ..statement.solution import Solution, Standing, Status
 from ..statement.statement import Point, Statement

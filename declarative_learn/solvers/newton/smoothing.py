@@ -66,11 +66,25 @@ def narrow_the_band(
 
 
 def before_narrowing(problem: Problem, here: Iterate, width: float, crowd: float, settings: Settings) -> Iterate:
-    """While a band holds a good share of the rows, the optimum moves with its width, and about in a line."""
+    """While a band holds a good share of the rows, the optimum moves with its width, as if no row left it.
+
+    An ordinary step would count only on the rows that are in the narrower band already, and there may be none.
+    """
     is_plain = not len(problem.bounds) and all(term.coefficient and term.loss.width == 1 for term in problem.losses)
     if 3 * crowd < problem.design.n_rows or not is_plain or not here.feasible or problem.design.access.has_latency:
         return here
-    return Newton(smoothed(problem, width / SHRINK), settings, None).foreseen(here, smoothed(problem, width))
+    narrower = smoothed(problem, width / SHRINK)
+    held = map(partial(_held, here.scores), narrower.losses, smoothed(problem, width).losses)
+    return Newton(narrower, settings, None).step_by(here, *zip(*held, strict=True))
+
+
+def _held(scores: Array, term: RowTerm, wider: RowTerm) -> tuple[Array, Array]:
+    """The gradient by each score, and the objective's curvature, if the rows in the wider band stay on the parabola."""
+    slopes, curvatures, bend = term.slopes(scores), wider.curvatures(scores), term.loss.bend
+    if bend != wider.loss.bend:
+        slopes = np.where(curvatures > 0, term.short(scores) / -bend, slopes)
+        curvatures *= wider.loss.bend / bend
+    return term.signed_weights * slopes, (term.coefficient or 0.0) * curvatures
 
 
 def _precision(width: float) -> float:

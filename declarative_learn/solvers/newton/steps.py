@@ -147,16 +147,9 @@ class Newton:
                 return here, replace(candidate, outcome=Outcome.LIMIT, own_status="time limit")
         return here, replace(candidate, outcome=Outcome.FAILED, own_status="iteration limit")
 
-    def foreseen(self, here: Iterate, wider: Problem) -> Iterate:
-        """From the optimum with kinks smoothed over a wider band, a step in which no row leaves that band.
-
-        An ordinary step would count only on the rows that are in the narrow band already, and there may be none.
-        """
+    def step_by(self, here: Iterate, gradients: Sequence[Array], curvatures: Sequence[Array]) -> Iterate:
+        """The best of none, half and all of the step that these give. Each smooth loss has one for each score."""
         problem, objective = self._problem, self.objective(here.x, here.scores)
-        before = {term.column: term for term in wider.losses}
-        gradients, curvatures = zip(
-            *(_held(term, before[term.column], here.scores) for term in self._smooth), strict=True
-        )
         slopes, size = [*map(problem.design.combine, gradients)], max(abs(objective), problem.negligible)
         hessian = _damped(self._curvature.at(lambda: [*curvatures]), here.x[: problem.design.size], size, True)
         if self._unconstrained:
@@ -320,15 +313,6 @@ class Newton:
             return Candidate(Outcome.FAILED, "singular Hessian"), None, np.nan
         x[:size] -= back
         return _converged(), self._arrive(x, here.steps + 1), objective - gain
-
-
-def _held(term: RowTerm, wider: RowTerm, scores: Array) -> tuple[Array, Array]:
-    """The gradient by each score, and the objective's curvature, if the rows in the wider band stay on the parabola."""
-    slopes, curvatures, curve = term.slopes(scores), wider.curvatures(scores), term.loss
-    if curve.bend != wider.loss.bend:
-        slopes = np.where(curvatures > 0, term.short(scores) / -curve.bend, slopes)
-        curvatures *= wider.loss.bend / curve.bend
-    return term.signed_weights * slopes, (term.coefficient or 0.0) * curvatures
 
 
 def _converged() -> Candidate:
