@@ -39,6 +39,9 @@ def test_help_lists_every_regression_loss():
         "import cvxpy as cp, declarative_learn",
         "import declarative_learn, cvxpy as cp",
         "import declarative_learn, importlib.util; importlib.util.find_spec('cvxpy'); import cvxpy.atoms, cvxpy as cp",
+        # Python 3.11 still takes a finder that has no `find_spec`, and later ones pass over it.
+        "import sys, types, declarative_learn\n"
+        "sys.meta_path.insert(1, types.SimpleNamespace(find_module=lambda *_: None)); import cvxpy as cp",
     ],
 )
 def test_a_bare_import_lets_cvxpy_solve_by_us(imports):

@@ -126,3 +126,17 @@ def test_wide_l1_hinge_with_each_kind_of_linear_constraint(fit_intercept):
     )
     assert s.solver.startswith("wide path")
     assert (s.status, s.objective) == ("optimal", approx(expected, rel=1e-6))
+
+
+def test_a_path_is_foreseen_well_enough_to_need_few_steps():
+    X, y = noisy(n=5_000, d=6)
+    path = dl.regularization_path(dl.LogisticRegression(), X, y, np.logspace(-3, 0, 30))
+    assert np.mean([model.solution_.iterations for model in path[4:]]) < 2.8
+
+
+@pytest.mark.parametrize("rule", [lambda p: cp.norm(p.w) <= 0.7, lambda p: p.loss("hinge") <= 190])
+def test_a_path_under_a_cap(rule):
+    X, y = noisy(n=300)
+    for model in dl.regularization_path(dl.LogisticRegression(constraints=rule), X, y, [1e-3, 0.01, 0.1, 1, 10]):
+        expected = clone(model).set_params(solver="clarabel").fit(X, y).solution_.objective
+        assert model.solution_.status == "optimal" and model.solution_.objective == approx(expected, rel=2e-6)

@@ -7,7 +7,7 @@ from pytest import approx
 from support import noisy, optimum
 
 import declarative_learn as dl
-from declarative_learn.solvers.newton import submodel
+from declarative_learn.solvers.newton import interior, submodel
 
 BALLS = {
     "binding": lambda w: [cp.norm(w[2:8]) <= 0.3, w[:2] <= 0],
@@ -66,3 +66,10 @@ def test_a_path_that_has_all_but_stopped_moving_still_matches_separate_fits(mode
     for fitted in dl.regularization_path(model(), X, y, np.logspace(0, 6, 7)):
         assert fitted.solution_.solver == "fast path (auto: the rows can be summarised)"
         assert fitted.solution_.objective == approx(model(fitted.C).fit(X, y).solution_.objective, rel=1e-7)
+
+
+def test_a_binding_norm_is_polished_to_rounding(monkeypatch):
+    found, polish = [], interior._Path._polished
+    monkeypatch.setattr(interior._Path, "_polished", lambda *given: found.append(polish(*given)) or found[-1])
+    model = dl.SoftMarginSVM(constraints=lambda p: BALLS["binding"](p.w)).fit(X, y)
+    assert found[-1] is not None and np.linalg.norm(model.coef_[0, 2:8]) == approx(0.3, abs=1e-13)

@@ -1,0 +1,74 @@
+"""The short cuts that only tall data takes, against the optimality conditions and scikit-learn."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from pytest import approx
+from sklearn.linear_model import LogisticRegression
+from support import noisy
+
+import declarative_learn as dl
+from declarative_learn.data.design import Design
+from declarative_learn.solvers.newton import fast_path
+
+
+def with_rare_columns(n, d):
+    """Each of the last three columns marks a few rows, and those of the very last are all positive."""
+    X, y = noisy(n, d, noise=2.0)
+    X[:, -3:] = np.arange(n)[:, None] % (400, 1_500, 2_500) == (1, 2, 3)
+    y[X[:, -1] == 1] = 1
+    return X, y
+
+
+@pytest.fixture
+def finished_on(monkeypatch):
+    """The number of rows in each program that is solved exactly."""
+    counts, finish = [], fast_path._finish
+    monkeypatch.setattr(fast_path, "_finish", lambda *a: counts.append(a[1].design.n_rows) or finish(*a))
+    return counts
+
+
+@pytest.mark.parametrize("make", [lambda n, d: noisy(n, d, noise=2.0), with_rare_columns], ids=["plain", "rare"])
+@pytest.mark.parametrize("floor", [-np.inf, 0.1])
+def test_multipliers_found_on_the_near_rows_hold_for_all(make, floor, finished_on):
+    (X, y), weights = make(110_000, 20), 1.0 + np.arange(110_000) % 3
+    model = dl.SoftMarginSVM(C=0.5, constraints=None if floor < 0 else lambda p: p.w[:6] >= floor)
+    s = model.fit(X, y, sample_weight=weights).solution_
+    assert s.status == "optimal" and s.solver.startswith("fast path") and finished_on[0] < len(X) / 4
+    alpha, pull = s.row_duals, (s.row_duals * y) @ X
+    assert alpha.min() >= 0 and (alpha <= 0.5 * weights).all() and alpha @ y == approx(0, abs=1e-6)
+    w = np.append(np.maximum(pull[:6], floor), pull[6:])
+    primal = s.w @ s.w / 2 + 0.5 * weights @ np.maximum(1 - y * (X @ s.w + s.b), 0)
+    assert primal == approx(alpha.sum() + w @ w / 2 - w @ pull, rel=1e-8)
+
+
+@pytest.mark.parametrize("q", [0.05, 0.9])
+def test_an_outer_quantile_takes_few_steps(q):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6_000, 8))
+    y = X.sum(axis=1) + 0.1 * rng.normal(size=len(X))
+    model = dl.LinearRegression(dl.losses.Quantile(q)).fit(X, y)
+    residuals = y - model.predict(X)
+    assert np.mean(residuals < -1e-9) <= q <= np.mean(residuals < 1e-9)
+    assert model.solution_.status == "optimal" and model.solution_.iterations <= 18
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
+def test_rare_columns_cost_few_whole_hessians(container, monkeypatch):
+    (X, y), rows, gram = with_rare_columns(7_500, 20), [], Design.gram
+    monkeypatch.setattr(Design, "gram", lambda *a: rows.append(np.count_nonzero(a[1])) or gram(*a))
+    model = dl.LogisticRegression(C=100).fit(container(X), y)
+    expected = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-12).fit(X, y)
+    assert model.predict_proba(X) == approx(expected.predict_proba(X), abs=1e-4)
+    assert model.solution_.solver.startswith("fast path") and rows[-1] < len(X) / 8
+
+
+def test_a_start_from_a_sample_is_as_good_for_a_mean_as_for_a_sum():
+    X, y = noisy(40_000, 10)
+    steps = []
+    for factor in (1.0, 1 / len(X)):
+        p = dl.Program(X, y)
+        p.minimize(factor * (p.loss("logistic") + cp.sum_squares(p.w)))
+        steps.append(p.solve().iterations)
+    assert steps[0] == steps[1]
