@@ -35,7 +35,7 @@ def test_multipliers_found_on_the_near_rows_hold_for_all(make, floor, finished_o
     (X, y), weights = make(110_000, 20), 1.0 + np.arange(110_000) % 3
     model = dl.SoftMarginSVM(C=0.5, constraints=None if floor < 0 else lambda p: p.w[:6] >= floor)
     s = model.fit(X, y, sample_weight=weights).solution_
-    assert s.status == "optimal" and s.solver.startswith("fast path") and finished_on[0] < len(X) / 4
+    assert s.status == "optimal" and s.solver.startswith("fast path") and finished_on[-1] < len(X) / 4
     alpha, pull = s.row_duals, (s.row_duals * y) @ X
     assert alpha.min() >= 0 and (alpha <= 0.5 * weights).all() and alpha @ y == approx(0, abs=1e-6)
     w = np.append(np.maximum(pull[:6], floor), pull[6:])
@@ -72,3 +72,10 @@ def test_a_start_from_a_sample_is_as_good_for_a_mean_as_for_a_sum():
         p.minimize(factor * (p.loss("logistic") + cp.sum_squares(p.w)))
         steps.append(p.solve().iterations)
     assert steps[0] == steps[1]
+
+
+def test_under_l1_a_rare_weight_goes_all_the_way_down_the_tail():
+    X, y = with_rare_columns(7_500, 6)
+    model = dl.LogisticRegression(C=1e4, l1_ratio=1).fit(X, y, sample_weight=np.where(X[:, -3:].any(axis=1), 1, 100))
+    assert model.solution_.status == "optimal" and model.solution_.solver.startswith("fast path")
+    assert 1e4 * model.predict_proba(X[X[:, -1] == 1])[:, 0].sum() == approx(1, rel=0.05)  # the L1 term's own slope

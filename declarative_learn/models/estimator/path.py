@@ -16,7 +16,7 @@ def regularization_path(
 ) -> list[Any]:
     """A fitted clone of the estimator for each C, in the order given. Each is checked as its own fit would be.
 
-    The data are prepared once, and the fast path starts from the C before. `time_limit` applies to each.
+    The data are prepared once, and the fast path starts from the Cs before. `time_limit` applies to each.
     A `ProgramClassifier` or `ProgramRegressor` is given each C as `build(p, C=C)`.
 
     >>> from declarative_learn import SoftMarginSVM

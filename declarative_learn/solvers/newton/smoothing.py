@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -21,6 +21,7 @@ from .working_set import BoundRows, band_size, overridden
 SHRINK = 4.0
 _REACH = 6.0  # widths; rows further than this from the kink seldom cross it while the band shrinks once
 _NARROWEST, _LEEWAY = 1e-6, 50.0
+_MOST_PARTS = 3
 _ROUNDING = 1e-12  # of the objective, summed in two ways
 _Split = tuple[Array, Matrix, RowTerm, Array, Array, float]
 Finish = Callable[[Problem, Iterate, BoundRows | None, Settings], tuple[Iterate, Candidate]]
@@ -108,52 +109,73 @@ def _on_near_rows(
             return None
     elif not 0 < np.count_nonzero(np.abs(term.short(here.scores)) < _REACH * width) < most:
         return None
-    start, quietly = replace(here, evaluation=None), settings.beside_the_rows(design)
+    start, quietly, strays = replace(here, evaluation=None), settings.beside_the_rows(design), None
     solve = partial(_solved_part, problem, start, quietly, finish, crowd)
-    about = problem, here.scores, _REACH * width, most / design.n_rows
-    if not (solved := over_rows(_split, *about, merge=(stacked,) * 4 + (np.add, np.add), finish=solve)):
-        return None
-    found, promised, exact, *changes = solved
-    there = replace(found, scores=design.scores(found.x[: design.size]))
-    whole = _value(problem, there, 0.0 if exact else found.width)
-    if exact and whole - promised <= _ROUNDING * abs(whole):
-        slopes = per_row(overridden, design, None, per_row(RowTerm.slopes, term, here.scores), *changes)
-        return there, replace(exact, slopes={term.column: slopes}), True
-    if whole - promised <= _precision(found.width) * abs(whole):
-        return there, None, True
+    for _ in range(_MOST_PARTS):
+        about = problem, here.scores, _REACH * width, strays, most / design.n_rows
+        if not (part := over_rows(_split, *about, merge=(stacked,) * 4 + (np.add, np.add), finish=solve)):
+            return None
+        there = replace(part.point, scores=design.scores(part.point.x[: design.size]))
+        whole = _value(problem, there, 0.0 if part.candidate else there.width)
+        settings.report(f"step {there.steps:>3}  relaxation {part.objective:<17.12g}  rows {part.count}")
+        if part.candidate and whole - part.objective <= _ROUNDING * abs(whole):
+            slopes = per_row(overridden, design, None, per_row(RowTerm.slopes, term, here.scores), *part.new_slopes)
+            return there, replace(part.candidate, slopes={term.column: slopes}), True
+        if whole - part.objective <= _precision(there.width) * abs(whole):
+            return there, None, True
+        if design.access.has_latency:
+            break
+        # A rare column's weight may have run off, for want of near rows to hold it. Then its rows join them.
+        moved = np.abs(there.scores - here.scores) > _REACH * width / 2
+        if np.count_nonzero(strays := moved if strays is None else strays | moved) > most / 8:
+            break
     return (there, None, False) if _value(problem, there, width) < _value(problem, here, width) else None
 
 
-def _split(problem: Problem, scores: Array, reach: float, share: float) -> _Split:
+def _split(problem: Problem, scores: Array, reach: float, strays: Array | None, share: float) -> _Split:
     """The near rows, at most `share` of all: positions, cells, term and scores. Then the line that sums the others."""
     term, design = problem.losses[0], problem.design
-    short, most = term.short(scores), math.ceil(share * design.n_rows)
-    rows = np.flatnonzero(np.abs(short) < reach)
+    distances, most = np.abs(term.short(scores)), math.ceil(share * design.n_rows)
+    if strays is not None:
+        distances[strays] = 0.0
+    rows = np.flatnonzero(distances < reach)
     if len(rows) > most:
-        rows = np.sort(rows[np.argpartition(np.abs(short[rows]), most)[:most]])
+        rows = np.sort(rows[np.argpartition(distances[rows], most)[:most]])
     lines = term.weights * term.slopes(scores)
     lines[rows] = 0.0
     slope, constant = design.combine(lines * term.signs), -float(lines.dot(term.levels))
     return rows + design.first_row, design.raw_rows(rows), term[rows], scores[rows], slope, constant
 
 
+@dataclass(frozen=True)
+class _Part:
+    """The near rows' answer. It holds nothing for each of them, since it may have to travel."""
+
+    point: Iterate
+    objective: float
+    count: int
+    candidate: Candidate | None  # if the point is their exact optimum
+    new_slopes: tuple[Array, Array]  # the rows whose slope is then not that of their side before, and their slopes
+
+
 def _solved_part(
     problem: Problem, here: Iterate, settings: Settings, finish: Finish, crowd: float, split: _Split
-) -> tuple[Iterate, float, Candidate | None, Array, Array] | None:
-    """The near rows' point and its objective. If that is exact, also a candidate, and the slopes that have changed."""
+) -> _Part | None:
     rows, X, near, scores, slope, constant = split
     if not len(rows):
         return None
-    part, design, slopes = beside_a_line(problem, X, near, slope, constant), problem.design, near.slopes(scores)
+    part, design, before = beside_a_line(problem, X, near, slope, constant), problem.design, near.slopes(scores)
     found, exact = narrow_the_band(part, replace(here, scores=scores), None, settings, finish, False, crowd)
     # To finish here saves two passes over all the rows, but is in vain if a far row has crossed.
     if exact is None and (design.n_rows * design.size > MANY_CELLS or design.access.has_latency):
-        point, exact = finish(part, found, None, settings)
-        found, exact = (point, exact) if exact.outcome is Outcome.SOLVED else (found, None)
-    last = exact.slopes[near.column] if exact else slopes
-    changed, value = np.flatnonzero(last != slopes), _value(part, found, 0.0 if exact else found.width)
-    found = replace(found, scores=np.zeros(0), evaluation=None)
-    return found, value, exact and replace(exact, slopes={}), rows[changed], last[changed]
+        point, candidate = finish(part, found, None, settings)
+        if candidate.outcome is Outcome.SOLVED:
+            found, exact = point, candidate
+    slopes, objective = before, _value(part, found, 0.0 if exact else found.width)
+    if exact is not None:
+        slopes, exact = exact.slopes[near.column], replace(exact, slopes={})
+    changed, point = np.flatnonzero(slopes != before), replace(found, scores=np.zeros(0), evaluation=None)
+    return _Part(point, objective, len(rows), exact, (rows[changed], slopes[changed]))
 
 
 def beside_a_line(problem: Problem, X: Matrix, term: RowTerm, slope: Array, constant: float) -> Problem:

@@ -64,7 +64,7 @@ class Newton:
         self._curvature = Curvature(problem, None, not self._capped)
         self._rough_from: Array | None = None  # once a step has been cut short, the scores where the next starts
         self._stride = np.inf  # about the most that a step may move one weight
-        self._leads_up = True  # to another run, which has no use for this one's last gradient
+        self._leads_up = True  # to another run, so its steps are rough, and its last gradient is of no use
 
     def descend(
         self, start: Iterate, precision: float, max_steps: int, exact_hessians: bool = False, leeway: float = 0.0
@@ -73,7 +73,7 @@ class Newton:
 
         A step that gains what it promised leaves little to gain, so it is the last even at `leeway` times as much.
         """
-        design, last = self._problem.design, None
+        design, last, is_sliding = self._problem.design, None, False
         is_settled = self._leads_up = exact_hessians
         may_approximate = not (exact_hessians or self._capped or self._working)
         self._curvature = curvature = Curvature(self._problem, start.hessian, may_approximate)
@@ -89,7 +89,7 @@ class Newton:
             gradient = self._gradient(slopes)
             if last is not None:
                 candidate, move, change = last[0], theta - last[1], gradient - last[2]
-                if self._is_negligible(change - last[3].dot(move), theta, 25 * precision * size):
+                if not is_sliding and self._is_negligible(change - last[3].dot(move), theta, 25 * precision * size):
                     return here, candidate
                 curvature.update(move, change)
             elif self._unconstrained:  # as where a path has all but stopped moving
@@ -118,7 +118,8 @@ class Newton:
             gain = current - promised
             self._settings.report(f"step {goal.steps:>3}  objective {objective:<18.12g}  promised gain {gain:.1e}")
             is_trusted = curvature.is_exact or precision > 1e-5 or gain <= 1e-16 * size
-            if gain <= precision * size and is_trusted and self._caps_hold(goal, precision):
+            is_sliding = gain > 1e-16 * size and self._slides(here, goal)
+            if gain <= precision * size and is_trusted and not is_sliding and self._caps_hold(goal, precision):
                 # A leftover gradient weakens the bound where nothing curves, so look at that once.
                 if is_settled or self._capped or gain <= 1e-16 * size:
                     return goal, candidate
@@ -173,6 +174,16 @@ class Newton:
         """Whether what the last model missed of the gradient seems worth less than this."""
         sizes = np.abs(residual)
         return bool(np.minimum(sizes * self._yield, max(np.abs(theta).max(), 1.0)).dot(sizes) <= allowance)
+
+    def _slides(self, here: Iterate, goal: Iterate) -> bool:
+        """Whether, with no ridge, a weight is still on its way down a loss's flat tail, as a rare column's may be.
+
+        That gains next to nothing, but the check can only mend the slopes of scores that are nearly in place.
+        """
+        design = self._problem.design
+        if self._leads_up or design.access.has_latency or self._problem.conic.curvature[: design.size].any():
+            return False
+        return any(t.is_by_tangents for t in self._smooth) and bool(np.abs(goal.scores - here.scores).max() > 0.1)
 
     @cached_property
     def _yield(self) -> Array:
