@@ -38,6 +38,7 @@ class Curvature:
         is_tall = design.n_rows > _TALL * design.size * design.width
         self.matrix = inherited if self._frugal or (self._spares and is_tall) else None
         self.is_exact = False  # or nearly, on every row
+        self._is_amended = False  # then it is cheap to amend again
         self._whole: tuple[Array, Array] | None = None  # the rows' curvatures, and the Hessian of them all
 
     @property
@@ -56,6 +57,7 @@ class Curvature:
         self.is_exact = False
         if self.matrix is None:
             amended = self._amended(of_losses := curvatures())
+            self._is_amended = amended is not None
             self.matrix = self._built(of_losses) if amended is None else amended
         return self.matrix
 
@@ -97,7 +99,7 @@ class Curvature:
         has_hardly_moved = self._spares and gain < (
             3e-2 * size if self.is_exact else 1e-2 * min(self._gain, 3e-2 * size)
         )
-        if not (self._frugal or has_hardly_moved) or is_slow or not 0.4 < length <= 1:
+        if not (self._frugal or has_hardly_moved) or is_slow or self._is_amended or not 0.4 < length <= 1:
             self.matrix = None
         self._is_near = length == 1 and gain < 1e-2 * size
         self._gain, self._age = gain, 1 if self.matrix is None else self._age + 1
