@@ -118,12 +118,15 @@ class Dataset:
         kernel: Any = None,
         target: Any = None,
         offset: Any = None,
+        design: Design | None = None,
     ) -> None:
+        """A `design` is that of this X and intercept, if the columns have been measured already."""
         matrix, offset = self._matrix_and_offset(X, offset, sample_weight)
         if offset is not None:
             self.offset = _read_only(inputs.as_numbers(offset, matrix.shape[0], "The offset"))
         self.index = X.index if isinstance(X, pd.DataFrame) else None
-        self._hold(matrix, bool(fit_intercept), None if kernel is None else as_kernel(kernel, matrix, sample_weight))
+        kernel = None if kernel is None else as_kernel(kernel, matrix, sample_weight)
+        self._hold(matrix, bool(fit_intercept), kernel, design)
         self.weights = _read_only(inputs.as_weights(sample_weight, self.n_rows))
         self.is_weighted = sample_weight is not None and bool((self.weights != 1).any())
         self.row_data = inputs.as_row_data(row_data, self.n_rows)
@@ -160,10 +163,10 @@ class Dataset:
         )
         return without_column(matrix, at)
 
-    def _hold(self, matrix: Matrix, intercept: bool, kernel: Kernel | None) -> None:
+    def _hold(self, matrix: Matrix, intercept: bool, kernel: Kernel | None, design: Design | None = None) -> None:
         self.X = _read_only(matrix) if isinstance(matrix, np.ndarray) else matrix
         self.n_rows: int = matrix.shape[0]
-        self.design = Design(self.X, intercept, self.names)
+        self.design = design or Design(self.X, intercept, self.names)
         self.kernel, self.gram = kernel, None if kernel is None else Gram(kernel, self.X)
         if self.gram is not None:  # until the kernel's features are written out, one weight stands for them all
             self.design = Design(np.zeros((self.n_rows, 1)), intercept, [0])

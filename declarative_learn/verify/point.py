@@ -218,15 +218,17 @@ def _room_on_rows(
 
 def room_in(constraint: Constraint) -> Array:
     """How far a constraint on constants is from failing: negative where it fails."""
-    values = [arg.value for arg in constraint.args]
+    values = (arg.value for arg in constraint.args)
     if isinstance(constraint, Inequality):
         room = -constraint.expr.value
     elif isinstance(constraint, NonNeg):
-        room = values[0]
+        room = next(values)
     elif isinstance(constraint, SOC):
-        room = values[0] - np.linalg.norm(np.atleast_1d(values[1]), axis=constraint.axis)
+        height, under = values
+        room = height - np.linalg.norm(np.atleast_1d(under), axis=constraint.axis)
     elif isinstance(constraint, PSD):
-        room = cp.lambda_min((values[0] + values[0].T) / 2).value
+        matrix = next(values)
+        room = cp.lambda_min((matrix + matrix.T) / 2).value
     else:
         room = -np.abs(constraint.residual)
     return np.ravel(room, order="F").astype(float)

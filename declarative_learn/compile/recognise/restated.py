@@ -69,7 +69,9 @@ class Restated:
         """It has targets if the rows have constants of their own, since those then set the scale."""
         X, of_rows = self._table.X, (each.argument.constant if each.target is None else each.target for each in losses)
         target = next((np.resize(each, X.shape[0]) for each in of_rows if each.any() and width == 1), None)
-        data = Dataset(X, fit_intercept=self._table.intercept is not None, target=target)
+        intercept, own = self._table.intercept is not None, self.original.data.given.design
+        is_measured = own.raw is X and own.intercept == intercept
+        data = Dataset(X, fit_intercept=intercept, target=target, design=own if is_measured else None)
         data.design, data.is_excerpt = data.design if width == 1 else StackedDesign(X, width), True
         data.names = [name for variable in self._table.variables for name in self._names_of(variable)] or [0]
         return data
