@@ -55,7 +55,16 @@ class MaxFalsePositiveRate:
 
 
 @dataclass(frozen=True)
-class DemographicParity:
+class _GapBetweenGroups:
+    group: Hashable
+    max_gap: float
+
+    def __post_init__(self) -> None:
+        require_within("max_gap", self.max_gap, 0, 1)
+
+
+@dataclass(frozen=True)
+class DemographicParity(_GapBetweenGroups):
     """No two groups' shares of positive predictions differ by more than `max_gap`.
 
     Parameters
@@ -66,19 +75,13 @@ class DemographicParity:
         The largest difference allowed, from 0 to 1.
     """
 
-    group: Hashable
-    max_gap: float
-
-    def __post_init__(self) -> None:
-        require_within("max_gap", self.max_gap, 0, 1)
-
     def __call__(self, p: Program) -> RateLimit:
         numbers = group_numbers(row_column(p, self.group, or_feature=True), counted_rows(p), self.group)
         return RateLimit(f"gap in positive rate by {self.group}", "gap", self.max_gap, numbers)
 
 
 @dataclass(frozen=True)
-class EqualOpportunity:
+class EqualOpportunity(_GapBetweenGroups):
     """No two groups' recalls differ by more than `max_gap`.
 
     Parameters
@@ -89,18 +92,12 @@ class EqualOpportunity:
         The largest difference allowed, from 0 to 1.
     """
 
-    group: Hashable
-    max_gap: float
-
-    def __post_init__(self) -> None:
-        require_within("max_gap", self.max_gap, 0, 1)
-
     def __call__(self, p: Program) -> RateLimit:
         return _gap_within_class(p, self.group, self.max_gap, 1)
 
 
 @dataclass(frozen=True)
-class EqualizedOdds:
+class EqualizedOdds(_GapBetweenGroups):
     """No two groups' recalls differ by more than `max_gap`, nor do their false positive rates.
 
     Parameters
@@ -110,12 +107,6 @@ class EqualizedOdds:
     max_gap : float
         The largest difference allowed, from 0 to 1.
     """
-
-    group: Hashable
-    max_gap: float
-
-    def __post_init__(self) -> None:
-        require_within("max_gap", self.max_gap, 0, 1)
 
     def __call__(self, p: Program) -> list[RateLimit]:
         return [_gap_within_class(p, self.group, self.max_gap, sign) for sign in (1, -1)]
