@@ -9,7 +9,6 @@ import signal
 import socket
 from pathlib import Path
 
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -39,7 +38,7 @@ def cluster():
 
 @pytest.mark.parametrize("kind", [dl.LogisticRegression, dl.SoftMarginSVM])
 @pytest.mark.slow
-def test_workers_give_the_fit_in_memory_even_if_one_is_killed(kind, cluster):
+def test_workers_give_the_fit_in_memory_even_if_one_is_killed(kind, cluster, monkeypatch):
     estimator = kind(constraints=[dl.constraints.Sign(positive=[0, 1, 2]), lambda p: p.margins([39_000]) >= 2])
     expected = clone(estimator).fit(X, Y)
     with Client(cluster) as client:
@@ -48,16 +47,17 @@ def test_workers_give_the_fit_in_memory_even_if_one_is_killed(kind, cluster):
         calm = clone(estimator).fit(*data)
         assert calm.solution_.objective == approx(expected.solution_.objective, rel=1e-6)
         if kind is dl.SoftMarginSVM:
-            victim, trips = next(iter(client.run(os.getpid).values())), []
+            victim, trips, usual_get = next(iter(client.run(os.getpid).values())), [], client.get
 
             def get(*arguments, **options):
                 trips.append(None)
                 if len(trips) == 5:
                     os.kill(victim, signal.SIGKILL)
-                return client.get(*arguments, **options)
+                return usual_get(*arguments, **options)
 
-            with dask.config.set(scheduler=get):
-                shaken = clone(estimator).fit(*data)
+            # Not through Dask's config, which an older Dask would have to pickle to restart the worker.
+            monkeypatch.setattr(client, "get", get)
+            shaken = clone(estimator).fit(*data)
             assert len(trips) > 5
             assert victim not in client.run(os.getpid).values()
             assert shaken.solution_.status == "optimal"
