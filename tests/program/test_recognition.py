@@ -67,6 +67,17 @@ def test_a_named_solver_gets_the_program_as_written():
     assert s.objective == approx(p.solve().objective, rel=1e-6)
 
 
+@pytest.mark.parametrize("has_intercept", [True, False])
+@pytest.mark.parametrize("uses_intercept", [True, False])
+def test_the_intercept_is_the_one_that_is_written(has_intercept, uses_intercept):
+    p = dl.Program(moved := X + 3, target=T, fit_intercept=has_intercept)
+    b = (p.b if has_intercept else cp.Variable()) if uses_intercept else 0
+    p.minimize(cp.sum_squares(p.X @ p.w + b - T))
+    columns = np.column_stack([moved, *[np.ones(len(T))] * uses_intercept])
+    assert "recognised" in (s := p.solve()).summary()
+    assert s.w == approx(np.linalg.lstsq(columns, T, rcond=None)[0][: X.shape[1]], abs=1e-7)
+
+
 def test_under_a_kernel():
     by_slacks(p := dl.Program(X, Y, kernel="rbf"))
     assert p.solve().objective == approx(dl.SoftMarginSVM(C=0.5, kernel="rbf").fit(X, Y).solution_.objective, rel=2e-6)
