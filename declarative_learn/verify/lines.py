@@ -85,6 +85,10 @@ class _Family(ABC):
     def room(self) -> Array:
         """For each entry, roughly how far its multiplier can move."""
 
+    def room_once_inward(self) -> Array:
+        """The same, once those at an end of their range have left it."""
+        return self.room()
+
 
 class _Kinked(_Family):
     """The most of multiplier * excess, for a multiplier from `floors` to `caps`."""
@@ -96,6 +100,11 @@ class _Kinked(_Family):
 
     def room(self) -> Array:
         return np.minimum(self.multipliers - self._floors, self._caps - self.multipliers)
+
+    def room_once_inward(self) -> Array:
+        distances = np.abs(self._excess)  # the further from its kink, the more a move costs
+        shares = 0.25 / (1 + 1e2 * distances / (distances.mean() or 1.0))
+        return np.where(np.isfinite(self._caps), (self._caps - self._floors) * shares, self.room())
 
     def chosen(self, sample: Sample, share: float) -> tuple[Array, Array]:
         room = self.room()
@@ -305,7 +314,7 @@ class Lines:
     def _movable(self, family: _Family, sample: Sample, share: float) -> Movable:
         (entries, priority), X = family.chosen(sample, share), self._design.raw
         for directions in sample.directions:
-            able = np.flatnonzero(room := family.room())
+            able = np.flatnonzero(room := family.room_once_inward() if sample.takes_edges else family.room())
             more = np.setdiff1d(able[directions.telling_rows(X, family.rows(able), room[able])], entries)
             entries, priority = np.append(entries, more), np.append(priority, np.full(len(more), np.inf))
         low, high, excess, blur = family.ranges(entries)

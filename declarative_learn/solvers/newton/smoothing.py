@@ -167,7 +167,8 @@ def _solved_part(
     part, design, before = beside_a_line(problem, X, near, slope, constant), problem.design, near.slopes(scores)
     found, exact = narrow_the_band(part, replace(here, scores=scores), None, settings, finish, False, crowd)
     # To finish here saves two passes over all the rows, but is in vain if a far row has crossed.
-    if exact is None and (design.n_rows * design.size > MANY_CELLS or design.access.has_latency):
+    has_stayed = np.abs(found.x - here.x)[: design.size].max() < _REACH * here.width
+    if exact is None and has_stayed and (design.n_rows * design.size > MANY_CELLS or design.access.has_latency):
         point, candidate = finish(part, found, None, settings)
         if candidate.outcome is Outcome.SOLVED:
             found, exact = point, candidate

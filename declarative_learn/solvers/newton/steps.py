@@ -56,6 +56,7 @@ class Newton:
         hinges: Sequence[KinkRows] = (),
     ) -> None:
         self._problem, self._settings = problem, settings
+        self._hinges = hinges
         self._working: list[BoundRows | KinkRows] = [*hinges, *([bounds] if bounds else [])]
         self._smooth = [term for term in problem.losses if term.loss.is_smooth]
         self._capped = [term for term in self._smooth if term.coefficient is None]
@@ -176,14 +177,16 @@ class Newton:
         return bool(np.minimum(sizes * self._yield, max(np.abs(theta).max(), 1.0)).dot(sizes) <= allowance)
 
     def _slides(self, here: Iterate, goal: Iterate) -> bool:
-        """Whether, with no ridge, a weight is still on its way down a loss's flat tail, as a rare column's may be.
+        """Whether, under an L1 term alone, a weight is still going down a loss's flat tail, as a rare column's may.
 
-        That gains next to nothing, but the check can only mend the slopes of scores that are nearly in place.
+        That gains next to nothing, but the check can only mend the slopes of scores that are nearly in place. With no
+        such term the tail has no end, and far down it the slopes leave the check no room.
         """
-        design = self._problem.design
-        if self._leads_up or design.access.has_latency or self._problem.conic.curvature[: design.size].any():
+        design, conic = self._problem.design, self._problem.conic
+        if self._leads_up or design.access.has_latency or not len(conic.b) or conic.curvature[: design.size].any():
             return False
-        return any(t.is_by_tangents for t in self._smooth) and bool(np.abs(goal.scores - here.scores).max() > 0.1)
+        has_end = self._problem.penalty.l1.any() and any(term.is_by_tangents for term in self._smooth)
+        return bool(has_end and np.abs(goal.scores - here.scores).max() > 0.1)
 
     @cached_property
     def _yield(self) -> Array:
@@ -290,7 +293,9 @@ class Newton:
                 rows.add_to(model)
             answer = model.solve(start, size, self._settings)
             candidate, promised = answer.candidate, answer.value
-            if candidate.outcome is Outcome.UNBOUNDED and sum(rows.widen() for rows in self._working):
+            if candidate.outcome is Outcome.UNBOUNDED and (
+                self._met_rows_far_off(model, start, size) or sum(rows.widen() for rows in self._working)
+            ):
                 continue
             if candidate.z is None:
                 return candidate, None, np.nan
@@ -309,6 +314,20 @@ class Newton:
                 return Candidate(Outcome.LIMIT, "time limit"), None, np.nan
             if not problem.losses:
                 size, start = max(abs(promised), problem.negligible), candidate.x
+
+    def _met_rows_far_off(self, unbounded: Submodel, start: Array, size: float) -> bool:
+        """Follow the model a long way, on a faint tether, and keep the rows that cross their kinks.
+
+        Those that hold a rare column's weight may lie anywhere, so the next nearest would seldom do.
+        """
+        if not self._hinges:
+            return False
+        theta = start[: self._problem.design.size]
+        unbounded.add_curvature(np.eye(len(theta)) * (1e-5 * size / max(theta.dot(theta), 1.0)), theta)
+        if (found := unbounded.solve(start, size, self._settings).candidate).x is None:
+            return False
+        scores = self._problem.design.scores(far := found.x[: len(theta)])
+        return bool(sum(rows.tighten(far, scores, 1e-6 * size) for rows in self._hinges))
 
     def _cholesky_step(
         self, here: Iterate, objective: float, gradient: Array, hessian: Array

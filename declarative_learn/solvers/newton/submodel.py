@@ -99,7 +99,7 @@ class Submodel:
 
     def add_curvature(self, hessian: Array, theta: Array) -> None:
         """Add ½ (θ - theta)' hessian (θ - theta)."""
-        self.hessian = hessian
+        self.hessian = hessian if self.hessian is None else self.hessian + hessian
         bend = hessian @ theta
         self.costs[: len(theta)] -= bend
         self.constant += 0.5 * theta @ bend
